@@ -1,0 +1,35 @@
+#include "base/progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+
+namespace cairn {
+
+Progress::Progress(std::string step) {
+  if (::isatty(STDERR_FILENO) == 1) painter_ = std::thread(&Progress::show, this, std::move(step));
+}
+
+Progress::~Progress() {
+  if (!painter_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    ended_ = true;
+  }
+  ended_signal_.notify_one();
+  painter_.join();
+}
+
+void Progress::show(const std::string& step) {
+  constexpr const char* kClearLine = "\r\x1b[K";
+  std::unique_lock lock(mutex_);
+  int seconds = 0;
+  while (!ended_signal_.wait_for(lock, std::chrono::seconds(1), [this] { return ended_; })) {
+    std::fputs(fmt::format("{}cairn: {}... {} s", kClearLine, step, ++seconds).c_str(), stderr);
+  }
+  if (seconds > 0) std::fputs(kClearLine, stderr);
+}
+
+}  // namespace cairn

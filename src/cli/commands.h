@@ -1,0 +1,12 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace cairn::cli {
+
+inline constexpr int kBadUsageOrInput = 2;
+
+// Each of these adds a subcommand whose callback does the work. A callback reports a failure by
+// throwing Error, and any other exit status than 0 by throwing CLI::RuntimeError.
+
+}  // namespace cairn::cli

@@ -1,0 +1,1 @@
+cairn_folder(profile cairn_base tsl::robin_map)

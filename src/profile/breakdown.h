@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+#include "profile/process.h"
+
+namespace cairn {
+
+// What each site holds at one moment.
+using Breakdown = Table<SiteId, Amount>;
+
+// Moves a breakdown on from the snapshot before this one.
+void advance(Breakdown& breakdown, const Snapshot& snapshot);
+
+// The breakdown at a snapshot or, if that has none, at the last one before it that does.
+Breakdown breakdown_at(const Process& process, std::size_t snapshot);
+
+}  // namespace cairn

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/ids.h"
+
+namespace cairn {
+
+// Requested bytes, in so many blocks.
+struct Amount {
+  std::uint64_t bytes = 0;
+  std::uint64_t blocks = 0;
+
+  Amount& operator+=(const Amount& other) {
+    bytes += other.bytes;
+    blocks += other.blocks;
+    return *this;
+  }
+  Amount& operator-=(const Amount& other) {
+    bytes -= other.bytes;
+    blocks -= other.blocks;
+    return *this;
+  }
+  bool operator==(const Amount&) const = default;
+};
+
+// Everything allocated from one call stack. A process has one site for each stack.
+struct Site {
+  StackId stack = StackId::empty;
+  Amount allocated;
+  std::uint64_t short_lived_blocks = 0;  // Freed before their thread's next allocation.
+  bool kept_by_runtime = false;          // libc's or libstdc++'s own, and so never a leak.
+
+  bool operator==(const Site&) const = default;
+};
+
+struct Holding {
+  SiteId site{};
+  Amount live;
+
+  bool operator==(const Holding&) const = default;
+};
+
+enum class TimeUnit : std::uint8_t { milliseconds, bytes, instructions };
+
+// A time since the process began, on each axis that the profile has.
+struct Moment {
+  std::uint64_t microseconds = 0;
+  std::uint64_t bytes = 0;  // Allocated plus freed.
+  std::uint64_t instructions = 0;
+
+  bool operator==(const Moment&) const = default;
+};
+
+// The heap at one moment.
+struct Snapshot {
+  Moment time;
+  std::uint64_t heap_bytes = 0;   // Requested. With a breakdown, the sum of its sites.
+  std::uint64_t extra_bytes = 0;  // The allocator's overhead.
+  std::uint64_t stack_bytes = 0;
+  bool has_breakdown = false;  // Always true in a recording of cairn's own.
+  // By rising site: what those sites now hold that changed since the previous breakdown.
+  // A site holds nothing until it is first listed.
+  std::vector<Holding> changes;
+
+  std::uint64_t total_bytes() const { return heap_bytes + extra_bytes + stack_bytes; }
+  bool operator==(const Snapshot&) const = default;
+};
+
+struct Ending {
+  enum class Kind : std::uint8_t {
+    unknown,
+    exited,    // `code` is the exit status.
+    killed,    // `code` is the signal.
+    replaced,  // By exec.
+    running,   // The profile was taken while it ran.
+  };
+  Kind kind = Kind::unknown;
+  int code = 0;
+
+  bool operator==(const Ending&) const = default;
+};
+
+// One program's life in one process: exec starts another.
+struct Process {
+  std::uint32_t pid = 0;
+  std::uint32_t parent_pid = 0;
+  std::vector<std::string> command;
+  std::uint64_t start_microseconds = 0;  // Since the first process began.
+  Ending ending;
+
+  Table<SiteId, Site> sites;
+  // In order of time. In a recording of cairn's own, the last snapshot is the heap at the end.
+  std::vector<Snapshot> timeline;
+  std::optional<std::size_t> peak;  // Indexes the timeline. Massif does not always mark one.
+
+  bool operator==(const Process&) const = default;
+};
+
+}  // namespace cairn

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/code.h"
+#include "profile/ids.h"
+#include "profile/process.h"
+#include "profile/string_table.h"
+
+namespace cairn {
+
+// What a recording or any readable file becomes, and what every report is made from.
+// Readers check it when they load it; everything after them trusts its ids.
+struct Profile {
+  StringTable strings;
+  Table<ModuleId, Module> modules{1};  // Row 0 is ModuleId::none.
+  Table<FrameId, Frame> frames;
+  Table<StackId, Stack> stacks{1};  // Row 0 is StackId::empty.
+  std::vector<Process> processes;   // In order of starting; never empty.
+
+  std::vector<TimeUnit> time_units;  // The axes that moments have, the default first.
+  // Whether blocks and allocations were counted. Massif's files give live bytes only.
+  bool has_counts = true;
+
+  bool complete = true;  // False if something is known to be missing; a warning says what.
+  std::vector<std::string> warnings;
+
+  bool operator==(const Profile&) const = default;
+};
+
+}  // namespace cairn
