@@ -70,6 +70,28 @@ struct Snapshot {
   bool operator==(const Snapshot&) const = default;
 };
 
+// The process's resident memory at one moment, without the recorder's own pages.
+struct MemorySample {
+  std::uint64_t microseconds = 0;     // Since the process began.
+  std::uint64_t heap_bytes = 0;       // In the allocator's own mappings, in use or not.
+  std::uint64_t anonymous_bytes = 0;  // In other anonymous mappings.
+  std::uint64_t file_bytes = 0;
+  std::uint64_t stack_bytes = 0;
+
+  std::uint64_t resident_bytes() const {
+    return heap_bytes + anonymous_bytes + file_bytes + stack_bytes;
+  }
+  bool operator==(const MemorySample&) const = default;
+};
+
+// A moment that the program named.
+struct Mark {
+  Moment time;
+  std::string name;
+
+  bool operator==(const Mark&) const = default;
+};
+
 struct Ending {
   enum class Kind : std::uint8_t {
     unknown,
@@ -95,7 +117,9 @@ struct Process {
   Table<SiteId, Site> sites;
   // In order of time. In a recording of cairn's own, the last snapshot is the heap at the end.
   std::vector<Snapshot> timeline;
-  std::optional<std::size_t> peak;  // Indexes the timeline. Massif does not always mark one.
+  std::optional<std::size_t> peak;   // Indexes the timeline. Massif does not always mark one.
+  std::vector<MemorySample> memory;  // In order of time.
+  std::vector<Mark> marks;
 
   bool operator==(const Process&) const = default;
 };

@@ -10,6 +10,12 @@
 
 namespace cairn {
 
+// What the blocks of a profile are.
+enum class Subject : std::uint8_t {
+  heap_blocks,
+  pages,  // Mapped memory: `cairn run --pages`, or Massif's --pages-as-heap.
+};
+
 // What a recording or any readable file becomes, and what every report is made from.
 // Readers check it when they load it; everything after them trusts its ids.
 struct Profile {
@@ -19,6 +25,7 @@ struct Profile {
   Table<StackId, Stack> stacks{1};  // Row 0 is StackId::empty.
   std::vector<Process> processes;   // In order of starting; never empty.
 
+  Subject subject = Subject::heap_blocks;
   std::vector<TimeUnit> time_units;  // The axes that moments have, the default first.
   // Whether blocks and allocations were counted. Massif's files give live bytes only.
   bool has_counts = true;

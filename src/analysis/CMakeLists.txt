@@ -1,0 +1,1 @@
+cairn_folder(analysis cairn_profile)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+// Whether this is a .cairn file, or the start of one.
+bool looks_like_cairn(std::string_view content);
+
+// Throws an Error that names the cause unless the file is whole and its profile consistent.
+Profile read_cairn(std::string_view content);
+
+}  // namespace cairn

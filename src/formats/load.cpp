@@ -1,0 +1,66 @@
+#include "formats/load.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "formats/cairn/cairn_reader.h"
+#include "formats/compression.h"
+
+namespace cairn {
+namespace {
+
+std::string read_whole(int fd) {
+  struct stat status {};
+  if (::fstat(fd, &status) != 0) throw Error("{}", std::strerror(errno));
+  if (S_ISDIR(status.st_mode)) throw Error("is a directory, not a profile");
+  std::string content;
+  if (S_ISREG(status.st_mode)) {
+    check_content_size(static_cast<std::uint64_t>(status.st_size));
+    content.reserve(static_cast<std::size_t>(status.st_size));
+  }
+  std::array<char, 1 << 16> chunk;
+  while (const ssize_t got = ::read(fd, chunk.data(), chunk.size())) {
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw Error("{}", std::strerror(errno));
+    check_content_size(content.size() + static_cast<std::size_t>(got));
+    content.append(chunk.data(), static_cast<std::size_t>(got));
+  }
+  return content;
+}
+
+std::string read_path(const std::string& path) {
+  if (path == "-") return read_whole(STDIN_FILENO);
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file) throw Error("{}", std::strerror(errno));
+  return read_whole(file.get());
+}
+
+Profile parse_uncompressed(std::string_view content) {
+  if (content.empty()) throw Error("is empty");
+  if (looks_like_cairn(content)) return read_cairn(content);
+  throw Error("is not a profile: cairn reads .cairn files, massif.out files and ms_print's text");
+}
+
+}  // namespace
+
+Profile parse_profile(std::string_view content) {
+  if (looks_like_gzip(content)) return parse_uncompressed(gunzip(content));
+  if (looks_like_zstd(content)) return parse_uncompressed(unzstd(content));
+  return parse_uncompressed(content);
+}
+
+Profile load_profile(const std::string& path) {
+  try {
+    return parse_profile(read_path(path));
+  } catch (const Error& error) {
+    throw Error("{}: {}", path == "-" ? "standard input" : path, error.what());
+  }
+}
+
+}  // namespace cairn

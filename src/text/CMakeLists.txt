@@ -1,0 +1,3 @@
+find_package(nlohmann_json REQUIRED)
+
+cairn_folder(text cairn_analysis nlohmann_json::nlohmann_json)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+struct SummaryOptions {
+  bool colour = false;
+  std::size_t width = 100;
+  std::optional<std::size_t> process;  // Indexes the processes. By default, the largest.
+  std::string file;                    // For the next command to try; if empty, none is offered.
+};
+
+// The colour and the width that suit whatever this descriptor leads to.
+SummaryOptions summary_options_for(int fd);
+
+// One screen: the peak, the totals, who is to blame, and any warnings.
+std::string render_summary(const Profile& profile, const SummaryOptions& options);
+
+}  // namespace cairn
