@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile/ids.h"
+#include "profile/written_form.h"
 
 namespace cairn {
 
@@ -65,6 +66,7 @@ struct Snapshot {
   // By rising site: what those sites now hold that changed since the previous breakdown.
   // A site holds nothing until it is first listed.
   std::vector<Holding> changes;
+  WrittenTree written_tree;  // Only from a Massif file or report.
 
   std::uint64_t total_bytes() const { return heap_bytes + extra_bytes + stack_bytes; }
   bool operator==(const Snapshot&) const = default;
@@ -120,8 +122,15 @@ struct Process {
   std::optional<std::size_t> peak;   // Indexes the timeline. Massif does not always mark one.
   std::vector<MemorySample> memory;  // In order of time.
   std::vector<Mark> marks;
+  std::optional<WrittenHeader> written_header;  // Only from a Massif file or report.
 
   bool operator==(const Process&) const = default;
 };
+
+// Call this on changing an imported process's sites or timeline: trees then come from the sites.
+inline void forget_written_trees(Process& process) {
+  for (Snapshot& snapshot : process.timeline) snapshot.written_tree = {};
+  if (process.written_header) process.written_header->peak_number.reset();
+}
 
 }  // namespace cairn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/ids.h"
+
+namespace cairn {
+
+// What a Massif file said in so many words. It is kept beside the sites, which cannot tell the
+// order of siblings, the wording of labels or a sum that does not add up.
+
+struct WrittenNode {
+  std::uint64_t bytes = 0;
+  StringId label = StringId::empty;
+  std::uint32_t children = 0;
+
+  bool operator==(const WrittenNode&) const = default;
+};
+
+// Each node is followed by its children's subtrees.
+using WrittenTree = std::vector<WrittenNode>;
+
+struct WrittenHeader {
+  std::string description;  // What follows each "desc:", with its leading space and its newline.
+  std::string command;
+  std::optional<std::uint64_t> peak_number;  // Its "snapshot=", which may not be its position.
+
+  bool operator==(const WrittenHeader&) const = default;
+};
+
+}  // namespace cairn
