@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace cairn {
+
+// The path of a debug file that the servers in DEBUGINFOD_URLS have for this build, or nothing.
+// The client library is loaded only if that variable is set.
+std::string fetch_from_debuginfod(const std::string& build_id);
+
+}  // namespace cairn

@@ -1,0 +1,54 @@
+#include "symbols/dwarf_index.h"
+
+#include <dwarf.h>
+
+#include "symbols/dwarf_entries.h"
+
+namespace cairn {
+
+DwarfIndex::DwarfIndex(const ElfFile& file, const ElfFile* shared, const NameOptions& options)
+    : options_(options), dwarf_(file, shared), unit_index_(dwarf_), names_(dwarf_, options) {}
+
+std::vector<Place> DwarfIndex::places_at(std::uint64_t address, std::string_view symbol) {
+  Unit* unit = unit_of(address);
+  if (unit == nullptr) return {{.function = symbol}};
+
+  std::vector<Place> places = {unit->lines.place_of(address)};
+  auto chain = unit->functions ? unit->functions->chain_at(address) : std::vector<Dwarf_Die>();
+  if (!chain.empty()) {
+    if (symbol.empty() && options_.style == NameOptions::Style::qualified) {
+      symbol = names_.function_name(chain.back());
+    }
+    chain.resize(options_.inlined ? chain.size() - 1 : 0);
+  }
+  for (const Dwarf_Die& call : chain) {
+    places.back().function = names_.function_name(call);
+    const auto file = number_attribute(call, DW_AT_call_file);
+    const auto line = number_attribute(call, DW_AT_call_line);
+    places.push_back({.file = file ? unit->lines.file_path(*file) : "",
+                      .line = static_cast<std::uint32_t>(line.value_or(0))});
+  }
+  places.back().function = symbol;
+  return places;
+}
+
+DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
+  const auto offset = unit_index_.find(address);
+  if (!offset) return nullptr;
+  if (const auto known = units_.find(*offset); known != units_.end()) return &known->second;
+  const auto found = dwarf_.unit_at(*offset);
+  if (!found) return nullptr;
+
+  Unit& unit =
+      units_.emplace(*offset, Unit{LineTable(dwarf_, found->root, options_.style)}).first->second;
+  std::uint8_t type = 0;
+  Dwarf_Die split{};
+  dwarf_cu_info(found->root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+  // A skeleton keeps the lines, and leaves the functions to a .dwo file.
+  const bool is_split = type == DW_UT_skeleton && split.addr != nullptr;
+  if (type == DW_UT_skeleton && !is_split) lacks_split_units_ = true;
+  unit.functions.emplace(dwarf_.elf(), is_split ? split : found->root);
+  return &unit;
+}
+
+}  // namespace cairn

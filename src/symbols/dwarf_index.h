@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "symbols/dwarf_file.h"
+#include "symbols/entry_names.h"
+#include "symbols/function_index.h"
+#include "symbols/line_table.h"
+#include "symbols/name_options.h"
+#include "symbols/place.h"
+#include "symbols/unit_index.h"
+
+namespace cairn {
+
+// What DWARF says of addresses. A unit is read when an address first falls in it.
+// The files and options must outlive it.
+class DwarfIndex {
+ public:
+  DwarfIndex(const ElfFile& file, const ElfFile* shared, const NameOptions& options);
+
+  // Innermost first, and never empty. The last is in the real function, which takes the name of
+  // its symbol if one is given.
+  std::vector<Place> places_at(std::uint64_t address, std::string_view symbol);
+
+  // Whether an address fell in a unit whose .dwo file could not be read.
+  bool lacks_split_units() const { return lacks_split_units_; }
+
+ private:
+  struct Unit {
+    LineTable lines;
+    std::optional<FunctionIndex> functions;
+  };
+
+  Unit* unit_of(std::uint64_t address);
+
+  const NameOptions& options_;
+  DwarfFile dwarf_;
+  UnitIndex unit_index_;
+  EntryNames names_;
+  std::unordered_map<std::uint64_t, Unit> units_;  // By offset.
+  bool lacks_split_units_ = false;
+};
+
+}  // namespace cairn

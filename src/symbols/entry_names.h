@@ -1,0 +1,43 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "symbols/dwarf_file.h"
+#include "symbols/name_options.h"
+
+namespace cairn {
+
+// Names the functions that DWARF entries stand for. Its arguments must outlive it.
+class EntryNames {
+ public:
+  EntryNames(DwarfFile& dwarf, const NameOptions& options) : dwarf_(dwarf), options_(options) {}
+
+  // For a function or an inlined call. Empty if it has no name.
+  std::string_view function_name(Dwarf_Die die);
+
+ private:
+  // What an entry and those that it completes say together.
+  struct Declaration {
+    Dwarf_Die die;  // The one that sits in the right scope.
+    std::string_view name;
+    std::string_view mangled_name;
+  };
+
+  Declaration declaration_of(Dwarf_Die die);
+  std::string qualified_name(const Declaration& function);
+  std::optional<Dwarf_Die> parent_of(Dwarf_Die die);
+
+  DwarfFile& dwarf_;
+  const NameOptions& options_;
+  // Both by the entry's place in memory, which is unique across files.
+  std::unordered_map<const void*, std::string> names_;
+  std::unordered_map<const void*, std::vector<Dwarf_Die>> children_;
+};
+
+}  // namespace cairn

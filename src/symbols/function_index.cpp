@@ -1,0 +1,85 @@
+#include "symbols/function_index.h"
+
+#include <dwarf.h>
+
+#include "symbols/dwarf_entries.h"
+
+namespace cairn {
+
+// Most functions are defined outside any class or other function, and most entries are inside one.
+FunctionIndex::FunctionIndex(const ElfFile& elf, Dwarf_Die unit) : elf_(elf), unit_(unit) {
+  index_functions(Search::namespaces);
+}
+
+std::vector<Dwarf_Die> FunctionIndex::chain_at(std::uint64_t address) {
+  const Index::Range* found = function_ranges_.find(address);
+  if (found == nullptr && searched_ != Search::everywhere) {
+    index_functions(Search::everywhere);
+    found = function_ranges_.find(address);
+  }
+  if (found == nullptr) return {};
+
+  Function& function = functions_[found->value];
+  if (!function.calls) function.calls = index_calls(function.die);
+  const Index::Range* innermost =
+      function.calls->find(address, [](const auto& a, const auto& b) { return a.value > b.value; });
+  std::vector<Dwarf_Die> chain;
+  for (std::size_t call = innermost != nullptr ? innermost->value : no_caller; call != no_caller;
+       call = calls_[call].caller) {
+    chain.push_back(calls_[call].die);
+  }
+  chain.push_back(function.die);
+  return chain;
+}
+
+void FunctionIndex::index_functions(Search search) {
+  searched_ = search;
+  functions_.clear();
+  calls_.clear();
+  std::vector<Index::Range> ranges;
+  for (std::vector<Dwarf_Die> scopes = {unit_}; !scopes.empty();) {
+    const Dwarf_Die scope = scopes.back();
+    scopes.pop_back();
+    for_each_child(scope, [&](Dwarf_Die& die) {
+      const int tag = dwarf_tag(&die);
+      if (tag == DW_TAG_subprogram &&
+          (dwarf_hasattr(&die, DW_AT_low_pc) != 0 || dwarf_hasattr(&die, DW_AT_ranges) != 0)) {
+        for_each_range(die, [&](std::uint64_t start, std::uint64_t end) {
+          if (elf_.is_code(start)) ranges.push_back({start, end, functions_.size()});
+        });
+        functions_.push_back({die});
+      }
+      const bool may_hold_functions = search == Search::everywhere
+                                          ? tag != DW_TAG_inlined_subroutine
+                                          : tag == DW_TAG_namespace || tag == DW_TAG_module;
+      if (may_hold_functions && dwarf_haschildren(&die) > 0) scopes.push_back(die);
+    });
+  }
+  function_ranges_ = Index(std::move(ranges));
+}
+
+FunctionIndex::Index FunctionIndex::index_calls(Dwarf_Die function) {
+  std::vector<Index::Range> ranges;
+  for (std::vector<InlinedCall> scopes = {{function, no_caller}}; !scopes.empty();) {
+    const InlinedCall scope = scopes.back();
+    scopes.pop_back();
+    for_each_child(scope.die, [&](Dwarf_Die& die) {
+      switch (dwarf_tag(&die)) {
+        case DW_TAG_inlined_subroutine:
+          for_each_range(die, [&](std::uint64_t start, std::uint64_t end) {
+            ranges.push_back({start, end, calls_.size()});
+          });
+          scopes.push_back({die, calls_.size()});
+          calls_.push_back({die, scope.caller});
+          break;
+        case DW_TAG_lexical_block:
+        case DW_TAG_try_block:
+        case DW_TAG_catch_block: scopes.push_back({die, scope.caller}); break;
+        default: break;
+      }
+    });
+  }
+  return Index(std::move(ranges));
+}
+
+}  // namespace cairn

@@ -1,0 +1,72 @@
+#include "symbols/module_names.h"
+
+#include <utility>
+
+#include "symbols/debug_files.h"
+
+namespace cairn {
+
+ModuleNames::ModuleNames(std::unique_ptr<ElfFile> file, std::string build_id,
+                         const NameOptions& options)
+    : options_(options),
+      build_id_(file ? file->build_id() : std::move(build_id)),
+      file_(std::move(file)) {}
+
+NameSource ModuleNames::best_source() {
+  find_local_debug_file();
+  if (file_with_dwarf() != nullptr) return NameSource::debug_info;
+  for (const ElfFile* file : {file_.get(), debug_file_.get()}) {
+    if (file != nullptr && file->section_of_type(SHT_SYMTAB) != nullptr) {
+      return NameSource::symbol_table;
+    }
+  }
+  return file_ ? NameSource::exported_symbols : NameSource::missing_file;
+}
+
+std::vector<Place> ModuleNames::places_at(std::uint64_t address) {
+  if (!symbols_) open_tables();
+  const std::string_view symbol = symbols_->function_at(address);
+  auto places = dwarf_ ? dwarf_->places_at(address, symbol) : std::vector<Place>{{symbol}};
+  if (places.size() == 1 && places[0].function.empty() && places[0].file.empty()) return {};
+  return places;
+}
+
+bool ModuleNames::was_overwritten() const {
+  for (const ElfFile* file : {file_.get(), debug_file_.get(), shared_debug_file_.get()}) {
+    if (file != nullptr && file->was_overwritten()) return true;
+  }
+  return false;
+}
+
+void ModuleNames::find_local_debug_file() {
+  if (std::exchange(searched_, true) || file_with_dwarf() != nullptr) return;
+  const DebugFiles search(options_.debug_folders);
+  debug_file_ = search.by_build_id(build_id_);
+  if (!debug_file_ && file_) debug_file_ = search.by_debuglink(*file_);
+  if (!debug_file_ && file_) debug_file_ = DebugFiles::embedded_in(*file_);
+}
+
+void ModuleNames::open_tables() {
+  find_local_debug_file();
+  // Only now, so that nothing is downloaded for a module that is in no stack.
+  if (file_with_dwarf() == nullptr) {
+    if (auto fetched = DebugFiles::from_server(build_id_)) debug_file_ = std::move(fetched);
+  }
+
+  std::vector<const ElfFile*> files = {file_.get(), debug_file_.get()};
+  std::erase(files, nullptr);
+  symbols_.emplace(files, options_);
+  if (const ElfFile* file = file_with_dwarf(); file != nullptr && options_.lines) {
+    shared_debug_file_ = DebugFiles(options_.debug_folders).shared_part_of(*file);
+    dwarf_.emplace(*file, shared_debug_file_.get(), options_);
+  }
+}
+
+const ElfFile* ModuleNames::file_with_dwarf() const {
+  for (const ElfFile* file : {file_.get(), debug_file_.get()}) {
+    if (file != nullptr && file->dwarf_section("info") != nullptr) return file;
+  }
+  return nullptr;
+}
+
+}  // namespace cairn

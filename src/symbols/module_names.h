@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/code.h"
+#include "symbols/dwarf_index.h"
+#include "symbols/elf_file.h"
+#include "symbols/name_options.h"
+#include "symbols/place.h"
+#include "symbols/symbol_table.h"
+
+namespace cairn {
+
+// Every source of names for one build of one module. Nothing is read until it is needed.
+class ModuleNames {
+ public:
+  // `file` is null if that build is gone. The options must outlive this.
+  ModuleNames(std::unique_ptr<ElfFile> file, std::string build_id, const NameOptions& options);
+
+  const ElfFile* file() const { return file_.get(); }
+  NameSource best_source();
+  // For an address in the file. Innermost first; empty if nothing is known.
+  std::vector<Place> places_at(std::uint64_t address);
+  bool lacks_split_units() const { return dwarf_ && dwarf_->lacks_split_units(); }
+  // If so, nothing else may be called.
+  bool was_overwritten() const;
+
+ private:
+  void find_local_debug_file();
+  void open_tables();
+  const ElfFile* file_with_dwarf() const;
+
+  const NameOptions& options_;
+  std::string build_id_;
+  std::unique_ptr<ElfFile> file_;
+  std::unique_ptr<ElfFile> debug_file_;
+  std::unique_ptr<ElfFile> shared_debug_file_;
+  bool searched_ = false;
+  std::optional<SymbolTable> symbols_;
+  std::optional<DwarfIndex> dwarf_;
+};
+
+}  // namespace cairn
