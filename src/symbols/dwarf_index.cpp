@@ -47,7 +47,7 @@ DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
   // A skeleton keeps the lines, and leaves the functions to a .dwo file.
   const bool is_split = type == DW_UT_skeleton && split.addr != nullptr;
   if (type == DW_UT_skeleton && !is_split) lacks_split_units_ = true;
-  unit.functions.emplace(dwarf_.elf(), is_split ? split : found->root);
+  unit.functions.emplace(dwarf_.elf(), is_split ? split : found->root, options_.style);
   return &unit;
 }
 

@@ -5,9 +5,16 @@
 #include "symbols/dwarf_entries.h"
 
 namespace cairn {
+namespace {
+
+bool has_code(Dwarf_Die& die) {
+  return dwarf_hasattr(&die, DW_AT_low_pc) != 0 || dwarf_hasattr(&die, DW_AT_ranges) != 0;
+}
+
+}  // namespace
 
 // Most functions are defined outside any class or other function, and most entries are inside one.
-FunctionIndex::FunctionIndex(const ElfFile& elf, Dwarf_Die unit) : elf_(elf), unit_(unit) {
+FunctionIndex::FunctionIndex(const ElfFile& elf, Dwarf_Die unit, NameOptions::Style style) : elf_(elf), unit_(unit), style_(style) {
   index_functions(Search::namespaces);
 }
 
@@ -42,20 +49,24 @@ void FunctionIndex::index_functions(Search search) {
     scopes.pop_back();
     for_each_child(scope, [&](Dwarf_Die& die) {
       const int tag = dwarf_tag(&die);
-      if (tag == DW_TAG_subprogram &&
-          (dwarf_hasattr(&die, DW_AT_low_pc) != 0 || dwarf_hasattr(&die, DW_AT_ranges) != 0)) {
+      if (tag == DW_TAG_subprogram && has_code(die)) {
         for_each_range(die, [&](std::uint64_t start, std::uint64_t end) {
           if (elf_.is_code(start)) ranges.push_back({start, end, functions_.size()});
         });
         functions_.push_back({die});
       }
-      const bool may_hold_functions = search == Search::everywhere
-                                          ? tag != DW_TAG_inlined_subroutine
-                                          : tag == DW_TAG_namespace || tag == DW_TAG_module;
-      if (may_hold_functions && dwarf_haschildren(&die) > 0) scopes.push_back(die);
+      if (should_enter(die, tag)) scopes.push_back(die);
     });
   }
   function_ranges_ = Index(std::move(ranges));
+}
+
+bool FunctionIndex::should_enter(Dwarf_Die& die, int tag) const {
+  if (tag == DW_TAG_namespace || tag == DW_TAG_module) return true;
+  if (searched_ != Search::everywhere || tag == DW_TAG_inlined_subroutine) return false;
+  if (dwarf_haschildren(&die) <= 0) return false;
+  // Valgrind jumps over what has no code if it can, and so sees nothing inlined into some lambdas.
+  return style_ != NameOptions::Style::massif || has_code(die) || dwarf_hasattr(&die, DW_AT_sibling) == 0;
 }
 
 FunctionIndex::Index FunctionIndex::index_calls(Dwarf_Die function) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "symbols/elf_file.h"
+#include "symbols/name_options.h"
 #include "symbols/range_index.h"
 
 namespace cairn {
@@ -14,7 +15,7 @@ namespace cairn {
 // Finds the function of one unit that holds an address, and the calls inlined there.
 class FunctionIndex {
  public:
-  FunctionIndex(const ElfFile& elf, Dwarf_Die unit);
+  FunctionIndex(const ElfFile& elf, Dwarf_Die unit, NameOptions::Style style);
 
   // Innermost first: the inlined calls, then the real function. Empty if there is none.
   std::vector<Dwarf_Die> chain_at(std::uint64_t address);
@@ -34,10 +35,12 @@ class FunctionIndex {
   enum class Search : std::uint8_t { namespaces, everywhere };
 
   void index_functions(Search search);
-  Index index_calls(Dwarf_Die function);
+  bool should_enter(Dwarf_Die& die, int tag) const;
+Index index_calls(Dwarf_Die function);
 
   const ElfFile& elf_;
   Dwarf_Die unit_;
+NameOptions::Style style_;
   Search searched_ = Search::namespaces;
   std::vector<Function> functions_;
   Index function_ranges_;

@@ -78,7 +78,7 @@ std::optional<LineHeader> read_line_header(DwarfFile& dwarf, std::uint64_t offse
 
   header.instruction_size = reader.byte();
   if (header.version >= 4) reader.byte();  // Operations an instruction: 1, except on VLIW.
-  header.default_is_statement = reader.byte() != 0;
+  reader.byte();  // Whether rows begin statements, which matters only to debuggers.
   header.line_base = static_cast<std::int8_t>(reader.byte());
   header.line_range = reader.byte();
   header.operand_counts = reader.take(std::uint64_t{reader.byte()} - 1);

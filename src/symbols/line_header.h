@@ -18,7 +18,6 @@ struct LineHeader {
 
   std::uint64_t version = 0;
   std::uint8_t instruction_size = 0;
-  bool default_is_statement = false;
   std::int8_t line_base = 0;
   std::uint8_t line_range = 0;            // Not 0.
   std::string_view operand_counts;        // Of the standard opcodes, from 1 on.

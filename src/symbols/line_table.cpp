@@ -12,7 +12,6 @@ namespace cairn {
 namespace {
 
 struct LineState {
-  bool is_statement;
   std::uint64_t address = 0;
   std::uint64_t file = 1;
   std::uint64_t line = 1;
@@ -45,7 +44,6 @@ LineEvent run_line_opcode(ByteReader& program, const LineHeader& header, LineSta
     case DW_LNS_advance_pc: advance(program.unsigned_leb()); break;
     case DW_LNS_advance_line: state.line += program.signed_leb(); break;
     case DW_LNS_set_file: state.file = program.unsigned_leb(); break;
-    case DW_LNS_negate_stmt: state.is_statement = !state.is_statement; break;
     case DW_LNS_const_add_pc: advance((255 - first_special) / header.line_range); break;
     case DW_LNS_fixed_advance_pc: state.address += program.number(2); break;
     default:
@@ -77,11 +75,10 @@ LineTable::LineTable(DwarfFile& dwarf, Dwarf_Die unit, NameOptions::Style style)
 void LineTable::run_program(const ElfFile& elf) {
   std::vector<RangeIndex<RowSpan>::Range> sequences;
   std::size_t first = 0;
-  LineState state{header_.default_is_statement};
+  LineState state;
   for (ByteReader program(header_.program); !program.empty();) {
     const LineEvent event = run_line_opcode(program, header_, state);
     if (event == LineEvent::row) {
-      if (style_ == NameOptions::Style::massif && !state.is_statement) continue;
       // Of the rows at one address, the last describes the instruction.
       if (rows_.size() > first && rows_.back().address >= state.address) rows_.pop_back();
       if (rows_.size() > first && rows_.back().address >= state.address) break;  // Damaged.
@@ -93,7 +90,7 @@ void LineTable::run_program(const ElfFile& elf) {
         first = rows_.size();
       }
       rows_.resize(first);
-      state = {header_.default_is_statement};
+      state = {};
     }
   }
   sequences_ = RangeIndex<RowSpan>(std::move(sequences));
@@ -119,9 +116,9 @@ std::string LineTable::path_of(const LineHeader::File& file) const {
   if (file.folder >= header_.folders.size()) return std::string(file.name);
   std::string path = join_source_path(header_.folders[file.folder], file.name);
   if (style_ == NameOptions::Style::massif) {
-    // Valgrind repeats a relative first folder of version 5: ./string/./string/strdup.c.
-    return file.folder != 0 || header_.version == 5 ? join_source_path(compile_folder_, path)
-                                                    : path;
+    // Valgrind repeats a relative first folder of version 5: string/./string/strdup.c.
+    if (file.folder != 0 || header_.version == 5) path = join_source_path(compile_folder_, path);
+    return path.starts_with("./") ? path.substr(2) : path;
   }
   if (file.folder != 0) path = join_source_path(header_.folders[0], path);
   return std::filesystem::path(path).lexically_normal();
