@@ -14,7 +14,8 @@ bool has_code(Dwarf_Die& die) {
 }  // namespace
 
 // Most functions are defined outside any class or other function, and most entries are inside one.
-FunctionIndex::FunctionIndex(const ElfFile& elf, Dwarf_Die unit, NameOptions::Style style) : elf_(elf), unit_(unit), style_(style) {
+FunctionIndex::FunctionIndex(const ElfFile& elf, Dwarf_Die unit, NameOptions::Style style)
+    : elf_(elf), unit_(unit), style_(style) {
   index_functions(Search::namespaces);
 }
 
@@ -66,7 +67,8 @@ bool FunctionIndex::should_enter(Dwarf_Die& die, int tag) const {
   if (searched_ != Search::everywhere || tag == DW_TAG_inlined_subroutine) return false;
   if (dwarf_haschildren(&die) <= 0) return false;
   // Valgrind jumps over what has no code if it can, and so sees nothing inlined into some lambdas.
-  return style_ != NameOptions::Style::massif || has_code(die) || dwarf_hasattr(&die, DW_AT_sibling) == 0;
+  return style_ != NameOptions::Style::massif || has_code(die) ||
+         dwarf_hasattr(&die, DW_AT_sibling) == 0;
 }
 
 FunctionIndex::Index FunctionIndex::index_calls(Dwarf_Die function) {

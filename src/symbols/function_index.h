@@ -36,11 +36,11 @@ class FunctionIndex {
 
   void index_functions(Search search);
   bool should_enter(Dwarf_Die& die, int tag) const;
-Index index_calls(Dwarf_Die function);
+  Index index_calls(Dwarf_Die function);
 
   const ElfFile& elf_;
   Dwarf_Die unit_;
-NameOptions::Style style_;
+  NameOptions::Style style_;
   Search searched_ = Search::namespaces;
   std::vector<Function> functions_;
   Index function_ranges_;

@@ -1,0 +1,1 @@
+cairn_tests(symbols cairn_symbols rapidcheck)
