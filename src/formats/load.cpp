@@ -11,6 +11,8 @@
 #include "base/error.h"
 #include "formats/cairn/cairn_reader.h"
 #include "formats/compression.h"
+#include "formats/massif/massif_reader.h"
+#include "formats/massif/ms_print_reader.h"
 
 namespace cairn {
 namespace {
@@ -44,6 +46,8 @@ std::string read_path(const std::string& path) {
 Profile parse_uncompressed(std::string_view content) {
   if (content.empty()) throw Error("is empty");
   if (looks_like_cairn(content)) return read_cairn(content);
+  if (looks_like_massif(content)) return read_massif(content);
+  if (looks_like_ms_print(content)) return read_ms_print(content);
   throw Error("is not a profile: cairn reads .cairn files, massif.out files and ms_print's text");
 }
 

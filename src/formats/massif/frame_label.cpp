@@ -104,6 +104,13 @@ bool is_summary_label(std::string_view label) {
   return label.starts_with(" place");
 }
 
+bool is_whole_label(std::string_view label) {
+  label = trimmed(label);
+  if (is_summary_label(label)) return label.ends_with(')');
+  const ParsedLabel parsed = parse_frame_label(label);
+  return !parsed.file.empty() || !parsed.module.empty() || label.ends_with("???");
+}
+
 std::string on_one_line(std::string text) {
   std::ranges::replace_if(
       text, [](char c) { return c == '\n' || c == '\r'; }, ' ');

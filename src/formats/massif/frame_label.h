@@ -41,6 +41,9 @@ ParsedLabel parse_frame_label(std::string_view label);
 // Whether a label stands for several places ("in 5 places, all below…") and not for a frame.
 bool is_summary_label(std::string_view label);
 
+// Whether a label ends as Massif's do. One that does not was probably cut off.
+bool is_whole_label(std::string_view label);
+
 // The format has no way to escape a line break, so each becomes a space.
 std::string on_one_line(std::string text);
 

@@ -45,7 +45,8 @@ class TreeWording {
     if (node.kind == HeapNode::Kind::root) {
       return std::string(profile_.subject == Subject::pages ? kPagesRootLabel : kHeapRootLabel);
     }
-    if (node.kind == HeapNode::Kind::no_callers) return "in 1+ places, not itemised in the profile";
+    if (node.kind == HeapNode::Kind::no_callers)
+      return "in 1+ places (not itemised in the profile)";
     return fmt::format("in {} {} below massif's threshold ({:.2f}%)", node.places,
                        node.places == 1 ? "place," : "places, all",
                        options_.tree.threshold_percent);
@@ -95,7 +96,10 @@ MassifSeries massif_series(const Profile& profile, const Process& process,
                            detailed ? &snapshot.written_tree : nullptr});
     lacks_trees |= detailed && snapshot.written_tree.empty();
   }
-  if (!lacks_trees) return series;
+  if (!lacks_trees) {
+    if (process.written_header && !series.header.peak_number) series.peak.reset();
+    return series;
+  }
 
   series.built_labels = std::make_unique<StringTable>();
   series.labels = series.built_labels.get();

@@ -27,6 +27,14 @@ inline bool consume(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
+// Skips blanks, and reads up to the next one.
+inline std::string_view take_word(std::string_view& text) {
+  text = trimmed_left(text);
+  const std::string_view word = text.substr(0, text.find_first_of(" \t\r"));
+  text.remove_prefix(word.size());
+  return word;
+}
+
 inline std::optional<std::uint64_t> take_number(std::string_view& text, int base = 10) {
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
