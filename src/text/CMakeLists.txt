@@ -1,3 +1,3 @@
 find_package(nlohmann_json REQUIRED)
 
-cairn_folder(text cairn_analysis nlohmann_json::nlohmann_json)
+cairn_folder(text cairn_formats nlohmann_json::nlohmann_json)
