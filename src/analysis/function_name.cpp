@@ -14,6 +14,7 @@ bool is_word_character(char character) {
 
 // The length of what starts here if its brackets and spaces are part of a name, or else 0.
 std::size_t literal_length(std::string_view name, std::size_t at) {
+  if (name[at] != '(' && name[at] != '-' && name[at] != 'o') return 0;
   const std::string_view rest = name.substr(at);
   for (const std::string_view literal : {"(anonymous namespace)", "(below main)", "->"}) {
     if (rest.starts_with(literal)) return literal.size();

@@ -20,12 +20,17 @@ struct InputOptions {
 // Adds FILE, --process and the filters. `options` must outlive the parsing.
 void add_input_options(CLI::App& command, InputOptions& options);
 
+// The filters as they would be typed, a word each.
+std::vector<std::string> filter_arguments(const Filters& filters);
+
 struct Input {
   Profile profile;          // Filtered.
   std::size_t process = 0;  // The one asked for, or else the one with the largest peak.
 };
 
 Input read_input(const InputOptions& options);
+
+void print_warning(std::string_view warning);
 
 // For a command whose output has no place for them: prints the warnings to stderr, and which
 // process is shown if that was not the user's choice.

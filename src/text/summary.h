@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "profile/profile.h"
 
@@ -13,6 +14,7 @@ struct SummaryOptions {
   std::size_t width = 100;
   std::optional<std::size_t> process;  // Indexes the processes. By default, the largest.
   std::string file;                    // For the next command to try; if empty, none is offered.
+  std::vector<std::string> filters;    // The options that that command should repeat.
 };
 
 // The colour and the width that suit whatever this descriptor leads to.

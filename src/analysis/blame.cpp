@@ -1,0 +1,69 @@
+#include "analysis/blame.h"
+
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+
+namespace cairn {
+namespace {
+
+struct PlaceHash {
+  std::size_t operator()(const CodePlace& place) const {
+    std::uint64_t hash = place.offset;
+    for (const std::size_t part : {index_of(place.location.function), index_of(place.location.file),
+                                   std::size_t{place.location.line}, index_of(place.module)}) {
+      hash = (hash ^ part) * 0x9e3779b97f4a7c15;
+      hash ^= hash >> 32;
+    }
+    return hash;
+  }
+};
+
+}  // namespace
+
+Blame::Blame(const Profile& profile) : verdicts_(profile.stacks.size()) {
+  const Table<FrameId, std::vector<PlaceId>> places = intern_places(profile);
+  for (const StackId id : profile.stacks.ids()) {
+    if (id == StackId::empty) continue;
+    const Stack& stack = profile.stacks[id];
+    Verdict verdict = verdicts_[stack.caller];
+    for (const PlaceId place : places[stack.frame]) verdict = after_call_at(place, verdict);
+    verdicts_[id] = verdict;
+  }
+}
+
+Table<FrameId, std::vector<PlaceId>> Blame::intern_places(const Profile& profile) {
+  tsl::robin_map<CodePlace, PlaceId, PlaceHash> ids;
+  ids.reserve(profile.frames.size());
+  const auto intern = [&](const CodePlace& place) {
+    const auto [entry, is_new] = ids.try_emplace(place, static_cast<PlaceId>(places_.size()));
+    if (is_new) {
+      places_.add(place);
+      relevances_.add(relevance_of(profile, place));
+    }
+    return entry->second;
+  };
+  Table<FrameId, std::vector<PlaceId>> by_frame(profile.frames.size());
+  for (const FrameId id : profile.frames.ids()) {
+    const std::vector<CodePlace> places = places_of(profile, profile.frames[id]);
+    by_frame[id].resize(places.size());
+    std::transform(places.rbegin(), places.rend(), by_frame[id].begin(), intern);
+  }
+  return by_frame;
+}
+
+Verdict Blame::after_call_at(PlaceId place, Verdict verdict) const {
+  const Relevance here = relevance(place);
+  if (here >= relevance(verdict.blamed)) {
+    const CodePlace& outer = places_[verdict.blamed];
+    const bool recursive = outer.location.function == places_[place].location.function &&
+                           outer.offset == places_[place].offset;
+    const bool worth_naming = !recursive && relevance(verdict.blamed) > Relevance::runtime;
+    return {place, PlaceId::none, worth_naming ? verdict.blamed : verdict.caller};
+  }
+  // An address in a library says less than the name of the function that was called.
+  if (verdict.via == PlaceId::none || here == Relevance::library) verdict.via = place;
+  return verdict;
+}
+
+}  // namespace cairn

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "analysis/code_place.h"
+#include "profile/profile.h"
+
+namespace cairn {
+
+enum class PlaceId : std::uint32_t { none = 0 };
+
+// Who answers for the allocations of one stack.
+struct Verdict {
+  // The innermost of its most relevant places: the user's own line, if it has one.
+  PlaceId blamed = PlaceId::none;
+  // Further in: the most relevant place in a library or, failing that, the function it called.
+  PlaceId via = PlaceId::none;
+  // Further out: the nearest other function that would have been blamed.
+  PlaceId caller = PlaceId::none;
+};
+
+// The verdict on every stack of a profile, found in one pass over them.
+class Blame {
+ public:
+  explicit Blame(const Profile& profile);
+
+  const Verdict& operator[](StackId stack) const { return verdicts_[stack]; }
+  const Table<PlaceId, CodePlace>& places() const { return places_; }
+  Relevance relevance(PlaceId place) const { return relevances_[place]; }
+
+ private:
+  // For each frame, outermost first.
+  Table<FrameId, std::vector<PlaceId>> intern_places(const Profile& profile);
+  Verdict after_call_at(PlaceId place, Verdict verdict) const;
+
+  Table<PlaceId, CodePlace> places_{1};
+  Table<PlaceId, Relevance> relevances_{1};
+  Table<StackId, Verdict> verdicts_;
+};
+
+}  // namespace cairn

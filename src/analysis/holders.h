@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "analysis/blame.h"
+#include "profile/breakdown.h"
+
+namespace cairn {
+
+// The part of a holder's bytes that one function accounts for.
+struct Share {
+  CodePlace place;
+  std::uint64_t bytes = 0;
+};
+
+// What is blamed on one place. A place with nothing in it stands for stacks that are not known.
+struct Holder {
+  CodePlace place;
+  Amount live;
+  StackId largest_stack = StackId::empty;
+  std::vector<Share> via;  // Largest first, as are the callers.
+  std::vector<Share> callers;
+};
+
+struct Holders {
+  std::vector<Holder> largest;  // Largest first.
+  std::size_t other_places = 0;
+  Amount others;
+  Table<ModuleId, std::uint64_t> bytes_by_module;  // Of all places outside the runtime.
+};
+
+Holders find_holders(const Profile& profile, const Blame& blame, const Process& process,
+                     const Breakdown& breakdown, std::size_t limit);
+
+}  // namespace cairn

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+// Indexes of the processes, the largest peak first.
+std::vector<std::size_t> processes_by_peak(const Profile& profile);
+
+// The process that a user means by a pid, by #N (counted from 1, in order of starting) or by a
+// program's name; of several, the one with the largest peak. An empty choice means any.
+std::size_t choose_process(const Profile& profile, std::string_view choice);
+
+std::string_view program_name_of(const Process& process);
+
+}  // namespace cairn

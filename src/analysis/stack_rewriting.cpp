@@ -1,0 +1,130 @@
+#include "analysis/stack_rewriting.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "profile/breakdown.h"
+#include "profile/stack_interner.h"
+
+namespace cairn {
+namespace {
+
+constexpr auto kNoSite = static_cast<SiteId>(std::numeric_limits<std::uint32_t>::max());
+
+// The new site of each stack: the program's, then the runtime's.
+using SitesByStack = Table<StackId, std::array<SiteId, 2>>;
+
+void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
+  Breakdown old_live(new_ids.size());
+  Breakdown new_live(process.sites.size());
+  std::vector<SiteId> touched;
+  for (Snapshot& snapshot : process.timeline) {
+    touched.clear();
+    for (const auto& [site, live] : snapshot.changes) {
+      if (new_ids[site] == kNoSite) continue;
+      (new_live[new_ids[site]] -= old_live[site]) += live;
+      old_live[site] = live;
+      touched.push_back(new_ids[site]);
+    }
+    std::sort(touched.begin(), touched.end());
+    touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
+    snapshot.changes.clear();
+    for (const SiteId site : touched) snapshot.changes.push_back({site, new_live[site]});
+  }
+}
+
+// Leaves `by_stack` as empty as it found it.
+void restack_process(Process& process, const Restack& restack, SitesByStack& by_stack) {
+  Table<SiteId, SiteId> new_ids(process.sites.size(), kNoSite);
+  std::size_t count = 0;
+  for (const SiteId id : process.sites.ids()) {
+    const Site site = process.sites[id];
+    const std::optional<StackId> stack = restack(site.stack);
+    if (!stack) continue;
+    if (index_of(*stack) >= by_stack.size()) {
+      by_stack.resize(index_of(*stack) + 1, {kNoSite, kNoSite});
+    }
+    SiteId& merged = by_stack[*stack][site.kept_by_runtime ? 1 : 0];
+    if (merged == kNoSite) {
+      merged = static_cast<SiteId>(count++);
+      process.sites[merged] = site;
+      process.sites[merged].stack = *stack;
+    } else {
+      process.sites[merged].allocated += site.allocated;
+      process.sites[merged].short_lived_blocks += site.short_lived_blocks;
+    }
+    new_ids[id] = merged;
+  }
+  process.sites.resize(count);
+  for (const Site& site : process.sites) by_stack[site.stack] = {kNoSite, kNoSite};
+  if (count != new_ids.size()) renumber_changes(process, new_ids);
+}
+
+}  // namespace
+
+AllocFnStripper::AllocFnStripper(Profile& profile, Predicate is_alloc_fn, Inlined inlined)
+    : profile_(profile), is_alloc_fn_(std::move(is_alloc_fn)), inlined_(inlined) {}
+
+StackId AllocFnStripper::strip(StackId stack) {
+  // Usually a frame or two go, and walking them again is cheaper than remembering the result.
+  constexpr std::size_t kShortWalk = 4;
+  path_.clear();
+  while (stack != StackId::empty) {
+    const Stack node = profile_.stacks[stack];
+    const std::optional<FrameId> left = what_is_left(node.frame);
+    if (left == node.frame) break;
+    if (const auto known = known_.find(stack); known != known_.end()) {
+      stack = known->second;
+      break;
+    }
+    if (left) {
+      stack = known_[stack] = profile_.stacks.add({node.caller, *left});
+      break;
+    }
+    path_.push_back(stack);
+    stack = node.caller;
+  }
+  if (path_.size() > kShortWalk) {
+    for (const StackId walked : path_) known_[walked] = stack;
+  }
+  return stack;
+}
+
+std::optional<FrameId> AllocFnStripper::what_is_left(FrameId id) {
+  if (index_of(id) >= frames_.size()) frames_.resize(profile_.frames.size());
+  std::optional<std::optional<FrameId>>& known = frames_[id];
+  if (known) return *known;
+
+  const Frame& frame = profile_.frames[id];
+  const std::size_t size = frame.locations.size();
+  std::size_t stripped = 0;
+  for (std::size_t index = 0; index < size; ++index) {
+    const bool may_go = index + 1 == size || inlined_ == Inlined::stripped;
+    if (may_go && is_alloc_fn_(frame.locations[index].function)) stripped = index + 1;
+  }
+  if (stripped == 0) return known.emplace(id);
+  if (stripped == size) return known.emplace(std::nullopt);
+  const auto rest = frame.locations.begin() + static_cast<std::ptrdiff_t>(stripped);
+  return known.emplace(
+      profile_.frames.add({frame.address, frame.module, {rest, frame.locations.end()}}));
+}
+
+void restack_sites(Profile& profile, const Restack& restack) {
+  SitesByStack by_stack(profile.stacks.size(), {kNoSite, kNoSite});
+  for (Process& process : profile.processes) restack_process(process, restack, by_stack);
+}
+
+void cut_to_depth(Profile& profile, std::size_t depth) {
+  StackInterner interner(profile.stacks);
+  std::vector<FrameId> frames;
+  restack_sites(profile, [&](StackId stack) {
+    frames.clear();
+    for (; stack != StackId::empty && frames.size() < depth; stack = profile.stacks[stack].caller) {
+      frames.push_back(profile.stacks[stack].frame);
+    }
+    return interner.intern(frames);
+  });
+}
+
+}  // namespace cairn

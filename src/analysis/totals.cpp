@@ -1,0 +1,101 @@
+#include "analysis/totals.h"
+
+#include <algorithm>
+
+#include "profile/breakdown.h"
+
+namespace cairn {
+namespace {
+
+void add_counts(const Process& process, Totals& totals) {
+  Amount allocated;
+  std::uint64_t short_lived_blocks = 0;
+  for (const Site& site : process.sites) {
+    allocated += site.allocated;
+    short_lived_blocks += site.short_lived_blocks;
+  }
+  totals.allocated = allocated;
+  totals.short_lived_blocks = short_lived_blocks;
+  if (process.timeline.empty() || !process.timeline.back().has_breakdown) return;
+
+  const Breakdown at_end = breakdown_at(process, process.timeline.size() - 1);
+  Amount live;
+  Amount kept;
+  for (const SiteId site : process.sites.ids()) {
+    (process.sites[site].kept_by_runtime ? kept : live) += at_end[site];
+  }
+  totals.live_at_end = live;
+  totals.kept_by_runtime = kept;
+}
+
+}  // namespace
+
+Totals totals_of(const Profile& profile, const Process& process) {
+  Totals totals;
+  totals.peak = largest_snapshot(process);
+  if (totals.peak) {
+    totals.peak_bytes = process.timeline[*totals.peak].heap_bytes;
+    totals.peak_total_bytes = process.timeline[*totals.peak].total_bytes();
+  }
+  if (profile.has_counts) {
+    add_counts(process, totals);
+  } else {
+    for (const Snapshot& snapshot : process.timeline) {
+      totals.peak_total_bytes = std::max(totals.peak_total_bytes, snapshot.total_bytes());
+    }
+  }
+  return totals;
+}
+
+std::optional<std::size_t> largest_snapshot(const Process& process) {
+  if (process.timeline.empty()) return std::nullopt;
+  std::size_t largest = process.peak.value_or(0);
+  for (std::size_t index = 0; index < process.timeline.size(); ++index) {
+    if (process.timeline[index].heap_bytes > process.timeline[largest].heap_bytes) largest = index;
+  }
+  return largest;
+}
+
+std::uint64_t peak_bytes_of(const Process& process) {
+  const std::optional<std::size_t> largest = largest_snapshot(process);
+  return largest ? process.timeline[*largest].heap_bytes : 0;
+}
+
+std::optional<std::size_t> peak_with_breakdown(const Process& process) {
+  if (process.peak && process.timeline[*process.peak].has_breakdown) return process.peak;
+  std::optional<std::size_t> largest;
+  for (std::size_t index = 0; index < process.timeline.size(); ++index) {
+    const Snapshot& snapshot = process.timeline[index];
+    if (!snapshot.has_breakdown) continue;
+    if (!largest || snapshot.heap_bytes > process.timeline[*largest].heap_bytes) largest = index;
+  }
+  return largest;
+}
+
+bool ResidentSplit::is_mostly_not_heap() const {
+  constexpr std::uint64_t kWorthMentioning = 32 << 20;
+  const std::uint64_t not_heap = sample.resident_bytes() - sample.heap_bytes;
+  return not_heap > sample.heap_bytes && not_heap > kWorthMentioning;
+}
+
+std::optional<ResidentSplit> largest_resident(const Process& process) {
+  if (process.memory.empty()) return std::nullopt;
+  const MemorySample& sample = *std::max_element(
+      process.memory.begin(), process.memory.end(), [](const auto& left, const auto& right) {
+        return left.resident_bytes() < right.resident_bytes();
+      });
+  // The clock is coarse, so of the latest snapshots that share a time, take the largest.
+  std::uint64_t live = 0;
+  std::uint64_t latest = 0;
+  for (const Snapshot& snapshot : process.timeline) {
+    if (snapshot.time.microseconds > sample.microseconds) break;
+    if (snapshot.time.microseconds > latest) live = 0;
+    latest = snapshot.time.microseconds;
+    live = std::max(live, snapshot.heap_bytes);
+  }
+  // Blocks that were never written to are live but not resident.
+  live = std::min(live, sample.heap_bytes);
+  return ResidentSplit{sample, live, sample.heap_bytes - live};
+}
+
+}  // namespace cairn

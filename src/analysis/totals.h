@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+// The headline figures of one process. What the profile cannot know has no value.
+struct Totals {
+  std::uint64_t peak_bytes = 0;
+  std::uint64_t peak_total_bytes = 0;  // With the allocator's overhead, and stacks.
+  std::optional<std::size_t> peak;     // The snapshot that has peak_bytes.
+  std::optional<Amount> allocated;
+  std::optional<std::uint64_t> short_lived_blocks;
+  std::optional<Amount> live_at_end;  // Without what the runtime keeps.
+  std::optional<Amount> kept_by_runtime;
+};
+
+Totals totals_of(const Profile& profile, const Process& process);
+
+// The snapshot with the most requested bytes; on a tie, the one marked as the peak.
+std::optional<std::size_t> largest_snapshot(const Process& process);
+std::uint64_t peak_bytes_of(const Process& process);
+
+// The snapshot that shows who holds the peak: the marked one, or the largest with a breakdown.
+std::optional<std::size_t> peak_with_breakdown(const Process& process);
+
+// Where the resident memory was when there was most of it.
+struct ResidentSplit {
+  MemorySample sample;
+  std::uint64_t live_heap_bytes = 0;
+  std::uint64_t allocator_bytes = 0;  // Its overhead, and its free space.
+
+  bool is_mostly_not_heap() const;  // And enough of it to matter.
+};
+
+std::optional<ResidentSplit> largest_resident(const Process& process);
+
+}  // namespace cairn

@@ -1,0 +1,190 @@
+#include "formats/cairn/cairn_writer.h"
+
+#include <functional>
+#include <protozero/pbf_writer.hpp>
+
+#include "formats/cairn/container.h"
+#include "formats/cairn/schema.h"
+#include "profile/breakdown.h"
+
+namespace cairn {
+namespace {
+
+using protozero::pbf_writer;
+
+// A packed array of varints.
+class ColumnWriter {
+ public:
+  void add(std::uint64_t value) { protozero::add_varint_to_buffer(&bytes_, value); }
+  // Differences wrap around, so that any two values have one.
+  void add_difference(std::uint64_t value, std::uint64_t base) {
+    add(protozero::encode_zigzag64(static_cast<std::int64_t>(value - base)));
+  }
+  void add_delta(std::uint64_t value) { add_difference(value, std::exchange(previous_, value)); }
+  void restart_deltas() { previous_ = 0; }
+  void put(pbf_writer& message, schema::Field field) const {
+    if (!bytes_.empty()) message.add_bytes(field, bytes_);
+  }
+
+ private:
+  std::string bytes_;
+  std::uint64_t previous_ = 0;
+};
+
+template <class Rows, class Get>
+void put_column(pbf_writer& message, schema::Field field, const Rows& rows, Get get) {
+  ColumnWriter column;
+  for (const auto& row : rows) column.add(static_cast<std::uint64_t>(std::invoke(get, row)));
+  column.put(message, field);
+}
+
+template <class Rows, class Get>
+void put_deltas(pbf_writer& message, schema::Field field, const Rows& rows, Get get) {
+  ColumnWriter column;
+  for (const auto& row : rows) column.add_delta(static_cast<std::uint64_t>(std::invoke(get, row)));
+  column.put(message, field);
+}
+
+void put_strings(pbf_writer message, const StringTable& strings) {
+  for (std::size_t index = 1; index < strings.size(); ++index) {
+    const std::string_view text = strings[static_cast<StringId>(index)];
+    message.add_bytes(schema::strings::text, text.data(), text.size());
+  }
+}
+
+void put_module(pbf_writer message, const Module& module) {
+  message.add_bytes(schema::module::path, module.path);
+  message.add_bytes(schema::module::build_id, module.build_id);
+  message.add_uint64(schema::module::load_bias, module.load_bias);
+  message.add_uint64(schema::module::names, index_of(module.names));
+}
+
+void put_frames(pbf_writer message, const Table<FrameId, Frame>& frames) {
+  put_deltas(message, schema::frames::address, frames, &Frame::address);
+  put_column(message, schema::frames::module, frames, &Frame::module);
+  put_column(message, schema::frames::location_count, frames,
+             [](const Frame& frame) { return frame.locations.size(); });
+}
+
+void put_locations(pbf_writer message, const Table<FrameId, Frame>& frames) {
+  std::vector<Location> all;
+  for (const Frame& frame : frames) {
+    all.insert(all.end(), frame.locations.begin(), frame.locations.end());
+  }
+  put_deltas(message, schema::locations::function, all, &Location::function);
+  put_column(message, schema::locations::file, all, &Location::file);
+  put_column(message, schema::locations::line, all, &Location::line);
+}
+
+void put_stacks(pbf_writer message, const Table<StackId, Stack>& stacks) {
+  ColumnWriter distances;
+  ColumnWriter frames;
+  for (const StackId id : stacks.ids()) {
+    if (id == StackId::empty) continue;
+    distances.add(index_of(id) - index_of(stacks[id].caller));
+    frames.add_delta(index_of(stacks[id].frame));
+  }
+  distances.put(message, schema::stacks::caller_distance);
+  frames.put(message, schema::stacks::frame);
+}
+
+void put_sites(pbf_writer message, const Table<SiteId, Site>& sites) {
+  put_deltas(message, schema::sites::stack, sites, &Site::stack);
+  put_column(message, schema::sites::allocated_bytes, sites,
+             [](const Site& site) { return site.allocated.bytes; });
+  put_column(message, schema::sites::allocated_blocks, sites,
+             [](const Site& site) { return site.allocated.blocks; });
+  put_column(message, schema::sites::short_lived_blocks, sites, &Site::short_lived_blocks);
+  put_column(message, schema::sites::kept_by_runtime, sites, &Site::kept_by_runtime);
+}
+
+template <class Row>
+void put_moments(pbf_writer& message, const std::vector<Row>& rows) {
+  put_deltas(message, schema::moments::microseconds, rows,
+             [](const Row& row) { return row.time.microseconds; });
+  put_deltas(message, schema::moments::bytes, rows, [](const Row& row) { return row.time.bytes; });
+  put_deltas(message, schema::moments::instructions, rows,
+             [](const Row& row) { return row.time.instructions; });
+}
+
+void put_snapshots(pbf_writer message, const std::vector<Snapshot>& timeline) {
+  put_moments(message, timeline);
+  put_deltas(message, schema::snapshots::heap_bytes, timeline, &Snapshot::heap_bytes);
+  put_deltas(message, schema::snapshots::extra_bytes, timeline, &Snapshot::extra_bytes);
+  put_deltas(message, schema::snapshots::stack_bytes, timeline, &Snapshot::stack_bytes);
+  put_column(message, schema::snapshots::has_breakdown, timeline, &Snapshot::has_breakdown);
+  put_column(message, schema::snapshots::change_count, timeline,
+             [](const Snapshot& snapshot) { return snapshot.changes.size(); });
+}
+
+void put_changes(pbf_writer message, const Process& process) {
+  ColumnWriter sites;
+  ColumnWriter bytes;
+  ColumnWriter blocks;
+  Breakdown before(process.sites.size());
+  for (const Snapshot& snapshot : process.timeline) {
+    sites.restart_deltas();
+    for (const auto& [site, live] : snapshot.changes) {
+      sites.add_delta(index_of(site));
+      bytes.add_difference(live.bytes, before[site].bytes);
+      blocks.add_difference(live.blocks, before[site].blocks);
+      before[site] = live;
+    }
+  }
+  sites.put(message, schema::changes::site);
+  bytes.put(message, schema::changes::bytes);
+  blocks.put(message, schema::changes::blocks);
+}
+
+void put_memory(pbf_writer message, const std::vector<MemorySample>& samples) {
+  put_deltas(message, schema::memory::microseconds, samples, &MemorySample::microseconds);
+  put_deltas(message, schema::memory::heap_bytes, samples, &MemorySample::heap_bytes);
+  put_deltas(message, schema::memory::anonymous_bytes, samples, &MemorySample::anonymous_bytes);
+  put_deltas(message, schema::memory::file_bytes, samples, &MemorySample::file_bytes);
+  put_deltas(message, schema::memory::stack_bytes, samples, &MemorySample::stack_bytes);
+}
+
+void put_marks(pbf_writer message, const std::vector<Mark>& marks) {
+  put_moments(message, marks);
+  for (const Mark& mark : marks) message.add_bytes(schema::marks::name, mark.name);
+}
+
+void put_process(pbf_writer message, const Process& process) {
+  namespace field = schema::process;
+  message.add_uint64(field::pid, process.pid);
+  message.add_uint64(field::parent_pid, process.parent_pid);
+  for (const std::string& argument : process.command) message.add_bytes(field::argument, argument);
+  message.add_uint64(field::start_microseconds, process.start_microseconds);
+  message.add_uint64(field::ending, index_of(process.ending.kind));
+  message.add_uint32(field::ending_code, static_cast<std::uint32_t>(process.ending.code));
+  put_sites({message, field::sites}, process.sites);
+  put_snapshots({message, field::snapshots}, process.timeline);
+  put_changes({message, field::changes}, process);
+  if (process.peak) message.add_uint64(field::peak_number, *process.peak + 1);
+  put_memory({message, field::memory}, process.memory);
+  put_marks({message, field::marks}, process.marks);
+}
+
+}  // namespace
+
+std::string write_cairn(const Profile& profile) {
+  namespace field = schema::profile;
+  std::string bytes;
+  pbf_writer message(bytes);
+  put_strings({message, field::strings}, profile.strings);
+  for (const ModuleId id : profile.modules.ids()) {
+    if (id != ModuleId::none) put_module({message, field::module}, profile.modules[id]);
+  }
+  put_frames({message, field::frames}, profile.frames);
+  put_locations({message, field::locations}, profile.frames);
+  put_stacks({message, field::stacks}, profile.stacks);
+  for (const Process& process : profile.processes) put_process({message, field::process}, process);
+  message.add_uint64(field::subject, index_of(profile.subject));
+  put_column(message, field::time_units, profile.time_units, std::identity());
+  message.add_bool(field::lacks_counts, !profile.has_counts);
+  message.add_bool(field::incomplete, !profile.complete);
+  for (const std::string& warning : profile.warnings) message.add_bytes(field::warning, warning);
+  return container::wrap(bytes);
+}
+
+}  // namespace cairn

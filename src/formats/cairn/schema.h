@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+
+// The field numbers of docs/file-format.md. A number is never reused or given another meaning.
+namespace cairn::schema {
+
+using Field = std::uint32_t;
+
+namespace profile {
+enum : Field {
+  strings = 1,
+  module,
+  frames,
+  locations,
+  stacks,
+  process,
+  subject,
+  time_units,
+  lacks_counts,
+  incomplete,
+  warning,
+};
+}
+namespace strings {
+enum : Field { text = 1 };
+}
+namespace module {
+enum : Field { path = 1, build_id, load_bias, names };
+}
+namespace frames {
+enum : Field { address = 1, module, location_count };
+}
+namespace locations {
+enum : Field { function = 1, file, line };
+}
+namespace stacks {
+enum : Field { caller_distance = 1, frame };
+}
+namespace process {
+enum : Field {
+  pid = 1,
+  parent_pid,
+  argument,
+  start_microseconds,
+  ending,
+  ending_code,
+  sites,
+  snapshots,
+  changes,
+  peak_number,
+  memory,
+  marks,
+};
+}
+namespace sites {
+enum : Field { stack = 1, allocated_bytes, allocated_blocks, short_lived_blocks, kept_by_runtime };
+}
+// The first fields of snapshots and of marks.
+namespace moments {
+enum : Field { microseconds = 1, bytes, instructions };
+}
+namespace snapshots {
+enum : Field { heap_bytes = 4, extra_bytes, stack_bytes, has_breakdown, change_count };
+}
+namespace marks {
+enum : Field { name = 4 };
+}
+namespace changes {
+enum : Field { site = 1, bytes, blocks };
+}
+namespace memory {
+enum : Field { microseconds = 1, heap_bytes, anonymous_bytes, file_bytes, stack_bytes };
+}
+
+}  // namespace cairn::schema

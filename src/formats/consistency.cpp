@@ -1,0 +1,107 @@
+#include "formats/consistency.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "profile/breakdown.h"
+
+namespace cairn {
+namespace {
+
+void require_that(bool holds, const char* fault) {
+  if (!holds) throw Error("is damaged: {}", fault);
+}
+
+std::uint64_t checked_sum(std::initializer_list<std::uint64_t> terms) {
+  std::uint64_t sum = 0;
+  for (const std::uint64_t term : terms) {
+    require_that(!__builtin_add_overflow(sum, term, &sum), "a total does not fit in 64 bits");
+  }
+  return sum;
+}
+
+Amount checked_sum(const Amount& first, const Amount& second) {
+  return {checked_sum({first.bytes, second.bytes}), checked_sum({first.blocks, second.blocks})};
+}
+
+void check_code(const Profile& profile) {
+  for (const Frame& frame : profile.frames) {
+    require_that(index_of(frame.module) < profile.modules.size(), "a module is out of range");
+    for (const Location& location : frame.locations) {
+      require_that(index_of(std::max(location.function, location.file)) < profile.strings.size(),
+                   "a string is out of range");
+    }
+  }
+  for (const StackId id : profile.stacks.ids()) {
+    if (id == StackId::empty) continue;
+    const Stack& stack = profile.stacks[id];
+    require_that(stack.caller < id, "a stack comes before its caller");
+    require_that(index_of(stack.frame) < profile.frames.size(), "a frame is out of range");
+  }
+}
+
+// `users` gives, for each stack, the last process that had a site for it.
+void check_sites(const Process& process, Table<StackId, const Process*>& users) {
+  Amount allocated;
+  for (const Site& site : process.sites) {
+    require_that(index_of(site.stack) < users.size(), "a stack is out of range");
+    require_that(std::exchange(users[site.stack], &process) != &process, "two sites share a stack");
+    allocated = checked_sum(allocated, site.allocated);
+  }
+}
+
+void check_breakdowns(const Process& process) {
+  Breakdown live(process.sites.size());
+  Amount total;
+  for (const Snapshot& snapshot : process.timeline) {
+    checked_sum({snapshot.heap_bytes, snapshot.extra_bytes, snapshot.stack_bytes});
+    std::size_t least = 0;
+    for (const Holding& change : snapshot.changes) {
+      require_that(index_of(change.site) < live.size(), "a site is out of range");
+      require_that(index_of(change.site) >= least, "a snapshot's sites are out of order");
+      least = index_of(change.site) + 1;
+      total -= live[change.site];
+    }
+    for (const Holding& change : snapshot.changes) total = checked_sum(total, change.live);
+    advance(live, snapshot);
+    require_that(
+        snapshot.has_breakdown ? total.bytes == snapshot.heap_bytes : snapshot.changes.empty(),
+        "a snapshot's sites do not add up to its heap");
+  }
+}
+
+void check_times(const Process& process) {
+  Moment last;
+  for (const Snapshot& snapshot : process.timeline) {
+    const Moment& time = snapshot.time;
+    require_that(time.microseconds >= last.microseconds && time.bytes >= last.bytes &&
+                     time.instructions >= last.instructions,
+                 "snapshots are out of order");
+    last = time;
+  }
+  checked_sum({process.start_microseconds, last.microseconds});
+  std::uint64_t sampled = 0;
+  for (const MemorySample& sample : process.memory) {
+    require_that(sample.microseconds >= sampled, "memory samples are out of order");
+    sampled = sample.microseconds;
+    checked_sum({sample.heap_bytes, sample.anonymous_bytes, sample.file_bytes, sample.stack_bytes});
+  }
+}
+
+}  // namespace
+
+void check_consistency(const Profile& profile) {
+  require_that(!profile.processes.empty(), "it has no process");
+  require_that(!profile.time_units.empty(), "it has no time unit");
+  check_code(profile);
+  Table<StackId, const Process*> users(profile.stacks.size());
+  for (const Process& process : profile.processes) {
+    require_that(!process.peak || *process.peak < process.timeline.size(),
+                 "a peak is out of range");
+    check_sites(process, users);
+    check_breakdowns(process);
+    check_times(process);
+  }
+}
+
+}  // namespace cairn

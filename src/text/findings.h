@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/holders.h"
+#include "analysis/totals.h"
+
+namespace cairn {
+
+// What the summary says of one process, as text or as JSON.
+struct Findings {
+  Totals totals;
+  std::optional<std::size_t> holders_snapshot;
+  Holders holders;
+  std::optional<ResidentSplit> resident;
+  std::vector<std::string> hints;  // What the user could do to learn more.
+};
+
+Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders);
+
+// "exited with status 1", "killed by SIGSEGV". Empty if it is not known.
+std::string describe_ending(const Ending& ending);
+
+// Printable, and quoted as for a shell.
+std::string command_line_of(const Process& process);
+
+}  // namespace cairn

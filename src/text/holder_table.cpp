@@ -1,0 +1,142 @@
+#include "text/holder_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/function_name.h"
+#include "base/plain_text.h"
+#include "text/units.h"
+
+namespace cairn {
+namespace {
+
+std::string short_name_of(const Profile& profile, const CodePlace& place) {
+  if (place == CodePlace()) return "(places that the profile does not name)";
+  return printable(short_function_name(name_of(profile, place)));
+}
+
+// "parser.cpp:42", or else the module, unless the name already gives that.
+std::string source_of(const Profile& profile, const CodePlace& place) {
+  const auto& [function, file, line] = place.location;
+  if (file == StringId::empty && function == StringId::empty) return "";
+  if (file == StringId::empty) return printable(file_name_of(profile.modules[place.module].path));
+  const std::string name = printable(file_name_of(profile.strings[file]));
+  return line == 0 ? name : fmt::format("{}:{}", name, line);
+}
+
+// "via parse 80%, load 15%", with as many functions as fit.
+std::string list_shares(const Profile& profile, std::string_view word,
+                        const std::vector<Share>& shares, std::uint64_t whole, std::size_t room) {
+  std::string list;
+  for (const Share& share : shares) {
+    const std::string name = short_name_of(profile, share.place);
+    const bool nearly_all = share.bytes >= whole - whole / 100;
+    const std::string percent = nearly_all ? "" : " " + format_share(share.bytes, whole);
+    if (list.empty()) {
+      const std::size_t taken = std::min(room, word.size() + 1 + percent.size());
+      list = fmt::format("{} {}{}", word, keep_end(name, room - taken), percent);
+      continue;
+    }
+    const std::string longer = fmt::format("{}, {}{}", list, name, percent);
+    if (share.bytes < whole / 100 || columns_of(longer) > room) break;
+    list = longer;
+  }
+  return list;
+}
+
+// How the holder allocates, and for whom. The one with more to tell gets the room first.
+std::string context_of(const Profile& profile, const Holder& holder, std::size_t room) {
+  const auto via = [&](std::size_t columns) {
+    return list_shares(profile, "via", holder.via, holder.live.bytes, columns);
+  };
+  const auto from = [&](std::size_t columns) {
+    return list_shares(profile, "from", holder.callers, holder.live.bytes, columns);
+  };
+  if (holder.via.empty()) return from(room);
+  if (holder.callers.empty()) return via(room);
+  constexpr std::size_t kLeastColumns = 24;
+  const std::string first = via(room);
+  const std::size_t left = room - std::min(room, columns_of(first) + 2);
+  const bool fits = left >= kLeastColumns || columns_of(from(room)) <= left;
+  return fits ? fmt::format("{}; {}", first, from(left)) : first;
+}
+
+class HolderRows {
+ public:
+  HolderRows(const Profile& profile, std::uint64_t heap_bytes, std::uint64_t most_blocks,
+             std::size_t width)
+      : profile_(profile),
+        heap_bytes_(heap_bytes),
+        blocks_columns_(format_count(most_blocks, "block").size()),
+        indent_(columns_of(figures({}).front().text) + columns_of(figures({}).back().text)),
+        room_(width - std::min(width, indent_)) {}
+
+  std::string context(const Holder& holder) const { return context_of(profile_, holder, room_); }
+
+  void show(const Holder& holder, Screen& screen) const {
+    const std::string source = keep_end(source_of(profile_, holder.place), room_ / 2);
+    const std::size_t name_room = room_ - std::min(room_, columns_of(source) + 2);
+    std::vector<Span> spans = figures(holder.live);
+    spans.push_back({keep_end(short_name_of(profile_, holder.place), name_room) + "  "});
+    spans.push_back({source, Style::accent});
+    screen.line(spans);
+  }
+
+  void show_context(const std::string& context, Screen& screen) const {
+    screen.line({{std::string(indent_, ' ')}, {context, Style::faint}});
+  }
+
+  void show_rest(const Amount& live, std::size_t places, Screen& screen) const {
+    std::vector<Span> spans = figures(live);
+    spans.push_back({"in " + format_count(places, "other place")});
+    for (Span& span : spans) span.style = Style::faint;
+    screen.line(spans);
+  }
+
+ private:
+  std::vector<Span> figures(const Amount& live) const {
+    const std::string blocks =
+        fmt::format("{:>{}}  ", format_count(live.blocks, "block") + (live.blocks == 1 ? " " : ""),
+                    blocks_columns_);
+    return {{fmt::format("{:>10}", format_bytes(live.bytes)), Style::strong},
+            {fmt::format("{:>6}  {}", format_share(live.bytes, heap_bytes_),
+                         profile_.has_counts ? blocks : "")}};
+  }
+
+  const Profile& profile_;
+  std::uint64_t heap_bytes_;
+  std::size_t blocks_columns_;
+  std::size_t indent_;
+  std::size_t room_;
+};
+
+}  // namespace
+
+void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
+                  std::size_t lines, Screen& screen) {
+  Amount rest = holders.others;
+  for (const Holder& holder : holders.largest) rest += holder.live;
+  std::size_t rest_places = holders.other_places + holders.largest.size();
+  const HolderRows rows(profile, heap_bytes, std::max<std::uint64_t>(rest.blocks, 2),
+                        screen.width());
+
+  // A holder with a tenth of the heap gets its second line before a smaller one gets its first.
+  for (const Holder& holder : holders.largest) {
+    const std::size_t for_the_rest = rest_places > 1 ? 1 : 0;
+    if (lines <= for_the_rest) break;
+    rows.show(holder, screen);
+    --lines;
+    --rest_places;
+    rest -= holder.live;
+    if (holder.live.bytes < heap_bytes / 10 && lines <= rest_places) continue;
+    if (const std::string context = rows.context(holder);
+        !context.empty() && lines > for_the_rest) {
+      rows.show_context(context, screen);
+      --lines;
+    }
+  }
+  if (rest_places > 0) rows.show_rest(rest, rest_places, screen);
+}
+
+}  // namespace cairn
