@@ -6,11 +6,9 @@
 
 namespace cairn {
 
-ModuleNames::ModuleNames(std::unique_ptr<ElfFile> file, std::string build_id,
+ModuleNames::ModuleNames(std::unique_ptr<ElfFile> file, const std::string& build_id,
                          const NameOptions& options)
-    : options_(options),
-      build_id_(file ? file->build_id() : std::move(build_id)),
-      file_(std::move(file)) {}
+    : options_(options), build_id_(file ? file->build_id() : build_id), file_(std::move(file)) {}
 
 NameSource ModuleNames::best_source() {
   find_local_debug_file();

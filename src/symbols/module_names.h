@@ -19,7 +19,8 @@ namespace cairn {
 class ModuleNames {
  public:
   // `file` is null if that build is gone. The options must outlive this.
-  ModuleNames(std::unique_ptr<ElfFile> file, std::string build_id, const NameOptions& options);
+  ModuleNames(std::unique_ptr<ElfFile> file, const std::string& build_id,
+              const NameOptions& options);
 
   const ElfFile* file() const { return file_.get(); }
   NameSource best_source();

@@ -37,9 +37,10 @@ class ZlibDecompressor : public Decompressor {
     state_.avail_in = offered;
     state_.next_out = reinterpret_cast<std::uint8_t*>(out);
     state_.avail_out = static_cast<std::uint32_t>(size);
-    const int status = isal_inflate(&state_);
+    // After an error its counters mean nothing.
+    if (isal_inflate(&state_) != ISAL_DECOMP_OK || state_.avail_in > offered) return false;
     packed_.remove_prefix(offered - state_.avail_in);
-    return status == ISAL_DECOMP_OK && state_.avail_out == 0;
+    return state_.avail_out == 0;
   }
 
  private:
