@@ -64,10 +64,11 @@ Holders find_holders(const Profile& profile, const Blame& blame, const Process& 
   }
 
   Holders holders;
+  holders.without_stack = live[PlaceId::none];
   holders.bytes_by_module.resize(profile.modules.size());
   std::vector<PlaceId> order;
   for (const PlaceId place : live.ids()) {
-    if (live[place].bytes == 0) continue;
+    if (live[place].bytes == 0 || place == PlaceId::none) continue;
     order.push_back(place);
     if (blame.relevance(place) > Relevance::runtime) {
       holders.bytes_by_module[blame.places()[place].module] += live[place].bytes;

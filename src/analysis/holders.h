@@ -14,7 +14,7 @@ struct Share {
   std::uint64_t bytes = 0;
 };
 
-// What is blamed on one place. A place with nothing in it stands for stacks that are not known.
+// What is blamed on one place.
 struct Holder {
   CodePlace place;
   Amount live;
@@ -27,6 +27,7 @@ struct Holders {
   std::vector<Holder> largest;  // Largest first.
   std::size_t other_places = 0;
   Amount others;
+  Amount without_stack;  // Such as what Massif left below its threshold.
   Table<ModuleId, std::uint64_t> bytes_by_module;  // Of all places outside the runtime.
 };
 

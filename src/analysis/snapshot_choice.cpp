@@ -47,15 +47,22 @@ SnapshotChoice choose_snapshot(const Profile& profile, const Process& process,
                                std::string_view at) {
   const std::optional<std::size_t> peak = peak_with_breakdown(process);
   if (!peak) throw Error("no snapshot of this profile says who holds the memory");
+  const auto choice = [&](std::size_t index, bool as_asked, std::string caveat) {
+    return SnapshotChoice{index, breakdown_at(process, index), as_asked ? "" : std::move(caveat)};
+  };
   if (at == "peak") {
-    return {*peak, process.timeline[*peak].heap_bytes == peak_bytes_of(process)
-                       ? ""
-                       : "the largest snapshot has no tree; this is a smaller one that has"};
+    return choice(*peak, process.timeline[*peak].heap_bytes == peak_bytes_of(process),
+                  "the largest snapshot has no tree; this is a smaller one that has");
   }
   if (at == "exit") {
-    const bool at_exit = profile.has_counts && process.ending.kind != Ending::Kind::running;
-    return {last_breakdown(process, {}).value_or(*peak),
-            at_exit ? "" : "this profile does not record the exit; this is its last breakdown"};
+    SnapshotChoice last =
+        choice(last_breakdown(process, {}).value_or(*peak),
+               profile.has_counts && process.ending.kind != Ending::Kind::running,
+               "this profile does not record the exit; this is its last breakdown");
+    for (const SiteId site : process.sites.ids()) {
+      if (process.sites[site].kept_by_runtime) last.live[site] = {};
+    }
+    return last;
   }
 
   const TimeOnAxis time = parse_time(at);
@@ -65,8 +72,8 @@ SnapshotChoice choose_snapshot(const Profile& profile, const Process& process,
   }
   const std::optional<std::size_t> index = last_breakdown(process, time);
   if (!index) throw Error("--at={}: the first snapshot with a breakdown comes later", at);
-  const bool past_end = time.ticks > ticks_of(process.timeline.back().time, time.unit);
-  return {*index, past_end ? fmt::format("the profile ends before {}", at) : ""};
+  return choice(*index, time.ticks <= ticks_of(process.timeline.back().time, time.unit),
+                fmt::format("the profile ends before {}", at));
 }
 
 }  // namespace cairn

@@ -4,12 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "profile/breakdown.h"
 #include "profile/profile.h"
 
 namespace cairn {
 
 struct SnapshotChoice {
   std::size_t index = 0;  // In the timeline. It has a breakdown.
+  Breakdown live;         // At the exit, without what the runtime keeps.
   std::string caveat;     // If it is not quite what was asked for.
 };
 

@@ -9,5 +9,6 @@ inline constexpr int kBadUsageOrInput = 2;
 // Each of these adds a subcommand whose callback does the work. A callback reports a failure by
 // throwing Error, and any other exit status than 0 by throwing CLI::RuntimeError.
 void add_summary_command(CLI::App& app);
+void add_export_command(CLI::App& app);
 
 }  // namespace cairn::cli

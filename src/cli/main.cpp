@@ -13,6 +13,7 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "cairn " CAIRN_VERSION);
   app.require_subcommand(1);
   add_summary_command(app);
+  add_export_command(app);
 
   try {
     app.parse(argc, argv);

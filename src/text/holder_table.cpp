@@ -12,7 +12,6 @@ namespace cairn {
 namespace {
 
 std::string short_name_of(const Profile& profile, const CodePlace& place) {
-  if (place == CodePlace()) return "(places that the profile does not name)";
   return printable(short_function_name(name_of(profile, place)));
 }
 
@@ -87,9 +86,11 @@ class HolderRows {
     screen.line({{std::string(indent_, ' ')}, {context, Style::faint}});
   }
 
-  void show_rest(const Amount& live, std::size_t places, Screen& screen) const {
+  void show_rest(const Amount& live, std::size_t places, bool some_unnamed, Screen& screen) const {
     std::vector<Span> spans = figures(live);
-    spans.push_back({"in " + format_count(places, "other place")});
+    if (places > 0) spans.push_back({"in " + format_count(places, "other place")});
+    if (places > 0 && some_unnamed) spans.push_back({", and "});
+    if (some_unnamed) spans.push_back({"in places that the profile does not list"});
     for (Span& span : spans) span.style = Style::faint;
     screen.line(spans);
   }
@@ -115,7 +116,9 @@ class HolderRows {
 
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
                   std::size_t lines, Screen& screen) {
+  const bool some_unnamed = holders.without_stack.bytes > 0;
   Amount rest = holders.others;
+  rest += holders.without_stack;
   for (const Holder& holder : holders.largest) rest += holder.live;
   std::size_t rest_places = holders.other_places + holders.largest.size();
   const HolderRows rows(profile, heap_bytes, std::max<std::uint64_t>(rest.blocks, 2),
@@ -123,7 +126,7 @@ void show_holders(const Profile& profile, const Holders& holders, std::uint64_t 
 
   // A holder with a tenth of the heap gets its second line before a smaller one gets its first.
   for (const Holder& holder : holders.largest) {
-    const std::size_t for_the_rest = rest_places > 1 ? 1 : 0;
+    const std::size_t for_the_rest = rest_places > 1 || some_unnamed ? 1 : 0;
     if (lines <= for_the_rest) break;
     rows.show(holder, screen);
     --lines;
@@ -136,7 +139,7 @@ void show_holders(const Profile& profile, const Holders& holders, std::uint64_t 
       --lines;
     }
   }
-  if (rest_places > 0) rows.show_rest(rest, rest_places, screen);
+  if (rest.bytes > 0) rows.show_rest(rest, rest_places, some_unnamed, screen);
 }
 
 }  // namespace cairn

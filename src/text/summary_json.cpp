@@ -54,7 +54,7 @@ Json ending_json(const Ending& ending) {
 }
 
 Json place_json(const Profile& profile, const CodePlace& place) {
-  return {{"function", known_if(place != CodePlace(), name_of(profile, place))},
+  return {{"function", name_of(profile, place)},
           {"file", text_or_null(profile.strings[place.location.file])},
           {"line", known_if(place.location.line != 0, place.location.line)},
           {"module", text_or_null(profile.modules[place.module].path)}};

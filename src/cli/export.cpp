@@ -1,0 +1,91 @@
+#include <unistd.h>
+
+#include <memory>
+
+#include "analysis/snapshot_choice.h"
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/progress.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "formats/export/csv_writer.h"
+#include "formats/export/folded_writer.h"
+#include "formats/export/pprof_writer.h"
+#include "formats/massif/massif_writer.h"
+
+namespace cairn::cli {
+namespace {
+
+struct ExportArguments {
+  InputOptions input;
+  std::string format;
+  std::string at;
+  std::string time_unit;
+  std::string output = "-";
+};
+
+// Adds its warnings to the profile's.
+std::string exported(Profile& profile, const Process& process, const ExportArguments& arguments) {
+  const Progress progress("exporting");
+  if (arguments.format == "massif") {
+    if (!arguments.at.empty()) {
+      profile.warnings.emplace_back("--at has no effect: a massif file holds the whole timeline");
+    }
+    return write_massif(profile, process, {.time_unit = time_unit_named(arguments.time_unit)});
+  }
+  if (!arguments.time_unit.empty()) {
+    profile.warnings.emplace_back("--time-unit has no effect: only a massif file has a timeline");
+  }
+  const SnapshotChoice choice =
+      choose_snapshot(profile, process, arguments.at.empty() ? "peak" : arguments.at);
+  if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
+  if (arguments.format == "folded") return write_folded(profile, process, choice.live);
+  if (arguments.format == "csv") return write_csv(profile, process, choice.live);
+  if (!profile.has_counts) {
+    profile.warnings.emplace_back(
+        "only inuse_space is known for this profile; the other sample types are 0");
+  }
+  return write_pprof(profile, process, choice.live);
+}
+
+void export_profile(const ExportArguments& arguments) {
+  const bool to_stdout = arguments.output == "-";
+  if (!to_stdout) check_output_file(arguments.output);
+  if (to_stdout && arguments.format == "pprof" && ::isatty(STDOUT_FILENO) != 0) {
+    throw Error("a pprof file is binary and would garble the terminal: add -o heap.pb.gz");
+  }
+  if (std::error_code ignored;
+      std::filesystem::equivalent(arguments.input.file, arguments.output, ignored)) {
+    throw Error("-o {} would overwrite the profile that is being exported", arguments.output);
+  }
+  Input input = read_input(arguments.input);
+  const std::string content =
+      exported(input.profile, input.profile.processes[input.process], arguments);
+  print_warnings(input, arguments.input);
+  if (to_stdout) {
+    write_stdout(content);
+  } else {
+    write_output_file(arguments.output, content);
+  }
+}
+
+}  // namespace
+
+void add_export_command(CLI::App& app) {
+  const auto arguments = std::make_shared<ExportArguments>();
+  CLI::App& command = *app.add_subcommand("export", "Write a profile in another tool's format");
+  command.add_option("--format", arguments->format, "The format to write")
+      ->required()
+      ->check(CLI::IsMember({"massif", "pprof", "folded", "csv"}));
+  command
+      .add_option("--at", arguments->at, "peak (the default), exit, or a time: 1.5s, 200ms, 10MB")
+      ->type_name("WHEN");
+  command.add_option("--time-unit", arguments->time_unit, "The time axis of a massif file")
+      ->check(CLI::IsMember({"ms", "B", "i"}));
+  command.add_option("-o,--output", arguments->output, "Where to write it; by default, stdout")
+      ->type_name("OUT");
+  add_input_options(command, arguments->input);
+  command.callback([arguments] { export_profile(*arguments); });
+}
+
+}  // namespace cairn::cli
