@@ -27,6 +27,7 @@ struct WrittenHeader {
   std::string description;  // What follows each "desc:", with its leading space and its newline.
   std::string command;
   std::optional<std::uint64_t> peak_number;  // Its "snapshot=", which may not be its position.
+  bool is_report = false;  // From ms_print's text, whose trees have its lines for hidden nodes.
 
   bool operator==(const WrittenHeader&) const = default;
 };

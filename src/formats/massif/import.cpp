@@ -62,7 +62,13 @@ void report_missing(Profile& profile, std::string warning) {
 
 void report_missing(Profile& profile, const Tally& tally, std::string_view noun,
                     std::string_view fault) {
-  if (tally) report_missing(profile, fmt::format("{}: {}", tally.places(noun), fault));
+  if (tally) profile.complete = false;
+  report_doubt(profile, tally, noun, fault);
+}
+
+void report_doubt(Profile& profile, const Tally& tally, std::string_view noun,
+                  std::string_view doubt) {
+  if (tally) profile.warnings.push_back(fmt::format("{}: {}", tally.places(noun), doubt));
 }
 
 std::string Tally::places(std::string_view noun) const {
@@ -80,11 +86,8 @@ void finish_import(Profile& profile) {
   if (!std::ranges::is_sorted(process.timeline, {}, time_of)) {
     profile.warnings.emplace_back("time runs backwards between some snapshots");
   }
-  if (const Tally overfull = derive_sites(profile, process)) {
-    profile.warnings.push_back(fmt::format(
-        "the tree of {} has parts larger than their whole; the excess is charged to no stack",
-        overfull.places("snapshot")));
-  }
+  report_doubt(profile, derive_sites(profile, process), "snapshot",
+               "the tree has parts larger than their whole; the excess is charged to no stack");
 }
 
 }  // namespace cairn

@@ -41,6 +41,10 @@ void report_missing(Profile& profile, std::string warning);
 void report_missing(Profile& profile, const Tally& tally, std::string_view noun,
                     std::string_view fault);
 
+// A warning alone, unless the tally is empty.
+void report_doubt(Profile& profile, const Tally& tally, std::string_view noun,
+                  std::string_view doubt);
+
 // Derives the command, the frames, the sites and the breakdowns from what was written.
 void finish_import(Profile& profile);
 

@@ -213,10 +213,7 @@ class MassifParser {
     report_missing(profile_, gaps_, "snapshot",
                    "its number does not follow the one before, so some may be missing");
     if (!has_command_) profile_.warnings.emplace_back("there is no cmd line");
-    if (junk_) {
-      profile_.warnings.push_back(
-          fmt::format("{}: skipped text that is no part of a massif.out", junk_.places("line")));
-    }
+    report_doubt(profile_, junk_, "line", "skipped text that is no part of a massif.out");
   }
 
   LineReader lines_;

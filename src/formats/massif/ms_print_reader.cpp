@@ -152,7 +152,8 @@ class ReportParser {
   void end_tree() {
     if (drawn_.empty()) return;
     ShapedTree shaped = shape_tree(drawn_);
-    if (!shaped.adds_up) partial_trees_.add(numbers_.back());
+    if (shaped.lacks_lines) partial_trees_.add(numbers_.back());
+    if (shaped.uneven) uneven_trees_.add(numbers_.back());
     if (shaped.ambiguous) ambiguous_trees_.add(numbers_.back());
     process().timeline.back().written_tree = std::move(shaped.tree);
     drawn_.clear();
@@ -209,16 +210,16 @@ class ReportParser {
     report_missing(profile_, stray_nodes_, "line", "a node that belongs to no row was left out");
     if (!has_heading_)
       profile_.warnings.emplace_back("no heading names the unit of time; 'i' is assumed");
-    if (ambiguous_trees_) {
-      profile_.warnings.push_back(
-          fmt::format("{}: the indentation is lost, so the depth of some empty nodes is a guess",
-                      ambiguous_trees_.places("snapshot")));
-    }
+    report_doubt(
+        profile_, uneven_trees_, "snapshot",
+        "a node is larger than its children together, so lines may be missing or misplaced");
+    report_doubt(profile_, ambiguous_trees_, "snapshot",
+                 "the indentation is lost, so the depth of some empty nodes is a guess");
   }
 
   Profile profile_ = start_import();
   std::size_t line_ = 0;
-  WrittenHeader header_;
+  WrittenHeader header_{.is_report = true};
   TimeUnit unit_ = TimeUnit::instructions;
   bool has_heading_ = false;
 
@@ -230,7 +231,7 @@ class ReportParser {
   std::vector<DrawnNode> drawn_;
   std::size_t root_indent_ = 0;
 
-  Tally absent_trees_, partial_trees_, ambiguous_trees_, broken_nodes_, stray_nodes_;
+  Tally absent_trees_, partial_trees_, uneven_trees_, ambiguous_trees_, broken_nodes_, stray_nodes_;
 };
 
 }  // namespace

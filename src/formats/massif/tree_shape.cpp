@@ -25,7 +25,7 @@ class GrowingTree {
   // False if the parent has too few bytes left.
   bool attach(const DrawnNode& node, std::size_t parent_depth) {
     if (node.bytes > path_[parent_depth].bytes_left) return false;
-    close_down_to(parent_depth + 1);
+    shaped_.uneven |= !close_down_to(parent_depth + 1);
     check_tree_depth(path_.size(), node.line);
     Level& parent = path_.back();
     parent.bytes_left -= node.bytes;
@@ -36,7 +36,7 @@ class GrowingTree {
   }
 
   ShapedTree finish() {
-    close_down_to(0);
+    shaped_.lacks_lines = !close_down_to(0);
     return std::move(shaped_);
   }
 
@@ -46,12 +46,15 @@ class GrowingTree {
     shaped_.tree.push_back({node.bytes, node.label});
   }
 
-  void close_down_to(std::size_t levels) {
+  // False if one of those closed is more than its children.
+  bool close_down_to(std::size_t levels) {
+    bool adds_up = true;
     for (; path_.size() > levels; path_.pop_back()) {
       const Level& level = path_.back();
       const bool needs_children = level.index == 0 || shaped_.tree[level.index].children > 0;
-      if (needs_children && level.bytes_left > 0) shaped_.adds_up = false;
+      if (needs_children && level.bytes_left > 0) adds_up = false;
     }
+    return adds_up;
   }
 
   ShapedTree shaped_;
@@ -104,7 +107,7 @@ ShapedTree shape_by_bars(const std::vector<DrawnNode>& lines) {
     if (levels == 0 || !tree.attach(*node, levels - 1)) lost_lines = true;
   }
   ShapedTree shaped = tree.finish();
-  shaped.adds_up &= !lost_lines;
+  shaped.lacks_lines |= lost_lines;
   shaped.ambiguous = ambiguous;
   return shaped;
 }

@@ -20,7 +20,10 @@ struct DrawnNode {
 
 struct ShapedTree {
   WrittenTree tree;
-  bool adds_up = true;     // Every node with children is their sum, and no line was left out.
+  bool lacks_lines = false;  // It stops short of its bytes, or a line fitted nowhere.
+  // Some other node is more than its children. Massif does that where one stack is the start of
+  // another.
+  bool uneven = false;
   bool ambiguous = false;  // Some line would fit another parent just as well.
 };
 

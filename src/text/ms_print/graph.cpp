@@ -51,10 +51,12 @@ std::size_t bar_height(std::uint64_t bytes, std::uint64_t top, std::size_t heigh
   return rows;
 }
 
+// A snapshot that is later than the last one gets `width`, which is off the graph.
 std::size_t bar_column(std::uint64_t time, std::uint64_t end, std::size_t width) {
+  if (time == end) return width - 1;
   const double column =
       static_cast<double>(time) / static_cast<double>(end) * static_cast<double>(width);
-  return static_cast<std::size_t>(std::min(column, static_cast<double>(width - 1)));
+  return static_cast<std::size_t>(std::min(column, static_cast<double>(width)));
 }
 
 }  // namespace
@@ -68,7 +70,7 @@ std::string ms_print_graph(const MassifSeries& series, std::optional<std::size_t
 
   constexpr std::string_view kMarks = ":@#";  // In a shared cell, the later one wins.
   std::vector<std::string> cells(height, std::string(width, ' '));  // From the bottom.
-  std::vector<std::array<std::size_t, kMarks.size()>> tallest(width);
+  std::vector<std::array<std::size_t, kMarks.size()>> tallest(width + 1);
   struct {
     std::size_t column = 0;
     std::size_t height = 0;

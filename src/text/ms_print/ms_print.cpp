@@ -17,16 +17,14 @@ std::string grouped_digits(std::uint64_t number) {
   return fmt::to_string(fmt::group_digits(number));
 }
 
-// A report that is read back has such lines as nodes, and they keep their counts.
-std::uint64_t places_in(std::string_view label) {
-  const auto count = consume(label, "in ") ? take_number(label) : std::nullopt;
-  return count && label.starts_with(kHiddenPlaces) ? *count : 1;
-}
-
 class TreePrinter {
  public:
-  TreePrinter(std::string& text, const StringTable& labels, std::uint64_t total, double threshold)
-      : text_(text), labels_(labels), total_(total), threshold_(threshold) {}
+  TreePrinter(std::string& text, const MassifSeries& series, std::uint64_t total, double threshold)
+      : text_(text),
+        labels_(*series.labels),
+        is_report_(series.header.is_report),
+        total_(total),
+        threshold_(threshold) {}
 
   void print(const WrittenTree& tree) {
     auto node = tree.begin();
@@ -39,11 +37,13 @@ class TreePrinter {
       }
       --parent.children_left;
       if (is_shown(*node)) {
-        open(*node++, "->", parent.children_left > 0 ? "| " : "  ");
+        const std::string_view indent = parent.children_left > 0 ? "| " : "  ";
+        open(*node, "->", places_hidden_before(*node) ? "" : indent);
+        ++node;
         continue;
       }
       parent.hidden_bytes += node->bytes;
-      parent.hidden_places += places_in(labels_[node->label]);
+      parent.hidden_places += places_hidden_before(*node).value_or(1);
       for (std::uint64_t left = 1; left > 0; --left) left += (node++)->children;
     }
   }
@@ -61,6 +61,13 @@ class TreePrinter {
   }
 
   bool is_shown(const WrittenNode& node) const { return percent(node.bytes) >= threshold_; }
+
+  // A report that was read back has its lines for hidden nodes as nodes. They print as they were.
+  std::optional<std::uint64_t> places_hidden_before(const WrittenNode& node) const {
+    std::string_view label = labels_[node.label];
+    const auto count = is_report_ && consume(label, "in ") ? take_number(label) : std::nullopt;
+    return label.starts_with(kHiddenPlaces) ? count : std::nullopt;
+  }
 
   void add_line(std::string_view arrow, std::uint64_t bytes, std::string_view label) {
     text_.append(prefix_).append(arrow);
@@ -90,6 +97,7 @@ class TreePrinter {
 
   std::string& text_;
   const StringTable& labels_;
+  bool is_report_;
   std::uint64_t total_;
   double threshold_;
   std::string prefix_;  // Of the innermost open node's children.
@@ -128,7 +136,7 @@ void add_snapshot_table(std::string& text, const MassifSeries& series, double th
         fmt::format(kColumns, index, grouped_digits(time), grouped_digits(snapshot->total_bytes()),
                     grouped_digits(snapshot->heap_bytes), grouped_digits(snapshot->extra_bytes),
                     grouped_digits(snapshot->stack_bytes));
-    if (tree) TreePrinter(text, *series.labels, snapshot->total_bytes(), threshold).print(*tree);
+    if (tree) TreePrinter(text, series, snapshot->total_bytes(), threshold).print(*tree);
   }
 }
 
