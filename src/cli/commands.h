@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <span>
 
 namespace cairn::cli {
 
@@ -10,5 +11,6 @@ inline constexpr int kBadUsageOrInput = 2;
 // throwing Error, and any other exit status than 0 by throwing CLI::RuntimeError.
 void add_summary_command(CLI::App& app);
 void add_export_command(CLI::App& app);
+void add_print_command(CLI::App& app, std::span<char* const> argv);  // It echoes its arguments.
 
 }  // namespace cairn::cli

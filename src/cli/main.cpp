@@ -14,6 +14,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   add_summary_command(app);
   add_export_command(app);
+  add_print_command(app, {argv, static_cast<std::size_t>(argc)});
 
   try {
     app.parse(argc, argv);
