@@ -26,7 +26,8 @@ using WrittenTree = std::vector<WrittenNode>;
 struct WrittenHeader {
   std::string description;  // What follows each "desc:", with its leading space and its newline.
   std::string command;
-  std::optional<std::uint64_t> peak_number;  // Its "snapshot=", which may not be its position.
+  std::vector<std::uint64_t> numbers;  // Of the snapshots. They have gaps if some are missing.
+  std::optional<std::uint64_t> peak_number;  // The position that ms_print marks as the peak.
   bool is_report = false;  // From ms_print's text, whose trees have its lines for hidden nodes.
 
   bool operator==(const WrittenHeader&) const = default;

@@ -53,7 +53,9 @@ class MassifParser {
                                              lines_.number()));
         break;
       }
-      if (!read_node(text) && !read_field(text) && !read_header(text)) junk_.add(lines_.number());
+      if (read_node(text) || read_field(text) || read_header(text)) continue;
+      const bool is_cut = !lines_.had_line_end() && std::string_view("snapshot=").starts_with(text);
+      (is_cut ? partial_snapshots_ : junk_).add(lines_.number());
     }
     end_snapshot();
     if (process().timeline.empty()) throw Error("is a massif.out without one whole snapshot");
@@ -139,6 +141,7 @@ class MassifParser {
       process().peak = times_.size();
       header_.peak_number = fields.number;
     }
+    header_.numbers.push_back(fields.number);
     times_.push_back(*fields.time);
     process().timeline.push_back(
         {.heap_bytes = *heap, .extra_bytes = *extra, .stack_bytes = *stacks});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/snapshot_selection.h"
 #include "base/error.h"
@@ -70,8 +71,8 @@ TimeUnit choose_time_unit(const Profile& profile, std::optional<TimeUnit> wanted
 }
 
 WrittenHeader header_of(const Process& process, const MassifFileOptions& options) {
-  WrittenHeader header = process.written_header.value_or(WrittenHeader{
-      " (none)\n", on_one_line(fmt::format("{}", fmt::join(process.command, " "))), {}});
+  WrittenHeader header = process.written_header.value_or(
+      WrittenHeader{" (none)\n", on_one_line(fmt::format("{}", fmt::join(process.command, " ")))});
   if (options.description) header.description = " " + on_one_line(*options.description) + "\n";
   return header;
 }
@@ -88,6 +89,11 @@ MassifSeries massif_series(const Profile& profile, const Process& process,
       options.select_snapshots && !process.written_header
           ? select_snapshots(process, series.time_unit)
           : all_snapshots(process);
+  if (std::vector<std::uint64_t>& numbers = series.header.numbers;
+      numbers.size() != selection.size()) {
+    numbers.resize(selection.size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+  }
   bool lacks_trees = false;
   for (const auto [index, detailed] : selection) {
     const Snapshot& snapshot = process.timeline[index];

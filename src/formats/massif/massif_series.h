@@ -31,7 +31,7 @@ struct MassifSeries {
     const WrittenTree* tree = nullptr;  // Null unless it is detailed.
   };
 
-  WrittenHeader header;
+  WrittenHeader header;  // With a number for each row.
   TimeUnit time_unit{};
   std::vector<Row> rows;
   std::optional<std::size_t> peak;  // Indexes the rows.

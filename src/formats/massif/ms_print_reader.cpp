@@ -61,6 +61,7 @@ class ReportParser {
     mark_peak();
     report_faults();
     profile_.time_units = {unit_};
+    header_.numbers = std::move(numbers_);
     process().written_header = std::move(header_);
     finish_import(profile_);
     return std::move(profile_);
@@ -187,10 +188,9 @@ class ReportParser {
     }
     const std::uint64_t absent = last - (numbers_.size() - 1);
     if (absent == 1 && numbers_.front() == 1) {
-      // Massif takes it before the program starts, so nothing is lost with it.
+      // It is empty, so nothing is lost with it.
       profile_.warnings.emplace_back(
-          "snapshot 0 is not in the text, so print numbers the rest one "
-          "lower than the report did");
+          "snapshot 0, which Massif takes before the program starts, is not in the text");
     } else if (absent > 0) {
       report_missing(profile_,
                      fmt::format("the text lacks {} of the snapshots 0 to {}", absent, last));

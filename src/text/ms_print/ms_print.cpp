@@ -116,7 +116,8 @@ std::string list_of_detailed(const MassifSeries& series, std::optional<std::size
   std::vector<std::string> detailed;
   for (std::size_t index = 0; index < series.rows.size(); ++index) {
     if (!series.rows[index].tree) continue;
-    detailed.push_back(fmt::format("{}{}", index, index == peak ? " (peak)" : ""));
+    const std::uint64_t number = series.header.is_report ? series.header.numbers[index] : index;
+    detailed.push_back(fmt::format("{}{}", number, index == peak ? " (peak)" : ""));
   }
   return fmt::format("Number of snapshots: {}\n Detailed snapshots: [{}]\n", series.rows.size(),
                      fmt::join(detailed, ", "));
@@ -133,9 +134,9 @@ void add_snapshot_table(std::string& text, const MassifSeries& series, double th
     }
     const auto& [time, snapshot, tree] = series.rows[index];
     text +=
-        fmt::format(kColumns, index, grouped_digits(time), grouped_digits(snapshot->total_bytes()),
-                    grouped_digits(snapshot->heap_bytes), grouped_digits(snapshot->extra_bytes),
-                    grouped_digits(snapshot->stack_bytes));
+        fmt::format(kColumns, series.header.numbers[index], grouped_digits(time),
+                    grouped_digits(snapshot->total_bytes()), grouped_digits(snapshot->heap_bytes),
+                    grouped_digits(snapshot->extra_bytes), grouped_digits(snapshot->stack_bytes));
     if (tree) TreePrinter(text, series, snapshot->total_bytes(), threshold).print(*tree);
   }
 }
