@@ -1,0 +1,2 @@
+cairn_tests(massif_text cairn_text cairn_formats rapidcheck)
+add_dependencies(massif_text_tests cairn)
