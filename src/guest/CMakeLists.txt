@@ -1,0 +1,21 @@
+# The library that is preloaded into the profiled program. It is always optimized and never
+# sanitized, and it needs nothing but libc.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
+add_library(cairn_recorder MODULE ${sources})
+target_link_libraries(cairn_recorder PRIVATE cairn_ledger)
+target_compile_options(cairn_recorder PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-U_FORTIFY_SOURCE;-fsized-deallocation>")
+target_link_options(cairn_recorder PRIVATE
+  -static-libgcc LINKER:--exclude-libs,ALL LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack)
+set_target_properties(cairn_recorder PROPERTIES
+  OUTPUT_NAME cairn-recorder
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON
+  LINKER_LANGUAGE C
+  # One translation unit lets the compiler inline the whole path of an allocation.
+  UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <link.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace cairn::guest {
+
+struct AddressRange {
+  std::uintptr_t begin = 0;
+  std::uintptr_t bytes = 0;
+
+  bool contains(std::uintptr_t address) const { return address - begin < bytes; }
+};
+
+// Reads an ELF object where the loader mapped it. Unlike dlsym, it takes no lock, allocates
+// nothing and leaves dlerror alone.
+class LoadedObject {
+ public:
+  explicit LoadedObject(const link_map& map);
+
+  // The object that holds an address, and its whole range; null if none does.
+  static const link_map* containing(std::uintptr_t address, AddressRange* range = nullptr);
+  static const link_map& recorder();
+  static const link_map& libc();
+
+  // The default version of a symbol that the object defines and exports, or null.
+  const ElfW(Sym) * find(const char* name) const;
+  // Likewise its address, or 0.
+  std::uintptr_t address(const char* name) const;
+
+  std::string_view file_name() const;
+  std::span<const ElfW(Phdr)> segments() const;
+  std::span<const char> build_id() const;
+  // A hash of its layout and of where its functions begin.
+  std::uint64_t fingerprint() const;
+
+  // Writes over a part of the object that may be read-only, such as its code or its symbols.
+  // False if the system forbids that.
+  template <class Value>
+  bool overwrite(std::uintptr_t address, const Value& value) const {
+    return overwrite_bytes(address, std::as_bytes(std::span(&value, 1)));
+  }
+  bool overwrite_bytes(std::uintptr_t address, std::span<const std::byte> content) const;
+
+ private:
+  bool defines(std::uint32_t index, const char* name) const;
+
+  const link_map& map_;
+  ElfW(Sym) * symbols_ = nullptr;
+  const char* names_ = nullptr;
+  const std::uint32_t* gnu_hash_ = nullptr;
+  const std::uint32_t* sysv_hash_ = nullptr;
+  const ElfW(Half) * versions_ = nullptr;
+};
+
+// The first object, from `first` on, that exports `name`; or null. Only for use at start-up,
+// when the list of objects is the global scope and cannot change.
+const link_map* first_to_define(const link_map* first, const char* name);
+
+// What `name` would mean without the recorder, given that the executable does not define it.
+template <class Function>
+void find_next(Function*& function, const char* name) {
+  const link_map* owner = first_to_define(LoadedObject::recorder().l_next, name);
+  if (owner != nullptr) function = reinterpret_cast<Function*>(LoadedObject(*owner).address(name));
+}
+
+}  // namespace cairn::guest

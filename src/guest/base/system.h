@@ -1,0 +1,83 @@
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+
+#include "guest/base/cpu_x86_64.h"
+
+namespace cairn::guest {
+
+template <class Pointer>
+std::uintptr_t address_of(Pointer pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+template <class Value>
+long as_argument(Value value) {
+  if constexpr (requires { static_cast<long>(value); }) {
+    return static_cast<long>(value);
+  } else {
+    return reinterpret_cast<long>(value);
+  }
+}
+
+template <class A = long, class B = long, class C = long, class D = long, class E = long,
+          class F = long>
+long sys(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0, F f = 0) {
+  return cpu::system_call(number, as_argument(a), as_argument(b), as_argument(c), as_argument(d),
+                          as_argument(e), as_argument(f));
+}
+
+constexpr std::size_t whole_pages(std::size_t bytes) {
+  return (bytes + cpu::kPageBytes - 1) & ~(cpu::kPageBytes - 1);
+}
+
+// The result of mmap or mremap, or null.
+inline void* as_mapping(long result) {
+  return result < 0 ? nullptr : reinterpret_cast<void*>(result);
+}
+
+// Zeroed memory of the recorder's own, or null.
+template <class T>
+T* map_private(std::size_t count) {
+  void* memory = as_mapping(sys(SYS_mmap, 0, count * sizeof(T), PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  // Together these mark the mapping as the recorder's, in the VmFlags of /proc/PID/smaps: dd rr.
+  if (memory != nullptr) {
+    sys(SYS_madvise, memory, count * sizeof(T), MADV_DONTDUMP);
+    sys(SYS_madvise, memory, count * sizeof(T), MADV_RANDOM);
+  }
+  return static_cast<T*>(memory);
+}
+
+template <class T>
+void unmap(T* memory, std::size_t count) {
+  if (memory != nullptr) sys(SYS_munmap, memory, count * sizeof(T));
+}
+
+// Whether the eight bytes at an address can be read. The kernel copies a signal set in before it
+// rejects the invalid `how`, so this changes nothing, and sandboxes allow it.
+inline bool is_readable(std::uintptr_t address) {
+  return address != 0 && sys(SYS_rt_sigprocmask, -1, address, 0, 8) != -EFAULT;
+}
+
+std::uint64_t monotonic_nanoseconds();
+
+// Sleeps while `word`, which other processes may share, holds `value`. Returns -errno or 0.
+inline long futex_wait(const std::uint32_t& word, std::uint32_t value, long milliseconds) {
+  const timespec limit{milliseconds / 1000, milliseconds % 1000 * 1'000'000};
+  return sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
+}
+
+inline void futex_wake(const std::uint32_t& word, int waiters = INT_MAX) {
+  sys(SYS_futex, &word, FUTEX_WAKE, waiters);
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ledger/header.h"
+
+namespace cairn::guest {
+
+struct Allocators {
+  ledger::Allocator kind = ledger::Allocator::glibc;
+  bool has_unseen = false;
+};
+
+// Finds the functions that the hooks stand in for. It comes first, and allocates nothing.
+void find_next_functions();
+
+// Fits the hooks to the allocators that this program has.
+Allocators install_hooks(bool is_recording);
+
+}  // namespace cairn::guest

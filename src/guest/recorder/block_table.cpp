@@ -1,0 +1,64 @@
+#include "guest/recorder/block_table.h"
+
+#include <utility>
+
+namespace cairn::guest {
+
+std::size_t BlockTable::home_of(std::uintptr_t address) const {
+  return (address * 0x9e3779b97f4a7c15 >> 32) & (capacity_ - 1);
+}
+
+// The address's slot, or the empty one where it belongs.
+std::size_t BlockTable::find(std::uintptr_t address) const {
+  std::size_t slot = home_of(address);
+  while (slots_[slot].block.site != 0 && slots_[slot].address != address) {
+    slot = (slot + 1) & (capacity_ - 1);
+  }
+  return slot;
+}
+
+bool BlockTable::exchange(std::uintptr_t address, Block& block) {
+  const Locked locked(mutex_);
+  if (count_ >= capacity_ / 4 * 3 && !grow()) return false;
+  Slot& slot = slots_[find(address)];
+  slot.address = address;
+  std::swap(slot.block, block);
+  if (block.site == 0) ++count_;
+  return true;
+}
+
+Block BlockTable::take(std::uintptr_t address) {
+  const Locked locked(mutex_);
+  if (count_ == 0) return {};
+  std::size_t hole = find(address);
+  const Block taken = slots_[hole].block;
+  if (taken.site == 0) return taken;
+  --count_;
+  // Later slots of the run move up, unless that would put them before their home.
+  const std::size_t mask = capacity_ - 1;
+  for (std::size_t next = (hole + 1) & mask; slots_[next].block.site != 0;
+       next = (next + 1) & mask) {
+    if (((next - home_of(slots_[next].address)) & mask) >= ((next - hole) & mask)) {
+      slots_[std::exchange(hole, next)] = slots_[next];
+    }
+  }
+  slots_[hole] = {};
+  return taken;
+}
+
+bool BlockTable::grow() {
+  BlockTable larger;
+  larger.capacity_ = capacity_ == 0 ? 512 : capacity_ * 2;
+  larger.slots_ = map_private<Slot>(larger.capacity_);
+  if (larger.slots_ == nullptr) return false;
+  for (std::size_t slot = 0; slot < capacity_; ++slot) {
+    if (slots_[slot].block.site != 0)
+      larger.slots_[larger.find(slots_[slot].address)] = slots_[slot];
+  }
+  std::swap(slots_, larger.slots_);
+  std::swap(capacity_, larger.capacity_);
+  unmap(larger.slots_, larger.capacity_);
+  return true;
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,64 @@
+#include "guest/recorder/launcher_link.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "guest/base/initial_stack.h"
+#include "guest/base/system.h"
+#include "ledger/shared_word.h"
+
+namespace cairn::guest {
+
+bool LauncherLink::connect() {
+  const char* folder = find_variable(initial_environment(), ledger::kFolderVariable);
+  if (folder == nullptr || std::strlen(folder) >= folder_.size()) return false;
+  std::memcpy(folder_.data(), folder, std::strlen(folder));
+
+  const long file = open_in_folder(ledger::kSessionFileName, 0);
+  if (file < 0) return false;
+  auto* session = static_cast<ledger::Session*>(as_mapping(
+      sys(SYS_mmap, 0, sizeof(ledger::Session), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)));
+  sys(SYS_close, file);
+  if (session == nullptr || session->magic != ledger::kLayoutMagic) return false;
+  session_ = session;
+  settings_ = session->settings;
+  return true;
+}
+
+long LauncherLink::open_in_folder(const char* name, int flags) const {
+  const long folder = sys(SYS_openat, AT_FDCWD, folder_.data(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return folder;
+  const long file = sys(SYS_openat, folder, name, flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600);
+  sys(SYS_close, folder);
+  return file;
+}
+
+bool LauncherLink::is_alive() const {
+  return std::ranges::any_of(session_->lifelines, [](const pthread_mutex_t& lifeline) {
+    return (ledger::load(lifeline.__data.__lock) & FUTEX_TID_MASK) != 0;
+  });
+}
+
+void LauncherLink::wake() const {
+  ledger::increment(session_->doorbell);
+  futex_wake(session_->doorbell);
+}
+
+void LauncherLink::post(ledger::Notice::Kind kind, long pid, std::uint32_t value,
+                        const char* program) const {
+  const std::uint32_t number = ledger::increment(session_->notices_written);
+  ledger::Notice& notice = session_->notices[number % session_->notices.size()];
+  notice.kind = kind;
+  notice.pid = static_cast<std::uint32_t>(pid);
+  notice.value = value;
+  notice.nanoseconds = monotonic_nanoseconds();
+  const std::size_t bytes = std::strlen(program) + 1;
+  const std::size_t kept = std::min(bytes, notice.program.size());
+  std::memcpy(notice.program.data(), program + bytes - kept, kept);
+  ledger::publish(notice.serial, number + 1);
+  if ((number + 1) % (session_->notices.size() / 8) == 0) wake();
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <climits>
+#include <cstdint>
+
+#include "ledger/session.h"
+
+namespace cairn::guest {
+
+// The recording that this process is a part of.
+class LauncherLink {
+ public:
+  // False if the environment names no recording that can be opened.
+  bool connect();
+  bool is_connected() const { return session_ != nullptr; }
+
+  ledger::Session& session() const { return *session_; }
+  const ledger::Settings& settings() const { return settings_; }
+  const char* folder() const { return folder_.data(); }
+
+  // Returns a descriptor, or -errno.
+  long open_in_folder(const char* name, int flags) const;
+
+  bool is_alive() const;
+  void wake() const;
+  void post(ledger::Notice::Kind kind, long pid, std::uint32_t value,
+            const char* program = "") const;
+
+ private:
+  ledger::Session* session_ = nullptr;
+  ledger::Settings settings_;
+  std::array<char, PATH_MAX> folder_{};
+};
+
+inline constinit LauncherLink launcher;
+
+}  // namespace cairn::guest

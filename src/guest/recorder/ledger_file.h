@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "ledger/header.h"
+#include "ledger/shared_word.h"
+
+namespace cairn::guest {
+
+// The writer's view of a ledger. It keeps no descriptor, and takes address space and disk as the
+// tables grow. Each table has one writer at a time, and may have readers meanwhile.
+class LedgerFile {
+ public:
+  ledger::Trouble create();
+  // Lets the launcher find it.
+  void announce();
+  void close();
+
+  bool is_open() const { return header_ != nullptr; }
+  ledger::Header& header() const { return *header_; }
+  std::uint32_t number() const { return number_; }
+
+  // Growing moves a table. An old pointer stays good for the rows that existed when it was taken.
+  template <class Row>
+  Row* rows(ledger::Table table) const {
+    return reinterpret_cast<Row*>(ledger::load(regions_[table].base));
+  }
+  std::uint32_t count(ledger::Table table) const { return ledger::load(header_->rows[table]); }
+
+  // Makes the first `count` rows safe to write. If it cannot, `trouble()` says why.
+  template <class Row>
+  bool reserve(ledger::Table table, std::size_t count) {
+    return count * sizeof(Row) <= regions_[table].ready_bytes || grow(table, count * sizeof(Row));
+  }
+  ledger::Trouble trouble() const { return trouble_; }
+
+  template <class Row>
+  bool append(ledger::Table table, std::span<const Row> added) {
+    const std::uint32_t before = count(table);
+    if (!reserve<Row>(table, before + added.size())) return false;
+    Row* next = rows<Row>(table) + before;
+    for (const Row& row : added) *next++ = row;
+    ledger::publish(header_->rows[table], before + static_cast<std::uint32_t>(added.size()));
+    return true;
+  }
+  template <class Row>
+  bool append(ledger::Table table, const Row& row) {
+    return append(table, std::span<const Row>(&row, 1));
+  }
+  bool append_text(std::span<const char> text, ledger::Text& where) {
+    where = {count(ledger::kText), static_cast<std::uint32_t>(text.size())};
+    return append(ledger::kText, text);
+  }
+
+  // Empties a table, and gives its pages back if they are many.
+  void discard(ledger::Table table);
+
+ private:
+  // Mapping n of a table is 8 to the n times as large as the first.
+  struct Region {
+    char* base = nullptr;
+    std::size_t ready_bytes = 0;
+  };
+  struct Mappings {
+    std::array<char*, 8> bases{};
+    std::size_t count = 0;
+  };
+
+  bool map_tables(long file);
+  bool grow(ledger::Table table, std::size_t bytes);
+
+  ledger::Header* header_ = nullptr;
+  std::array<Region, ledger::kTableCount> regions_{};
+  std::array<Mappings, ledger::kTableCount> mappings_{};
+  std::array<ledger::Extent, ledger::kTableCount> extents_{};
+  std::uint32_t number_ = 0;
+  ledger::Trouble trouble_ = ledger::Trouble::none;
+};
+
+inline constinit LedgerFile own_ledger;
+
+}  // namespace cairn::guest

@@ -1,0 +1,105 @@
+#include "guest/recorder/stack_trie.h"
+
+#include <algorithm>
+
+#include "guest/recorder/code_map.h"
+#include "guest/recorder/launcher_link.h"
+#include "guest/recorder/sibling_tree.h"
+#include "guest/recorder/state.h"
+
+namespace cairn::guest {
+namespace {
+
+ledger::Node& node_row(std::uint32_t node) {
+  return own_ledger.rows<ledger::Node>(ledger::kNodes)[node];
+}
+
+[[gnu::always_inline]] inline std::uint32_t& find_callee(std::uint32_t caller, std::uint32_t frame,
+                                                         std::uint32_t& callee) {
+  return find_sibling<ledger::Node>(ledger::kNodes, node_row(caller).callees, frame, callee,
+                                    [&](const ledger::Node& row) { return row.frame == frame; });
+}
+
+}  // namespace
+
+StackTrie::Found StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
+  const std::uint64_t cap = launcher.settings().max_stacks;
+  Found found = find_or_add(innermost_first, {cap + 1, cap * 8 + ledger::kMaxDepth});
+  if (found.site != 0) [[likely]] {
+    return found;
+  }
+
+  // Each shorter length has a share of the remaining room to itself. The empty stack always fits.
+  constexpr std::array<std::size_t, 4> kLengths = {8, 3, 1, 0};
+  if (own_ledger.header().gaps.shortened_stacks == 0) own_ledger.header().gaps.shortened_stacks = 1;
+  std::uint64_t spare = ledger::most_sites(cap) - cap;
+  for (const std::size_t length : kLengths) {
+    spare = length == 0 ? 0 : spare / 2;
+    const std::uint64_t sites = ledger::most_sites(cap) - spare;
+    found = find_or_add(innermost_first.first(std::min(length, innermost_first.size())),
+                        {sites, sites * 8});
+    if (found.site != 0) break;
+  }
+  return found;
+}
+
+StackTrie::Found StackTrie::find_or_add(std::span<const std::uint32_t> innermost_first, Room room) {
+  const std::size_t most = std::min(length_, innermost_first.size());
+  const std::uint32_t* frame = innermost_first.data() + innermost_first.size();
+  std::size_t shared = 0;
+  while (shared < most && path_[shared].frame == *--frame) ++shared;
+  length_ = shared;
+
+  const std::uint32_t site = follow(innermost_first);
+  if (site != 0) return {site, false};
+  if (own_ledger.count(ledger::kSites) >= room.sites) return {};
+  const Locked locked(tables_mutex);
+  return add(innermost_first, room);
+}
+
+// Extends the path as far as the trie goes. Returns the stack's site, if it has one.
+std::uint32_t StackTrie::follow(std::span<const std::uint32_t> innermost_first) {
+  std::size_t length = length_;
+  std::uint32_t node = length == 0 ? 0 : path_[length - 1].node;
+  for (; length < innermost_first.size(); ++length) {
+    const std::uint32_t frame = innermost_first[innermost_first.size() - 1 - length];
+    find_callee(node, frame, node);
+    if (node == 0) break;
+    path_[length] = {frame, node};
+  }
+  length_ = length;
+  return length == innermost_first.size() ? ledger::load(node_row(node).site) : 0;
+}
+
+StackTrie::Found StackTrie::add(std::span<const std::uint32_t> innermost_first, Room room) {
+  // Another thread may have got there first.
+  if (const std::uint32_t site = is_single_threaded() ? 0 : follow(innermost_first)) {
+    return {site, false};
+  }
+  const std::uint32_t site = own_ledger.count(ledger::kSites);
+  const std::size_t nodes = own_ledger.count(ledger::kNodes) + innermost_first.size() - length_;
+  if (site >= room.sites || nodes > room.nodes) return {};
+  if (!own_ledger.reserve<ledger::Node>(ledger::kNodes, nodes) ||
+      !own_ledger.reserve<std::uint32_t>(ledger::kSiteNodes, site + 1) ||
+      !own_ledger.reserve<ledger::Site>(ledger::kSites, site + 1)) {
+    stop_recording(own_ledger.trouble());
+    return {};
+  }
+
+  std::uint32_t node = length_ == 0 ? 0 : path_[length_ - 1].node;
+  while (length_ < innermost_first.size()) {
+    const std::uint32_t frame = innermost_first[innermost_first.size() - 1 - length_];
+    const std::uint32_t caller = node;
+    std::uint32_t& link = find_callee(caller, frame, node);
+    node = own_ledger.count(ledger::kNodes);
+    own_ledger.append(ledger::kNodes, ledger::Node{caller, frame});
+    ledger::publish(link, node);
+    path_[length_++] = {frame, node};
+  }
+  own_ledger.append(ledger::kSiteNodes, node);
+  ledger::publish(own_ledger.header().rows[ledger::kSites], site + 1);
+  ledger::publish(node_row(node).site, site);
+  return {site, true};
+}
+
+}  // namespace cairn::guest

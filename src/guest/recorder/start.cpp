@@ -1,0 +1,139 @@
+#include <cstring>
+
+#include "guest/base/initial_stack.h"
+#include "guest/hooks/environment.h"
+#include "guest/hooks/install.h"
+#include "guest/recorder/fork.h"
+#include "guest/recorder/shadow.h"
+#include "guest/recorder/stack_check.h"
+#include "guest/recorder/state.h"
+#include "guest/recorder/thread.h"
+
+namespace cairn::guest {
+namespace {
+
+using ledger::Trouble;
+
+// Unlike the status, these survive a fork.
+constinit bool has_started_before = false;
+constinit Allocators allocators;
+
+bool add_command() {
+  ledger::Text& command = own_ledger.header().command;
+  command.offset = own_ledger.count(ledger::kText);
+  for (char** word = initial_arguments(); *word != nullptr; ++word) {
+    if (!own_ledger.append(ledger::kText, std::span<const char>(*word, std::strlen(*word) + 1))) {
+      return false;
+    }
+  }
+  command.length = own_ledger.count(ledger::kText) - command.offset;
+  return true;
+}
+
+Trouble open_empty_ledger() {
+  if (const Trouble trouble = own_ledger.create(); trouble != Trouble::none) return trouble;
+  ledger::Header& header = own_ledger.header();
+  header.parent_pid = static_cast<std::uint32_t>(sys(SYS_getppid));
+  header.allocator = allocators.kind;
+  header.gaps.unseen_allocator = allocators.has_unseen;
+  if (!add_command() || !own_ledger.append(ledger::kModules, ledger::Module{}) ||
+      !own_ledger.append(ledger::kFrames, ledger::Frame{}) ||
+      !own_ledger.append(ledger::kNodes, ledger::Node{}) ||
+      !own_ledger.append(ledger::kSiteNodes, std::uint32_t{0}) ||
+      !own_ledger.append(ledger::kSites, ledger::Site{})) {
+    return own_ledger.trouble();
+  }
+  return shadow.start(allocators.kind == ledger::Allocator::glibc) ? Trouble::none
+                                                                   : Trouble::no_memory;
+}
+
+void open_books() {
+  own_ledger.header().start_nanoseconds = monotonic_nanoseconds();
+  this_process.status = Status::recording;
+  books.start();
+  ledger::publish(own_ledger.header().pid, static_cast<std::uint32_t>(sys(SYS_getpid)));
+}
+
+void give_up(Trouble trouble) {
+  own_ledger.close();
+  launcher.post(ledger::Notice::Kind::unrecorded, sys(SYS_getpid),
+                static_cast<std::uint32_t>(trouble), *initial_arguments());
+}
+
+void start_afresh() {
+  if (const Trouble trouble = open_empty_ledger(); trouble != Trouble::none) {
+    return give_up(trouble);
+  }
+  open_books();
+  own_ledger.announce();
+  code_map.start();
+}
+
+void start_in_program() {
+  sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK);
+  find_next_functions();
+  register_fork_handlers();
+  const bool is_wanted = launcher.connect() && (launcher.settings().follow_forks ||
+                                                launcher.session().first_pid == sys(SYS_getpid));
+  allocators = install_hooks(is_wanted);
+  if (is_wanted) start_afresh();
+}
+
+void start_in_child(bool was_in_recorder) {
+  if (!own_ledger.is_open()) return;
+  if (was_in_recorder) {
+    // The interrupted event will go on, so the parent's ledger has to stay mapped.
+    if (!launcher.settings().follow_forks) return;
+    return launcher.post(ledger::Notice::Kind::unrecorded, sys(SYS_getpid),
+                         static_cast<std::uint32_t>(Trouble::forked_in_recorder),
+                         *initial_arguments());
+  }
+  own_ledger.close();
+  if (!launcher.settings().follow_forks) return;
+
+  tables_mutex = {};
+  shadow.unlock();
+  EventLog::forget_all();
+  keep_only_this_thread();
+  const bool has_inherited = adopt_inherited_ledger();
+  // Other threads may have cached frames that are newer than the copy.
+  if (!has_inherited || !is_single_threaded()) code_map.forget_addresses();
+  if (has_inherited) return open_books();
+  start_afresh();
+  if (own_ledger.is_open()) own_ledger.header().gaps.unseen_inheritance = 1;
+}
+
+// For a program that has not allocated by now.
+[[gnu::constructor]] void on_load() {
+  ensure_started();
+  // What starts programs by raw system calls passes on whatever it finds here.
+  if (!launcher.is_connected() || !launcher.settings().follow_forks ||
+      !launcher.settings().follow_execs) {
+    clean_own_environment();
+  }
+  if (this_process.status == Status::recording && launcher.settings().check_stacks) {
+    stack_check.start();
+  }
+}
+
+}  // namespace
+
+void ensure_started() {
+  if (this_process.status != Status::unstarted) return;
+  this_process.status = Status::off;
+  const bool was_in_recorder = activity == Activity::in_recorder;
+  const Doing doing(Activity::in_recorder);
+  if (std::exchange(has_started_before, true)) {
+    start_in_child(was_in_recorder);
+  } else {
+    start_in_program();
+  }
+}
+
+void stop_recording(Trouble trouble) {
+  if (this_process.status != Status::recording) return;
+  this_process.status = Status::off;
+  own_ledger.header().trouble = trouble == Trouble::none ? Trouble::no_memory : trouble;
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+
+#include "guest/base/cpu_x86_64.h"
+#include "ledger/session.h"
+
+namespace cairn::guest {
+
+enum class Status : std::uint8_t { unstarted, recording, off };
+
+// The kernel zeroes this page in the child of any fork, even one that ran no handlers. So a child
+// never writes to its parent's ledger.
+struct alignas(cpu::kPageBytes) ProcessPage {
+  Status status;
+};
+inline constinit ProcessPage this_process{};
+
+enum class Activity : std::uint8_t {
+  unattached,  // The thread has no Thread yet.
+  in_program,
+  in_allocator,  // What an allocator allocates to serve a call is not a second block.
+  in_new,        // Likewise, in an operator new, which may yet run the program's new_handler.
+  new_failed,    // That operator new got no memory.
+  in_recorder,
+};
+
+struct Thread;
+inline constinit thread_local Activity activity = Activity::unattached;
+inline constinit thread_local Thread* this_thread = nullptr;
+
+// Sets the activity for a scope.
+class Doing {
+ public:
+  explicit Doing(Activity doing) : before_(activity) { set(doing); }
+  Doing(const Doing&) = delete;
+  Doing& operator=(const Doing&) = delete;
+  ~Doing() { set(before_); }
+
+  // A signal handler on this thread must see the change at this point in the code.
+  static void set(Activity doing) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    activity = doing;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  }
+
+ private:
+  Activity before_;
+};
+
+// Starts the recorder, in a new program or after a fork, unless that has been done.
+void ensure_started();
+
+// The program runs on, unrecorded, and its profile says why. Nothing is unmapped, since other
+// threads may be in the middle of an event.
+void stop_recording(ledger::Trouble trouble);
+
+}  // namespace cairn::guest

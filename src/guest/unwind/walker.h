@@ -1,0 +1,160 @@
+#pragma once
+
+#include <unwind.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "guest/unwind/checks.h"
+#include "guest/unwind/registers_x86_64.h"
+#include "guest/unwind/rule.h"
+
+namespace cairn::guest {
+
+// Walks one thread's stack. Most of a stack is as it was last time, so the previous walk predicts
+// each frame's Place, which saves waiting for a lookup; every word is still read afresh.
+class Walker {
+ public:
+  static constexpr std::size_t steps_for(std::uint32_t depth) { return depth + kHiddenFrames + 1; }
+
+  struct Step {
+    std::uintptr_t sp;
+    std::uintptr_t address;
+    Place place;
+  };
+
+  // `steps` has room for 2 * steps_for(depth), and `frames` for `depth`.
+  void start(std::uint32_t depth, Step* steps, std::uint32_t* frames) {
+    depth_ = depth;
+    previous_ = steps;
+    current_ = steps + steps_for(depth);
+    frames_ = frames;
+    forget();
+  }
+
+  void forget() {
+    previous_->sp = previous_->address = kEnd;
+    readable_pages_.fill(kEnd);
+  }
+
+  // The frames, innermost first. `place_of(address)` gives a Place.
+  template <class Checks, class PlaceOf>
+  std::span<const std::uint32_t> walk(Anchor anchor, Checks& checks, const PlaceOf& place_of) {
+    Registers at{address_of(anchor + 2), anchor[1] - 1, address_of(anchor)};
+    const Step* guess = previous_;
+    Step* step = current_;
+    Step* const steps_end = step + depth_ + kHiddenFrames;
+    std::uint32_t* frame = frames_;
+    std::uint32_t* const frames_end = frame + depth_;
+    Rule rule;
+    do {
+      while (guess->sp < at.sp) ++guess;
+      const Place place = guess->address == at.address ? guess++->place : place_of(at.address);
+      *step++ = {at.sp, at.address, place};
+      rule = place.rule;
+      *frame = place.frame;
+      frame += rule.hidden ^ 1;
+    } while (frame != frames_end && step != steps_end && unwind(rule, at, checks));
+    step->sp = step->address = kEnd;
+    std::swap(previous_, current_);
+
+    if (rule.kind == Rule::complex && frame != frames_end) [[unlikely]] {
+      checks.spoil();
+      return walk_with_every_register(anchor, place_of);
+    }
+    return {frames_, frame};
+  }
+
+ private:
+  static constexpr std::size_t kHiddenFrames = 8;
+  // Less than 1 is never returned to, so no call has this address.
+  static constexpr std::uintptr_t kEnd = ~std::uintptr_t{0};
+
+  struct Registers {
+    std::uintptr_t sp;
+    std::uintptr_t address;
+    std::uintptr_t fp_slot;  // Where the frame pointer's value lies. It is read only if needed.
+  };
+
+  // Moves to the caller's frame, if there is one.
+  template <class Checks>
+  [[gnu::always_inline]] bool unwind(Rule rule, Registers& at, Checks& checks) {
+    std::uintptr_t base = at.sp + std::uintptr_t{rule.words} * 8;
+    if (rule.kind != Rule::from_sp) {
+      if (rule.kind == Rule::signal) return leave_signal_frame(at, checks);
+      if (rule.kind != Rule::from_fp && rule.kind != Rule::realigned) return false;
+      std::uintptr_t fp = 0;
+      if (!read(at.fp_slot, fp, checks) || fp % 8 != 0) return false;
+      base = fp + std::uintptr_t{rule.words} * 8;
+      if (rule.kind == Rule::realigned) {
+        if (!read(fp - std::uintptr_t{rule.words} * 8, base, checks) || base % 8 != 0) return false;
+        at.fp_slot = fp;
+      }
+    }
+    at.fp_slot = rule.saved_fp != 0 ? base - std::uintptr_t{rule.saved_fp} * 8 : at.fp_slot;
+    at.sp = base;
+    return read(base - 8, at.address, checks) && at.address-- > cpu::kPageBytes;
+  }
+
+  template <class Checks>
+  [[gnu::always_inline]] bool leave_signal_frame(Registers& at, Checks& checks) {
+    const std::uintptr_t context = at.sp;
+    at.fp_slot = context + cpu::kSignalFp * 8;
+    // The interrupted instruction has not run yet, so its own address is the one to look up.
+    return read(context + cpu::kSignalPc * 8, at.address, checks) && at.address != kEnd &&
+           read(context + cpu::kSignalSp * 8, at.sp, checks) && at.sp % 8 == 0;
+  }
+
+  // Hand-written code can have wrong unwind information, so no page is read on trust.
+  template <class Checks>
+  [[gnu::always_inline]] bool read(std::uintptr_t address, std::uintptr_t& value, Checks& checks) {
+    const std::uintptr_t page = address / cpu::kPageBytes;
+    std::uintptr_t& known = readable_pages_[page % readable_pages_.size()];
+    if (known != page) [[unlikely]] {
+      if (!is_readable(address)) {
+        checks.spoil();
+        return false;
+      }
+      known = page;
+    }
+    value = *reinterpret_cast<const std::uintptr_t*>(address);
+    checks.add(address, value);
+    return true;
+  }
+
+  // For the rare frame that no Rule describes: the recorder's private copy of libgcc's unwinder.
+  template <class PlaceOf>
+  [[gnu::noinline]] std::span<const std::uint32_t> walk_with_every_register(
+      Anchor anchor, const PlaceOf& place_of) {
+    std::size_t count = 0;
+    bool is_past_hook = false;
+    auto visit = [&](_Unwind_Context* context) {
+      int is_interrupted = 0;
+      const std::uintptr_t pc = _Unwind_GetIPInfo(context, &is_interrupted);
+      is_past_hook = is_past_hook || pc == anchor[1];
+      if (!is_past_hook) return true;
+      if (pc <= cpu::kPageBytes) return false;
+      const Place place = place_of(is_interrupted != 0 ? pc : pc - 1);
+      if (place.rule.hidden == 0) frames_[count++] = place.frame;
+      return count < depth_ && place.rule.kind != Rule::outermost;
+    };
+    _Unwind_Backtrace(
+        [](_Unwind_Context* context, void* visitor) {
+          return (*static_cast<decltype(visit)*>(visitor))(context) ? _URC_NO_REASON
+                                                                    : _URC_END_OF_STACK;
+        },
+        &visit);
+    return {frames_, count};
+  }
+
+  std::uint32_t depth_ = 0;
+  Step* previous_ = nullptr;
+  Step* current_ = nullptr;
+  std::uint32_t* frames_ = nullptr;
+  std::array<std::uintptr_t, 64> readable_pages_{};
+};
+
+}  // namespace cairn::guest
