@@ -3,6 +3,8 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/program_words.h"
+#include "launch/program.h"
 
 namespace cairn::cli {
 namespace {
@@ -12,12 +14,16 @@ int dispatch(int argc, char** argv) {
                "cairn");
   app.set_version_flag("--version", "cairn " CAIRN_VERSION);
   app.require_subcommand(1);
+  std::vector<std::string> program;
+  add_run_command(app, program);
   add_summary_command(app);
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});
 
+  const std::size_t own_words = count_own_words(app, {argv, static_cast<std::size_t>(argc)});
+  program.assign(argv + own_words, argv + argc);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(own_words), argv);
   } catch (const CLI::RuntimeError& ended) {
     return ended.get_exit_code();
   } catch (const CLI::ParseError& error) {
@@ -32,6 +38,9 @@ int dispatch(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return cairn::cli::dispatch(argc, argv);
+  } catch (const cairn::StartError& error) {
+    std::fprintf(stderr, "cairn: %s\n", error.what());
+    return error.exit_status();
   } catch (const std::bad_alloc&) {
     std::fputs("cairn: out of memory\n", stderr);
   } catch (const std::exception& error) {

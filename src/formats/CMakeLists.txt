@@ -2,3 +2,4 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 cairn_folder(formats cairn_analysis ZLIB::ZLIB PkgConfig::zstd)
+target_compile_definitions(cairn_formats PRIVATE ZLIB_CONST)

@@ -1,6 +1,5 @@
 #include "formats/compression.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 

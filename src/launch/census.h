@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/prospect.h"
+#include "ledger/session.h"
+#include "profile/process.h"
+
+namespace cairn {
+
+// What is known about the tree's processes apart from their books: which programs were about to
+// start, which of those never did record, and how each process ended.
+class Census {
+ public:
+  // Takes in the notices that processes have posted since the last call.
+  void read_notices(const ledger::Session& session);
+
+  void expect(std::uint32_t pid, std::uint64_t nanoseconds, std::string program,
+              ledger::Prospect prospect);
+  void note_ledger(std::uint32_t pid, std::uint32_t parent_pid, std::uint64_t nanoseconds);
+  void note_ending(std::uint32_t pid, std::uint64_t nanoseconds, Ending ending);
+
+  // How the program ended whose ledger began then. Its kind is unknown if nobody has said.
+  Ending ending_of(std::uint32_t pid, std::uint64_t nanoseconds) const;
+
+  // Whether a program has just been started and may yet make a ledger.
+  bool awaits_a_program(std::uint64_t now_nanoseconds) const;
+
+  struct Absence {
+    std::string text;
+    bool is_loss;  // It was more than a launcher of programs that were recorded.
+  };
+  // The programs that left no ledger, a line for each program and cause.
+  std::vector<Absence> absences() const;
+
+ private:
+  struct Fact {
+    enum class Kind : std::uint8_t { starting, ledger, unrecorded, ended };
+    Kind kind;
+    std::uint64_t nanoseconds;
+    std::string program;
+    ledger::Prospect prospect{};
+    ledger::Trouble trouble{};
+    Ending ending;
+  };
+  struct History {
+    std::vector<Fact> facts;  // In order of time. A pid may be used again.
+    bool has_recorded_child = false;
+  };
+
+  void take(const ledger::Notice& notice);
+  void add(std::uint32_t pid, Fact fact);
+
+  std::map<std::uint32_t, History> histories_;
+  std::uint32_t notices_read_ = 0;
+  std::uint64_t notices_lost_ = 0;
+};
+
+}  // namespace cairn

@@ -1,0 +1,119 @@
+#include "launch/collector.h"
+
+#include "launch/reading/code_importer.h"
+#include "ledger/shared_word.h"
+
+namespace cairn {
+
+void Collector::note_awaited_ending(Ending ending) {
+  census_.note_ending(std::exchange(awaited_pid_, 0), monotonic_nanoseconds(), ending);
+}
+
+void Collector::follow_until(const std::function<bool()>& is_done) {
+  // A tick is a small part of the youngest process's age, which is all that its timeline shows.
+  constexpr std::uint64_t kTicksPerAge = 128;
+  constexpr std::uint64_t kShortestTick = 1'000'000;
+  constexpr std::uint64_t kLongestTick = 100'000'000;
+  ledger::Session& session = folder_.session();
+  for (std::uint64_t next_tick = 0;;) {
+    const std::uint32_t rings = ledger::load(session.doorbell);
+    poll();
+    if (is_done()) return;
+    const std::uint64_t now = monotonic_nanoseconds();
+    const std::uint64_t tick =
+        std::clamp((now - newest_start_) / kTicksPerAge, kShortestTick, kLongestTick);
+    if (now >= next_tick) ledger::increment(session.tick);
+    if (now >= next_tick || now + tick < next_tick) next_tick = now + tick;
+    folder_.wait(rings, std::chrono::nanoseconds(next_tick - now));
+  }
+}
+
+void Collector::poll() {
+  // What a process did before it let go of its ledger, such as fork or post a notice, is looked
+  // for after that was seen.
+  std::vector<std::uint32_t> unused;
+  open_new_ledgers();
+  for (const auto& [number, followed] : ledgers_) {
+    if (!followed.ledger.is_in_use()) unused.push_back(number);
+  }
+  open_new_ledgers();
+  census_.read_notices(folder_.session());
+  for (auto& [number, followed] : ledgers_) {
+    followed.ledger.refresh();
+    add_to_census(followed);
+    hold_new_modules(followed);
+    follower_.poll(followed.ledger);
+  }
+  for (const std::uint32_t number : unused) {
+    if (!finish(ledgers_.at(number))) continue;
+    ledgers_.erase(number);
+    std::error_code ignored;
+    std::filesystem::remove(folder_.path() / std::to_string(number), ignored);
+  }
+}
+
+bool Collector::has_processes() const {
+  return !ledgers_.empty() || census_.awaits_a_program(monotonic_nanoseconds()) ||
+         ledger::load(folder_.session().ledgers_ready) != ledgers_seen_;
+}
+
+void Collector::for_each_running(const std::function<void(LedgerReader&)>& visit) {
+  for (auto& [number, followed] : ledgers_) {
+    if (followed.is_in_census) visit(followed.ledger);
+  }
+}
+
+void Collector::open_new_ledgers() {
+  const std::uint32_t ready = ledger::load(folder_.session().ledgers_ready);
+  if (std::exchange(ledgers_seen_, ready) == ready) return;
+  for (const std::uint32_t number : list_ledgers(folder_.path())) {
+    if (ledgers_.contains(number)) continue;
+    if (std::optional<LedgerReader> ledger = LedgerReader::open(folder_.path(), number)) {
+      ledgers_.emplace(number, Followed{std::move(*ledger)});
+      newest_start_ = monotonic_nanoseconds();
+    }
+  }
+}
+
+void Collector::hold_new_modules(Followed& followed) {
+  LedgerReader& ledger = followed.ledger;
+  const std::uint32_t count = ledger.header().rows[ledger::kModules];
+  if (count == followed.modules_held) return;
+  try {
+    for (const auto& row :
+         ledger.read<ledger::Module>(ledger::kModules, followed.modules_held, count)) {
+      symbolizer_.hold(read_module(ledger, row));
+    }
+  } catch (const DamagedLedger&) {
+    // The follower reports it, when it reads the same rows.
+  }
+  ledger.signal(&ledger::Header::modules_held, followed.modules_held = count);
+}
+
+void Collector::add_to_census(Followed& followed) {
+  if (followed.is_in_census || followed.ledger.header().pid == 0) return;
+  // The pid is written last, and so the rest is there now.
+  followed.ledger.refresh();
+  const ledger::Header& header = followed.ledger.header();
+  census_.note_ledger(header.pid, header.parent_pid, header.start_nanoseconds);
+  followed.is_in_census = true;
+}
+
+bool Collector::finish(Followed& followed) {
+  const ledger::Header& header = followed.ledger.header();
+  Ending ending = census_.ending_of(header.pid, header.start_nanoseconds);
+  if (ending.kind == Ending::Kind::unknown && followed.is_in_census && header.pid == awaited_pid_) {
+    return false;
+  }
+  if (header.has_exited != 0) {
+    ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
+  }
+  if (followed.is_in_census) {
+    follower_.finish(followed.ledger, ending, monotonic_nanoseconds());
+  } else {
+    follower_.discard(followed.ledger);
+  }
+  return true;
+}
+
+}  // namespace cairn

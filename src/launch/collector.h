@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "launch/census.h"
+#include "launch/follower.h"
+#include "launch/recording_folder.h"
+#include "symbols/symbolizer.h"
+
+namespace cairn {
+
+// Keeps a recording's clock ticking, and hands its ledgers to a Follower as they come and go.
+class Collector {
+ public:
+  Collector(RecordingFolder& folder, Symbolizer& symbolizer, Follower& follower)
+      : folder_(folder), symbolizer_(symbolizer), follower_(follower) {}
+
+  Census& census() { return census_; }
+
+  // The ledgers of this process wait for its ending, unless it execs.
+  void await_ending_of(std::uint32_t pid) { awaited_pid_ = pid; }
+  void note_awaited_ending(Ending ending);
+
+  // Whoever makes `is_done` true should ring the folder's bell.
+  void follow_until(const std::function<bool()>& is_done);
+  void poll();
+
+  // Whether a process is running that is recorded, or is about to be.
+  bool has_processes() const;
+  void for_each_running(const std::function<void(LedgerReader&)>& visit);
+
+ private:
+  struct Followed {
+    LedgerReader ledger;
+    std::uint32_t modules_held = 1;
+    bool is_in_census = false;
+  };
+
+  void open_new_ledgers();
+  void hold_new_modules(Followed& followed);
+  void add_to_census(Followed& followed);
+  bool finish(Followed& followed);
+
+  RecordingFolder& folder_;
+  Symbolizer& symbolizer_;
+  Follower& follower_;
+  Census census_;
+  std::map<std::uint32_t, Followed> ledgers_;
+  std::uint32_t ledgers_seen_ = 0;
+  std::uint32_t awaited_pid_ = 0;
+  std::uint64_t newest_start_ = monotonic_nanoseconds();
+};
+
+}  // namespace cairn

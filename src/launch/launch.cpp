@@ -1,0 +1,114 @@
+#include "launch/launch.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+
+#include "launch/program.h"
+
+namespace cairn {
+namespace {
+
+const std::string& program_of(const LaunchOptions& options) {
+  if (options.command.empty()) throw Error("name a program to run, after any options");
+  return options.command.front();
+}
+
+// If the caller closed one of these, a file of cairn's would get its number and then its messages.
+// The stand-in is closed again when the program starts.
+void fill_standard_descriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
+ledger::Settings for_this_machine(ledger::Settings settings) {
+  fill_standard_descriptors();
+  std::string clock;
+  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> clock;
+  settings.order_by_cycles = clock == "tsc";
+  return settings;
+}
+
+// Each running process takes one.
+void allow_many_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// cairn's own descriptors are those that close on exec; the rest came from its caller.
+void close_callers_descriptors() {
+  std::vector<int> inherited;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int fd = std::stoi(entry.path().filename());
+    if (::fcntl(fd, F_GETFD) == 0) inherited.push_back(fd);
+  }
+  for (const int fd : inherited) ::close(fd);
+  fill_standard_descriptors();
+}
+
+}  // namespace
+
+Launch::Launch(const LaunchOptions& options)
+    : path_(find_program(program_of(options))),
+      prospect_(prospect_of_program(path_)),
+      settings_(for_this_machine(options.settings)),
+      folder_(settings_, options.skipped_programs),
+      child_(path_, options.command, folder_.environment(ledger::tolerates_preload(prospect_))) {
+  folder_.session().first_pid = pid();
+  allow_many_descriptors();
+}
+
+Ending Launch::run(Collector& collector) {
+  collector.census().expect(pid(), monotonic_nanoseconds(), path_, prospect_);
+  collector.await_ending_of(pid());
+  child_.start([this] { folder_.ring(); });
+  collector.follow_until([this] { return child_.ending().has_value(); });
+  const Ending ending = child_.ending().value_or(Ending{});
+  collector.note_awaited_ending(ending);
+
+  // A helper that dies with its parent takes a moment to.
+  constexpr std::uint64_t kGraceNanoseconds = 20'000'000;
+  const std::uint64_t grace_ends = monotonic_nanoseconds() + kGraceNanoseconds;
+  collector.follow_until(
+      [&] { return !collector.has_processes() || monotonic_nanoseconds() > grace_ends; });
+  return ending;
+}
+
+void Launch::detach(Collector& collector, const std::function<void()>& on_end) {
+  child_.stop_watching();
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const Descriptor ready(ends[0]);
+  Descriptor ready_signal(ends[1]);
+  const pid_t successor = ::fork();
+  if (successor != 0) {
+    ready_signal = Descriptor();
+    if (char none = 0; successor > 0 && ::read(ready.get(), &none, 1) == 0) folder_.let_go();
+    return;
+  }
+
+  try {
+    ::setsid();
+    close_callers_descriptors();
+    folder_.take_over();
+    ready_signal = Descriptor();
+    // Told to end, as at shutdown, it leaves a recording behind that can still be read.
+    sigset_t none;
+    ::sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    collector.follow_until([&] { return !collector.has_processes(); });
+    on_end();
+    folder_.remove();
+  } catch (const std::exception&) {
+    ::_exit(1);  // There is nobody to tell, and the recording stays.
+  }
+  ::_exit(0);
+}
+
+}  // namespace cairn

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "launch/child.h"
+#include "launch/collector.h"
+
+namespace cairn {
+
+struct LaunchOptions {
+  std::vector<std::string> command;
+  ledger::Settings settings;
+  std::vector<std::string> skipped_programs;
+};
+
+// One run of a program under the recorder, from before it starts until its last descendant ends.
+class Launch {
+ public:
+  // Finds the program and forks, but runs nothing yet. Throws StartError, or Error.
+  explicit Launch(const LaunchOptions& options);
+
+  std::uint32_t pid() const { return static_cast<std::uint32_t>(child_.pid()); }
+  RecordingFolder& folder() { return folder_; }
+  const ledger::Settings& settings() const { return settings_; }
+
+  // Runs the program to its end. Throws StartError.
+  Ending run(Collector& collector);
+
+  // Hands the descendants that are still running to a process that holds none of the caller's
+  // descriptors, and that calls `on_end` when they have ended.
+  void detach(Collector& collector, const std::function<void()>& on_end);
+
+ private:
+  std::string path_;
+  ledger::Prospect prospect_;
+  ledger::Settings settings_;
+  RecordingFolder folder_;
+  Child child_;
+};
+
+}  // namespace cairn

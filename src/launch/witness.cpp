@@ -1,0 +1,72 @@
+#include "launch/witness.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <string>
+
+namespace cairn {
+namespace {
+
+// Else `pkill cairn` would reach both, and pass for a signal to the group.
+void take_another_name() {
+  constexpr const char* kName = "signal-witness";
+  ::prctl(PR_SET_NAME, kName);
+  std::string command_line;
+  std::getline(std::ifstream("/proc/self/cmdline"), command_line, '\n');
+  if (!command_line.empty()) std::strncpy(program_invocation_name, kName, command_line.size() - 1);
+}
+
+[[noreturn]] void answer_questions(int socket) {
+  take_another_name();
+  ::dup2(socket, 0);
+  ::closefrom(1);
+  for (int signal = 0; ::read(0, &signal, sizeof signal) == sizeof signal;) {
+    sigset_t asked;
+    ::sigemptyset(&asked);
+    ::sigaddset(&asked, signal);
+    const timespec at_once{};
+    const int answer = ::sigtimedwait(&asked, nullptr, &at_once);
+    ::send(0, &answer, sizeof answer, MSG_NOSIGNAL);
+  }
+  ::_exit(0);
+}
+
+}  // namespace
+
+GroupWitness::GroupWitness() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  socket_ = Descriptor(ends[0]);
+  const Descriptor other_end(ends[1]);
+  const timeval patience{1, 0};
+  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  pid_ = ::fork();
+  if (pid_ == 0) answer_questions(other_end.get());
+}
+
+GroupWitness::~GroupWitness() {
+  if (pid_ <= 0) return;
+  ::kill(pid_, SIGKILL);
+  ::waitpid(pid_, nullptr, 0);
+}
+
+bool GroupWitness::also_got(int signal) const {
+  int answer = 0;
+  if (::send(socket_.get(), &signal, sizeof signal, MSG_NOSIGNAL) < 0) return false;
+  while (::recv(socket_.get(), &answer, sizeof answer, 0) < 0 && errno == EINTR) {
+  }
+  return answer == signal;
+}
+
+void GroupWitness::resume() const {
+  if (pid_ > 0) ::kill(pid_, SIGCONT);
+}
+
+}  // namespace cairn

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/descriptor.h"
+
+namespace cairn {
+
+// Tells a signal that was sent to cairn alone from one sent to its whole process group, as the
+// terminal's are. The kernel does not say, so an idle process in the group is asked whether it got
+// the signal too. The kernel signals the newest member of a group first, so by then it has.
+class GroupWitness {
+ public:
+  // Every signal must be blocked.
+  GroupWitness();
+  GroupWitness(const GroupWitness&) = delete;
+  GroupWitness& operator=(const GroupWitness&) = delete;
+  ~GroupWitness();
+
+  bool also_got(int signal) const;
+  void resume() const;
+
+ private:
+  Descriptor socket_;
+  pid_t pid_ = -1;
+};
+
+}  // namespace cairn
