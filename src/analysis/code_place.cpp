@@ -13,8 +13,8 @@ namespace {
 
 bool is_runtime_module(std::string_view path) {
   return starts_with_any(file_name_of(path),
-                         {"libc.so", "libc-2.", "ld-linux", "ld-2.", "libpthread", "libdl.so",
-                          "libstdc++", "libc++", "libgcc_s", "libstd-", "libjemalloc",
+                         {"libc.so", "libc-2.", "ld-linux", "ld-2.", "ld-musl", "libpthread",
+                          "libdl.so", "libstdc++", "libc++", "libgcc_s", "libstd-", "libjemalloc",
                           "libtcmalloc", "libmimalloc", "vgpreload_", "libheaptrack"});
 }
 
@@ -53,7 +53,9 @@ bool is_runtime_source(std::string_view path) {
                        "tuple",
                        "functional",
                        "alloc.rs",
-                       "raw_vec.rs"});
+                       "raw_vec.rs",
+                       "mmap64.c",
+                       "syscall-template.S"});
 }
 
 // Rust's `<Type as Trait>::method` belongs to the type or, if that is generic, to the trait.
@@ -98,7 +100,15 @@ bool is_runtime_function(std::string_view name, bool has_own_source) {
                         "pthread_create",
                         "allocate_dtv",
                         "allocate_stack",
-                        "dlopen"}));
+                        "dlopen",
+                        "mmap",
+                        "mmap64",
+                        "mremap",
+                        "brk",
+                        "sbrk",
+                        "sysmalloc",
+                        "new_heap",
+                        "_int_malloc"}));
 }
 
 bool is_start_up(std::string_view name) {
@@ -155,8 +165,8 @@ Relevance relevance_of(const Profile& profile, const CodePlace& place) {
     return sounds_like_an_allocator(name) ? Relevance::none : Relevance::runtime;
   }
   if (function.empty()) {
-    const bool is_own = !in_library && place.module != ModuleId::none;
-    return is_own ? Relevance::library : Relevance::unnamed_library;
+    if (place.module == ModuleId::none) return Relevance::none;
+    return in_library ? Relevance::unnamed_library : Relevance::library;
   }
   if (!in_library && module.names != NameSource::exported_symbols) {
     return contains_any(name, {"operator new"}) ? Relevance::library_allocator : Relevance::own;

@@ -11,7 +11,7 @@ namespace cairn {
 
 // How much it tells a user that memory was allocated in some code. More is better.
 enum class Relevance : std::uint8_t {
-  none,               // Start-up code, and the runtime's allocators.
+  none,               // Start-up code, the runtime's allocators, and addresses in no module.
   runtime,            // libc, and the standard libraries of C++ and Rust.
   library_allocator,  // A library's own wrapper of malloc.
   unnamed_library,

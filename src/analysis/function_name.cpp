@@ -64,9 +64,14 @@ std::size_t skip_qualifiers(std::string_view name, std::size_t at) {
 
 std::string_view without_suffixes(std::string_view function) {
   for (const std::string_view suffix :
-       {"@", " [clone ", ".part.", ".isra.", ".constprop.", ".cold", ".lto_priv.", ".llvm."}) {
+       {"@", " [clone ", ".part", ".isra", ".constprop", ".cold", ".lto_priv", ".llvm"}) {
     const std::size_t at = function.find(suffix);
-    if (at != 0 && at != kNowhere) function = function.substr(0, at);
+    if (at == 0 || at == kNowhere) continue;
+    // In some languages a dot is part of a name: in net.partition, say.
+    if (suffix[0] == '.' &&
+        function.find_first_not_of(".0123456789", at + suffix.size()) == at + suffix.size())
+      continue;
+    function = function.substr(0, at);
   }
   return function;
 }

@@ -27,7 +27,7 @@ struct Holders {
   std::vector<Holder> largest;  // Largest first.
   std::size_t other_places = 0;
   Amount others;
-  Amount without_stack;  // Such as what Massif left below its threshold.
+  Amount without_stack;                            // Such as what Massif left below its threshold.
   Table<ModuleId, std::uint64_t> bytes_by_module;  // Of all places outside the runtime.
 };
 

@@ -29,6 +29,7 @@ std::string list_shares(const Profile& profile, std::string_view word,
                         const std::vector<Share>& shares, std::uint64_t whole, std::size_t room) {
   std::string list;
   for (const Share& share : shares) {
+    if (share.bytes < whole / 100) break;
     const std::string name = short_name_of(profile, share.place);
     const bool nearly_all = share.bytes >= whole - whole / 100;
     const std::string percent = nearly_all ? "" : " " + format_share(share.bytes, whole);
@@ -38,13 +39,13 @@ std::string list_shares(const Profile& profile, std::string_view word,
       continue;
     }
     const std::string longer = fmt::format("{}, {}{}", list, name, percent);
-    if (share.bytes < whole / 100 || columns_of(longer) > room) break;
+    if (columns_of(longer) > room) break;
     list = longer;
   }
   return list;
 }
 
-// How the holder allocates, and for whom. The one with more to tell gets the room first.
+// How the holder allocates, and for whom.
 std::string context_of(const Profile& profile, const Holder& holder, std::size_t room) {
   const auto via = [&](std::size_t columns) {
     return list_shares(profile, "via", holder.via, holder.live.bytes, columns);
@@ -52,10 +53,9 @@ std::string context_of(const Profile& profile, const Holder& holder, std::size_t
   const auto from = [&](std::size_t columns) {
     return list_shares(profile, "from", holder.callers, holder.live.bytes, columns);
   };
-  if (holder.via.empty()) return from(room);
-  if (holder.callers.empty()) return via(room);
   constexpr std::size_t kLeastColumns = 24;
   const std::string first = via(room);
+  if (first.empty() || from(room).empty()) return first + from(room);
   const std::size_t left = room - std::min(room, columns_of(first) + 2);
   const bool fits = left >= kLeastColumns || columns_of(from(room)) <= left;
   return fits ? fmt::format("{}; {}", first, from(left)) : first;

@@ -1,0 +1,1 @@
+cairn_tests(analysis cairn_analysis)

@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+
+#include "analysis/curve.h"
+#include "analysis/processes.h"
+#include "analysis/sketch.h"
+#include "analysis/snapshot_choice.h"
+#include "analysis/totals.h"
+#include "base/error.h"
+
+namespace cairn::test {
+namespace {
+
+class TreeTest : public testing::Test {
+ protected:
+  TreeTest() {
+    sketch.site({{"shell"}});
+    sketch.snapshot(0, {10});
+    sketch.snapshot(40, {10});
+    sketch.start("/bin/cc", 200, 10);
+    sketch.site({{"compile"}});
+    sketch.snapshot(0, {500});
+    sketch.snapshot(9, {300});
+    sketch.start("/bin/cc", 300, 15);
+    sketch.site({{"compile"}});
+    sketch.snapshot(0, {200});
+    sketch.snapshot(10, {600});
+  }
+  Sketch sketch;
+};
+
+TEST_F(TreeTest, AProcessHoldsNothingAfterItsLastSnapshot) {
+  const Curve curve = combined_heap_curve(sketch.profile);
+  EXPECT_EQ(highest_point(curve), (CurvePoint{15'000, 710}));
+  EXPECT_THAT(maxima(curve, 4), testing::ElementsAre(10, 710, 610, 10));
+}
+
+TEST_F(TreeTest, IsChosenFromByPidNumberOrName) {
+  EXPECT_EQ(choose_process(sketch.profile, ""), 2);
+  EXPECT_EQ(choose_process(sketch.profile, "200"), 1);
+  EXPECT_EQ(choose_process(sketch.profile, "#1"), 0);
+  EXPECT_EQ(choose_process(sketch.profile, "cc"), 2);
+  EXPECT_THROW(choose_process(sketch.profile, "#4"), Error);
+}
+
+TEST(SnapshotChoice, IsTheLastUpToATime) {
+  Sketch sketch;
+  sketch.site({{"main"}});
+  for (const std::uint64_t time : {10, 20, 30}) sketch.snapshot(time, {100 - time});
+  const auto at = [&](const char* when) {
+    return choose_snapshot(sketch.profile, sketch.process(), when);
+  };
+  EXPECT_EQ(at("peak").index, 0);
+  EXPECT_EQ(at("exit").index, 2);
+  EXPECT_EQ(at("0.029s").index, 1);
+  EXPECT_EQ(at("20KB").index, 1);
+  EXPECT_EQ(at("1h").caveat, "the profile ends before 1h");
+  for (const char* bad : {"1ms", "20", "5Mi", "soon"}) EXPECT_THROW(at(bad), Error) << bad;
+}
+
+TEST(Totals, OfAnImportedFileTakeEachLargestAndKnowNoExit) {
+  Sketch sketch;
+  sketch.profile.has_counts = false;
+  sketch.process().timeline = {{{1}, 100, 8}, {{2}, 90, 8, 50}};
+  const Totals totals = totals_of(sketch.profile, sketch.process());
+  EXPECT_EQ(totals.peak_bytes, 100);
+  EXPECT_EQ(totals.peak_total_bytes, 148);
+  EXPECT_FALSE(totals.allocated || totals.live_at_end);
+}
+
+}  // namespace
+}  // namespace cairn::test

@@ -1,0 +1,1 @@
+cairn_tests(formats cairn_formats rapidcheck)

@@ -1,0 +1,1 @@
+cairn_tests(text cairn_text)
