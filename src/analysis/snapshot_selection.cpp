@@ -86,7 +86,7 @@ std::vector<SelectedSnapshot> all_snapshots(const Process& process) {
   std::vector<SelectedSnapshot> rows;
   rows.reserve(process.timeline.size());
   for (const Snapshot& snapshot : process.timeline) {
-    rows.push_back({rows.size(), snapshot.has_breakdown});
+    rows.push_back({rows.size(), snapshot.has_breakdown || !snapshot.written_tree.empty()});
   }
   return rows;
 }

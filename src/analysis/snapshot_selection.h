@@ -16,7 +16,7 @@ struct SelectedSnapshot {
 // A moment on one axis, in that axis's own unit.
 std::uint64_t time_in(TimeUnit unit, const Moment& moment);
 
-// Every snapshot, detailed if it has a breakdown.
+// Every snapshot, detailed if it has a breakdown or a written tree.
 std::vector<SelectedSnapshot> all_snapshots(const Process& process);
 
 // As many rows as Massif would write, spread along one axis. The first, the last, the peak and the

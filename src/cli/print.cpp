@@ -10,6 +10,7 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "formats/massif/massif_file.h"
 #include "formats/massif/massif_series.h"
 #include "text/ms_print/ms_print.h"
 
@@ -43,23 +44,31 @@ std::string printable_lines(std::string_view text) {
   return lines;
 }
 
+Input read_print_input(const InputOptions& options) {
+  if (options.process.empty() && filter_arguments(options.filters).empty()) {
+    if (auto profile = load_massif_as_written(options.file)) return {std::move(*profile)};
+  }
+  return read_input(options);
+}
+
 void run_print(PrintOptions& options) {
   options.report.threshold_percent = parse_print_threshold(options.threshold);
   options.report.time_unit = time_unit_named(options.time_unit);
-  Input input = read_input(options.input);
+  Input input = read_print_input(options.input);
   if (!options.further_files.empty()) {
     input.profile.warnings.push_back(
         fmt::format("several files were given, and only {} is printed", options.input.file));
   }
   print_warnings(input, options.input);
-  std::string report;
-  {
-    const Progress progress("building the trees");
-    report = ms_print_report(input.profile, input.profile.processes[input.process], options.report);
-  }
-  // A pipe or a file gets the profile's own bytes, as from ms_print.
-  if (::isatty(STDOUT_FILENO)) report = printable_lines(report);
-  write_stdout(report);
+  std::optional<Progress> progress(std::in_place, "building the trees");
+  const bool to_terminal = ::isatty(STDOUT_FILENO) != 0;
+  const auto write = [&](std::string_view lines) {
+    progress.reset();
+    // A pipe or a file gets the profile's own bytes, as from ms_print.
+    write_stdout(to_terminal ? printable_lines(lines) : lines);
+  };
+  write_ms_print_report(input.profile, input.profile.processes[input.process], options.report,
+                        write);
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ TEST(MassifReader, ReadsTheFileAsEditorsSaveIt) {
   const Profile clean = read_massif(kTwoSnapshots);
   for (const std::string& text :
        {"\xEF\xBB\xBF" + kTwoSnapshots, replaced(kTwoSnapshots, "\n", "\r\n"),
+        replaced(kTwoSnapshots, "\n", "\r"), replaced(kTwoSnapshots, " ", "\xC2\xA0"),
         replaced(kTwoSnapshots, "\n", " \t\n\n"), "My run\n\n" + kTwoSnapshots + "thanks\n",
         kTwoSnapshots.substr(0, kTwoSnapshots.size() - 1)}) {
     ASSERT_TRUE(looks_like_massif(text));

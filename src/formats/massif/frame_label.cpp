@@ -41,7 +41,7 @@ std::size_t opening_bracket(std::string_view text) {
 bool parse_place(std::string_view place, ParsedLabel& label) {
   if (consume(place, "in ") || consume(place, "within ")) {
     if (const auto plus = place.rfind("+0x"); plus != place.npos) {
-      label.module_offset = whole_number(place.substr(plus + 3), 16);
+      label.module_offset = whole_number<16>(place.substr(plus + 3));
       if (label.module_offset) place = place.substr(0, plus);
     }
     label.module = place;
@@ -83,7 +83,7 @@ ParsedLabel parse_frame_label(std::string_view label) {
   label = trimmed(label);
   if (const auto colon = label.find(':'); label.starts_with("0x") && colon != label.npos) {
     // Valgrind's own tests mask the digits.
-    parsed.address = whole_number(label.substr(2, colon - 2), 16).value_or(0);
+    parsed.address = whole_number<16>(label.substr(2, colon - 2)).value_or(0);
     label = trimmed(label.substr(colon + 1));
   }
   if (label.ends_with(')')) {

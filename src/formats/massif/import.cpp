@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "formats/massif/scanning.h"
 #include "formats/massif/text_limits.h"
-#include "formats/massif/tree_sites.h"
 
 namespace cairn {
 namespace {
@@ -86,8 +85,6 @@ void finish_import(Profile& profile) {
   if (!std::ranges::is_sorted(process.timeline, {}, time_of)) {
     profile.warnings.emplace_back("time runs backwards between some snapshots");
   }
-  report_doubt(profile, derive_sites(profile, process), "snapshot",
-               "the tree has parts larger than their whole; the excess is charged to no stack");
 }
 
 }  // namespace cairn

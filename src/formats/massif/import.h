@@ -10,7 +10,7 @@
 namespace cairn {
 
 // What the two readers share. Each fills one process with snapshots and their written trees, and
-// then calls finish_import.
+// then calls finish_import and derive_sites.
 
 Profile start_import();
 
@@ -45,7 +45,7 @@ void report_missing(Profile& profile, const Tally& tally, std::string_view noun,
 void report_doubt(Profile& profile, const Tally& tally, std::string_view noun,
                   std::string_view doubt);
 
-// Derives the command, the frames, the sites and the breakdowns from what was written.
+// Derives the command, and what the roots of the trees say about the profile.
 void finish_import(Profile& profile);
 
 }  // namespace cairn

@@ -10,15 +10,18 @@
 
 namespace cairn {
 
-// Hands out the lines of a text, without their LF or CRLF and without a byte order mark.
+// Hands out the lines of a text, without their LF, CRLF or CR and without a byte order mark.
 class LineReader {
  public:
-  explicit LineReader(std::string_view text) : rest_(text) { consume(rest_, "\xEF\xBB\xBF"); }
+  explicit LineReader(std::string_view text)
+      : rest_(text), line_end_(text.find('\n') == text.npos ? '\r' : '\n') {
+    consume(rest_, "\xEF\xBB\xBF");
+  }
 
   std::optional<std::string_view> next() {
     if (rest_.empty()) return std::nullopt;
     ++number_;
-    const std::size_t end = rest_.find('\n');
+    const std::size_t end = rest_.find(line_end_);
     std::string_view line = rest_.substr(0, end);
     ended_ = end != rest_.npos;
     rest_.remove_prefix(line.size() + (ended_ ? 1 : 0));
@@ -35,6 +38,7 @@ class LineReader {
 
  private:
   std::string_view rest_;
+  char line_end_;
   std::size_t number_ = 0;
   bool ended_ = false;
 };

@@ -6,8 +6,10 @@
 
 #include "formats/massif/frame_label.h"
 #include "formats/massif/import.h"
+#include "formats/massif/label_interner.h"
 #include "formats/massif/line_reader.h"
 #include "formats/massif/massif_series.h"
+#include "formats/massif/tree_sites.h"
 
 namespace cairn {
 namespace {
@@ -15,10 +17,18 @@ namespace {
 bool has_line_starting(std::string_view content, std::string_view start) {
   for (std::size_t at = content.find(start); at != content.npos; at = content.find(start, at + 1)) {
     std::string_view before = content.substr(0, at);
-    while (!before.empty() && is_blank(before.back())) before.remove_suffix(1);
-    if (before.empty() || before.ends_with('\n') || before == "\xEF\xBB\xBF") return true;
+    while (before.ends_with(' ') || before.ends_with('\t')) before.remove_suffix(1);
+    if (before.empty() || before.ends_with('\n') || before.ends_with('\r') ||
+        before == "\xEF\xBB\xBF")
+      return true;
   }
   return false;
+}
+
+// A no-break space after a line's keyword may be part of a name. Any sooner, a web page made it.
+bool was_pasted(std::string_view line) {
+  const std::size_t at = line.find(kNoBreakSpace);
+  return at != line.npos && line.substr(0, at).find(": ") == line.npos;
 }
 
 std::string_view field_value(std::string_view text) {
@@ -45,7 +55,9 @@ class MassifParser {
   explicit MassifParser(std::string_view content) : lines_(content) {}
 
   Profile parse() {
-    while (const auto line = lines_.next()) {
+    std::string plain_line;
+    while (auto line = lines_.next()) {
+      if (was_pasted(*line)) line = plain_line = with_plain_spaces(*line);
       const std::string_view text = trimmed_left(*line);
       if (text.empty() || text.front() == '#') continue;
       if (starts_second_profile(text)) {
@@ -173,7 +185,7 @@ class MassifParser {
     }
     expects_root_ = false;
     open_.push_back({tree.size(), *children});
-    tree.push_back({*bytes, profile_.strings.intern(text)});
+    tree.push_back({*bytes, labels_.intern(text)});
     while (!open_.empty() && open_.back().children_left == 0) open_.pop_back();
     return true;
   }
@@ -189,7 +201,7 @@ class MassifParser {
   void apply_time_unit() {
     const bool has_fractions =
         std::ranges::any_of(times_, [](const WrittenTime& time) { return time.fraction > 0; });
-    const std::string_view name = unit_.value_or(has_fractions ? "s" : "i");
+    const std::string name = unit_.value_or(has_fractions ? "s" : "i");
     if (!unit_) {
       report_missing(profile_, fmt::format("there is no time_unit line; '{}' is assumed", name));
     }
@@ -221,10 +233,11 @@ class MassifParser {
 
   LineReader lines_;
   Profile profile_ = start_import();
+  LabelInterner labels_{profile_.strings};
   WrittenHeader header_;
   bool has_command_ = false;
   bool in_command_ = false;
-  std::optional<std::string_view> unit_;
+  std::optional<std::string> unit_;
 
   std::optional<Fields> fields_;
   std::uint64_t next_number_ = 0;
@@ -241,6 +254,12 @@ bool looks_like_massif(std::string_view content) {
   return has_line_starting(content, "time_unit:") || has_line_starting(content, "mem_heap_B=");
 }
 
-Profile read_massif(std::string_view content) { return MassifParser(content).parse(); }
+Profile read_massif_as_written(std::string_view content) { return MassifParser(content).parse(); }
+
+Profile read_massif(std::string_view content) {
+  Profile profile = read_massif_as_written(content);
+  derive_sites(profile);
+  return profile;
+}
 
 }  // namespace cairn

@@ -9,21 +9,10 @@
 #include "formats/massif/massif_series.h"
 #include "formats/massif/report_lines.h"
 #include "formats/massif/tree_shape.h"
+#include "formats/massif/tree_sites.h"
 
 namespace cairn {
 namespace {
-
-constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-
-std::string with_plain_spaces(std::string_view text) {
-  std::string plain;
-  plain.reserve(text.size());
-  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != text.npos;) {
-    plain.append(text.substr(0, at)).push_back(' ');
-    text.remove_prefix(at + kNoBreakSpace.size());
-  }
-  return plain.append(text);
-}
 
 // The table's heading shows what stands in front of each line, and the rule above it how closely.
 Gutter find_gutter(std::string_view text) {
@@ -64,6 +53,7 @@ class ReportParser {
     header_.numbers = std::move(numbers_);
     process().written_header = std::move(header_);
     finish_import(profile_);
+    derive_sites(profile_);
     return std::move(profile_);
   }
 

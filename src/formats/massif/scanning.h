@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace cairn {
@@ -35,17 +36,32 @@ inline std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-inline std::optional<std::uint64_t> take_number(std::string_view& text, int base = 10) {
+template <int Base = 10>
+std::optional<std::uint64_t> take_number(std::string_view& text) {
   std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, Base);
   if (error != std::errc()) return std::nullopt;
   text.remove_prefix(static_cast<std::size_t>(end - text.data()));
   return value;
 }
 
-inline std::optional<std::uint64_t> whole_number(std::string_view text, int base = 10) {
-  const auto value = take_number(text, base);
+template <int Base = 10>
+std::optional<std::uint64_t> whole_number(std::string_view text) {
+  const auto value = take_number<Base>(text);
   return text.empty() ? value : std::nullopt;
+}
+
+// Web pages keep their indentation with these.
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+inline std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != text.npos;) {
+    plain.append(text.substr(0, at)).push_back(' ');
+    text.remove_prefix(at + kNoBreakSpace.size());
+  }
+  return plain.append(text);
 }
 
 }  // namespace cairn

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "formats/massif/frame_label.h"
+#include "formats/massif/import.h"
 #include "formats/massif/text_limits.h"
 #include "profile/stack_interner.h"
 
@@ -201,7 +202,8 @@ class SiteDeriver {
 
 }  // namespace
 
-Tally derive_sites(Profile& profile, Process& process) {
+void derive_sites(Profile& profile) {
+  Process& process = profile.processes.front();
   SiteDeriver deriver(profile, process);
   Tally overfull;
   for (std::size_t index = 0; index < process.timeline.size(); ++index) {
@@ -209,7 +211,8 @@ Tally derive_sites(Profile& profile, Process& process) {
     if (!snapshot.written_tree.empty() && !deriver.add_breakdown(snapshot)) overfull.add(index);
   }
   deriver.add_stacks();
-  return overfull;
+  report_doubt(profile, overfull, "snapshot",
+               "the tree has parts larger than their whole; the excess is charged to no stack");
 }
 
 }  // namespace cairn

@@ -17,9 +17,32 @@ std::string grouped_digits(std::uint64_t number) {
   return fmt::to_string(fmt::group_digits(number));
 }
 
+// A report can be far larger than its profile, so it is passed on as it grows.
+class ReportBuffer {
+ public:
+  explicit ReportBuffer(const std::function<void(std::string_view)>& write) : write_(write) {}
+
+  template <class... Pieces>
+  void add_lines(const Pieces&... pieces) {
+    (text_.append(pieces), ...);
+    if (text_.size() >= kPieceBytes) flush();
+  }
+
+  void flush() {
+    write_(text_);
+    text_.clear();
+  }
+
+ private:
+  static constexpr std::size_t kPieceBytes = 1 << 16;
+
+  const std::function<void(std::string_view)>& write_;
+  std::string text_;
+};
+
 class TreePrinter {
  public:
-  TreePrinter(std::string& text, const MassifSeries& series, std::uint64_t total, double threshold)
+  TreePrinter(ReportBuffer& text, const MassifSeries& series, std::uint64_t total, double threshold)
       : text_(text),
         labels_(*series.labels),
         is_report_(series.header.is_report),
@@ -64,18 +87,21 @@ class TreePrinter {
 
   // A report that was read back has its lines for hidden nodes as nodes. They print as they were.
   std::optional<std::uint64_t> places_hidden_before(const WrittenNode& node) const {
+    if (!is_report_) return std::nullopt;
     std::string_view label = labels_[node.label];
-    const auto count = is_report_ && consume(label, "in ") ? take_number(label) : std::nullopt;
+    const auto count = consume(label, "in ") ? take_number(label) : std::nullopt;
     return label.starts_with(kHiddenPlaces) ? count : std::nullopt;
   }
 
   void add_line(std::string_view arrow, std::uint64_t bytes, std::string_view label) {
-    text_.append(prefix_).append(arrow);
-    text_.append(fmt::format("{:05.2f}% ({}B) ", percent(bytes), grouped_digits(bytes)));
-    text_.append(label).push_back('\n');
+    // Most lines have the size of the line above, and formatting it is most of their cost.
+    if (std::exchange(last_bytes_, bytes) != bytes) {
+      size_text_ = fmt::format("{:05.2f}% ({}B) ", percent(bytes), fmt::group_digits(bytes));
+    }
+    text_.add_lines(prefix_, arrow, size_text_, label, "\n");
   }
 
-  void add_spacer() { text_.append(prefix_).push_back('\n'); }
+  void add_spacer() { text_.add_lines(prefix_, "\n"); }
 
   void open(const WrittenNode& node, std::string_view arrow, std::string_view indent) {
     add_line(arrow, node.bytes, labels_[node.label]);
@@ -95,13 +121,15 @@ class TreePrinter {
     open_.pop_back();
   }
 
-  std::string& text_;
+  ReportBuffer& text_;
   const StringTable& labels_;
   bool is_report_;
   std::uint64_t total_;
   double threshold_;
   std::string prefix_;  // Of the innermost open node's children.
   std::vector<Level> open_;
+  std::optional<std::uint64_t> last_bytes_;
+  std::string size_text_;
 };
 
 std::string report_header(const WrittenHeader& header, const std::vector<std::string>& arguments) {
@@ -123,28 +151,29 @@ std::string list_of_detailed(const MassifSeries& series, std::optional<std::size
                      fmt::join(detailed, ", "));
 }
 
-void add_snapshot_table(std::string& text, const MassifSeries& series, double threshold) {
+void add_snapshot_table(ReportBuffer& text, const MassifSeries& series, double threshold) {
   constexpr std::string_view kColumns = "{:>3} {:>14} {:>16} {:>16} {:>13} {:>12}\n";
   const std::string titles =
       fmt::format(kColumns, "n", fmt::format("time({})", time_unit_name(series.time_unit)),
                   "total(B)", "useful-heap(B)", "extra-heap(B)", "stacks(B)");
   for (std::size_t index = 0; index < series.rows.size(); ++index) {
     if (index == 0 || series.rows[index - 1].tree) {
-      text.append(kMsPrintRule).append(titles).append(kMsPrintRule);
+      text.add_lines(kMsPrintRule, titles, kMsPrintRule);
     }
     const auto& [time, snapshot, tree] = series.rows[index];
-    text +=
+    text.add_lines(
         fmt::format(kColumns, series.header.numbers[index], grouped_digits(time),
                     grouped_digits(snapshot->total_bytes()), grouped_digits(snapshot->heap_bytes),
-                    grouped_digits(snapshot->extra_bytes), grouped_digits(snapshot->stack_bytes));
+                    grouped_digits(snapshot->extra_bytes), grouped_digits(snapshot->stack_bytes)));
     if (tree) TreePrinter(text, series, snapshot->total_bytes(), threshold).print(*tree);
   }
 }
 
 }  // namespace
 
-std::string ms_print_report(const Profile& profile, const Process& process,
-                            const MsPrintOptions& options) {
+void write_ms_print_report(const Profile& profile, const Process& process,
+                           const MsPrintOptions& options,
+                           const std::function<void(std::string_view)>& write) {
   const MassifSeries series = massif_series(
       profile, process,
       {.time_unit = options.time_unit, .tree = {.threshold_percent = options.threshold_percent}});
@@ -152,11 +181,20 @@ std::string ms_print_report(const Profile& profile, const Process& process,
   const std::optional<std::size_t> peak =
       series.header.peak_number ? series.header.peak_number : series.peak;
 
-  std::string text = report_header(series.header, options.arguments);
-  text += "\n\n" + ms_print_graph(series, peak, options.width, options.height);
-  text += "\n" + list_of_detailed(series, peak) + "\n";
+  ReportBuffer text(write);
+  text.add_lines(report_header(series.header, options.arguments), "\n\n",
+                 ms_print_graph(series, peak, options.width, options.height), "\n",
+                 list_of_detailed(series, peak), "\n");
   add_snapshot_table(text, series, options.threshold_percent);
-  return text;
+  text.flush();
+}
+
+std::string ms_print_report(const Profile& profile, const Process& process,
+                            const MsPrintOptions& options) {
+  std::string report;
+  write_ms_print_report(profile, process, options,
+                        [&](std::string_view piece) { report += piece; });
+  return report;
 }
 
 }  // namespace cairn

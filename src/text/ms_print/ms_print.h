@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "profile/profile.h"
@@ -18,7 +20,12 @@ struct MsPrintOptions {
 };
 
 // The graph, the table of snapshots and the trees of one process, as ms_print lays them out.
-// Throws if the profile lacks the unit of time.
+// `write` gets the text in pieces of whole lines. Throws if the profile lacks the unit of time.
+void write_ms_print_report(const Profile& profile, const Process& process,
+                           const MsPrintOptions& options,
+                           const std::function<void(std::string_view)>& write);
+
+// The same in one piece.
 std::string ms_print_report(const Profile& profile, const Process& process,
                             const MsPrintOptions& options);
 
