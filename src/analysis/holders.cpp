@@ -40,6 +40,7 @@ void add_details(const Blame& blame, const Process& process, const Breakdown& br
     const StackId stack = process.sites[site].stack;
     const std::size_t rank = ranks[blame[stack].blamed];
     if (bytes == 0 || rank >= holders.size()) continue;
+    holders[rank].kept_by_runtime &= process.sites[site].kept_by_runtime;
     HolderDetail& detail = details[rank];
     detail.via[blame[stack].via] += bytes;
     detail.callers[blame[stack].caller] += bytes;

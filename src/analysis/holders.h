@@ -19,7 +19,8 @@ struct Holder {
   CodePlace place;
   Amount live;
   StackId largest_stack = StackId::empty;
-  std::vector<Share> via;  // Largest first, as are the callers.
+  bool kept_by_runtime = true;  // All of it.
+  std::vector<Share> via;       // Largest first, as are the callers.
   std::vector<Share> callers;
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/runtime_sites.h"
 
 #include <optional>
+#include <set>
 
 #include "analysis/code_place.h"
 #include "analysis/function_name.h"
@@ -12,11 +13,18 @@
 namespace cairn {
 namespace {
 
+// A function keeps the blocks that are allocated at least so many frames further in, and that are
+// at least so large.
+struct Keeping {
+  std::size_t depth = 0;
+  std::uint64_t block_bytes = 0;
+};
+
 struct RuntimeFrame {
   bool in_runtime = false;
   bool named = false;
-  // The block is kept if at least so many frames lie further in than this one.
-  std::optional<std::size_t> keeps_from_depth;
+  std::optional<Keeping> keeps;
+  bool is_tsearch = false;
 };
 
 // glibc's aliases of a function differ only in such prefixes.
@@ -53,58 +61,103 @@ bool keeps_all_it_allocates(std::string_view name) {
        "add_to_environ"});
 }
 
-std::optional<std::size_t> depth_kept_by(std::string_view function) {
-  const std::string_view name = without_alias_prefixes(without_suffixes(function));
-  if (keeps_all_it_allocates(name)) return 0;
-  // These give the caller a block to free, and further in load tables that they keep.
-  if (name == "newlocale") return 1;
-  if (name == "iconv_open") return 3;
+std::optional<Keeping> keeping_of(std::string_view name) {
+  if (keeps_all_it_allocates(name)) return Keeping();
+  // These give the caller something to free, and also load tables that they keep.
+  if (name == "newlocale") return Keeping{.depth = 1};
+  if (name == "iconv_open") return Keeping{.depth = 3};
+  constexpr std::uint64_t kLargestAddressBytes = 256;  // Or host name.
+  if (name == "getaddrinfo") return Keeping{.depth = 1, .block_bytes = kLargestAddressBytes + 1};
   return std::nullopt;
 }
 
 RuntimeFrame judge_runtime_frame(const Profile& profile, const Frame& frame) {
   const std::string_view module = file_name_of(profile.modules[frame.module].path);
-  if (starts_with_any(module, {"ld-linux", "ld-2.", "libnss_"})) return {true, true, 0};
-  RuntimeFrame judged;
-  judged.in_runtime = starts_with_any(module, {"libc.so", "libc-2.", "libpthread", "libdl.so",
-                                               "libdl-2.", "libresolv", "libstdc++", "libgcc_s"});
-  for (const Location& location : frame.locations) {
-    const std::string_view function = profile.strings[location.function];
-    // The emergency pool for exceptions, where libstdc++ is linked statically.
-    if (function.starts_with("_GLOBAL__sub_I_eh_alloc.")) return {true, true, 0};
-    if (!judged.in_runtime) continue;
-    judged.named |= !function.empty();
-    if (const auto depth = depth_kept_by(function)) judged.keeps_from_depth = depth;
+  const std::string_view function =
+      frame.locations.empty() ? "" : profile.strings[frame.locations.back().function];
+  // The second is the emergency pool, where libstdc++ is linked statically.
+  if (starts_with_any(module, {"ld-linux", "ld-2.", "libnss_"}) ||
+      function.starts_with("_GLOBAL__sub_I_eh_alloc.")) {
+    return {true, true, Keeping()};
   }
-  // libstdc++ has nameless helpers that allocate for the user; libc's are dealt with below.
-  judged.named |= module.starts_with("libstdc++");
+  const bool in_libc = starts_with_any(
+      module, {"libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.", "libresolv"});
+  if (!in_libc && !starts_with_any(module, {"libstdc++", "libgcc_s"}) &&
+      !starts_with_any(function, {"std::ios_base::", "std::basic_filebuf", "__gnu_cxx::stdio_"})) {
+    return {};
+  }
+  RuntimeFrame judged{true, !in_libc || !function.empty()};
+  for (const Location& location : frame.locations) {
+    const std::string_view name =
+        without_alias_prefixes(without_suffixes(profile.strings[location.function]));
+    if (!judged.keeps) judged.keeps = keeping_of(name);
+    judged.is_tsearch = name == "tsearch";
+  }
   return judged;
 }
 
-bool is_kept(const Profile& profile, const Table<FrameId, RuntimeFrame>& frames, StackId stack) {
-  bool entry_is_named = true;
-  for (std::size_t depth = 0; stack != StackId::empty; ++depth) {
-    const RuntimeFrame& frame = frames[profile.stacks[stack].frame];
-    // An entry point that ends in a jump leaves no name. Those that allocate for the caller (fopen,
-    // opendir, vasprintf) then do so at once; localtime and atexit go deeper.
-    if (!frame.in_runtime) return !entry_is_named && depth >= 2;
-    if (frame.keeps_from_depth && depth >= *frame.keeps_from_depth) return true;
-    entry_is_named = frame.named;
-    stack = profile.stacks[stack].caller;
+class RuntimeJudge {
+ public:
+  explicit RuntimeJudge(const Profile& profile) : profile_(profile) {
+    frames_.reserve(profile.frames.size());
+    for (const Frame& frame : profile.frames) frames_.add(judge_runtime_frame(profile, frame));
   }
-  return false;
-}
+
+  void mark(Process& process) {
+    // A site can only be told from setenv's once all have been seen.
+    std::vector<std::pair<Site*, FrameId>> undecided;
+    for (Site& site : process.sites) {
+      const Run run = run_of(site);
+      site.kept_by_runtime = run.kept;
+      if (!run.kept && run.nameless_call) undecided.emplace_back(&site, *run.nameless_call);
+    }
+    for (const auto& [site, call] : undecided) site->kept_by_runtime = setenv_calls_.contains(call);
+  }
+
+ private:
+  struct Run {
+    bool kept = false;
+    std::optional<FrameId> nameless_call;  // The program's call, if what it entered has no name.
+  };
+
+  Run run_of(const Site& site) {
+    const std::uint64_t block_bytes =
+        site.allocated.bytes / std::max<std::uint64_t>(site.allocated.blocks, 1);
+    const RuntimeFrame* innermost = nullptr;
+    const RuntimeFrame* entry = nullptr;
+    std::size_t depth = 0;
+    for (StackId id = site.stack; id != StackId::empty; id = profile_.stacks[id].caller, ++depth) {
+      const FrameId call = profile_.stacks[id].frame;
+      const RuntimeFrame& frame = frames_[call];
+      if (!frame.in_runtime) {
+        if (entry == nullptr || entry->named) return {};
+        // An entry point that ends in a jump leaves no name. Those that allocate for the caller do
+        // so at once (fopen, vasprintf, scandir) or in a large block (opendir); localtime and
+        // atexit go deeper. Only setenv files its strings with tsearch.
+        constexpr std::uint64_t kDirectoryBufferBytes = 32 << 10;
+        if (innermost->is_tsearch) setenv_calls_.insert(call);
+        return {depth >= 2 && block_bytes < kDirectoryBufferBytes, call};
+      }
+      if (frame.keeps && depth >= frame.keeps->depth && block_bytes >= frame.keeps->block_bytes) {
+        return {true};
+      }
+      if (innermost == nullptr) innermost = &frame;
+      entry = &frame;
+    }
+    return {};
+  }
+
+  const Profile& profile_;
+  Table<FrameId, RuntimeFrame> frames_;
+  std::set<FrameId> setenv_calls_;
+};
 
 }  // namespace
 
 void mark_runtime_sites(Profile& profile) {
   if (profile.subject != Subject::heap_blocks) return;
-  Table<FrameId, RuntimeFrame> frames;
-  frames.reserve(profile.frames.size());
-  for (const Frame& frame : profile.frames) frames.add(judge_runtime_frame(profile, frame));
-  for (Process& process : profile.processes) {
-    for (Site& site : process.sites) site.kept_by_runtime = is_kept(profile, frames, site.stack);
-  }
+  RuntimeJudge judge(profile);
+  for (Process& process : profile.processes) judge.mark(process);
 }
 
 }  // namespace cairn

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "analysis/function_name.h"
 #include "base/plain_text.h"
@@ -77,8 +78,12 @@ class HolderRows {
     const std::string source = keep_end(source_of(profile_, holder.place), room_ / 2);
     const std::size_t name_room = room_ - std::min(room_, columns_of(source) + 2);
     std::vector<Span> spans = figures(holder.live);
-    spans.push_back({keep_end(short_name_of(profile_, holder.place), name_room) + "  "});
+    const std::string name = keep_end(short_name_of(profile_, holder.place), name_room);
+    spans.push_back({name + "  "});
     spans.push_back({source, Style::accent});
+    const std::string note = source.empty() ? "(the runtime's own)" : "  (the runtime's own)";
+    if (holder.kept_by_runtime && columns_of(name) + note.size() <= name_room)
+      spans.push_back({note, Style::faint});
     screen.line(spans);
   }
 
@@ -124,15 +129,22 @@ void show_holders(const Profile& profile, const Holders& holders, std::uint64_t 
   const HolderRows rows(profile, heap_bytes, std::max<std::uint64_t>(rest.blocks, 2),
                         screen.width());
 
+  // Beyond the first few, a holder of under 1% is noise.
+  constexpr std::size_t kAlwaysWanted = 5;
+  std::size_t wanted = holders.largest.size();
+  while (wanted > kAlwaysWanted && holders.largest[wanted - 1].live.bytes < heap_bytes / 100)
+    --wanted;
+
   // A holder with a tenth of the heap gets its second line before a smaller one gets its first.
-  for (const Holder& holder : holders.largest) {
+  for (const Holder& holder : std::span(holders.largest).first(wanted)) {
     const std::size_t for_the_rest = rest_places > 1 || some_unnamed ? 1 : 0;
     if (lines <= for_the_rest) break;
     rows.show(holder, screen);
     --lines;
     --rest_places;
+    --wanted;
     rest -= holder.live;
-    if (holder.live.bytes < heap_bytes / 10 && lines <= rest_places) continue;
+    if (holder.live.bytes < heap_bytes / 10 && lines <= wanted + for_the_rest) continue;
     if (const std::string context = rows.context(holder);
         !context.empty() && lines > for_the_rest) {
       rows.show_context(context, screen);

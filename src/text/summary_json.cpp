@@ -73,6 +73,7 @@ Json holder_json(const Profile& profile, const Holder& holder) {
   Json json = place_json(profile, holder.place);
   json["bytes"] = holder.live.bytes;
   json["blocks"] = known_if(profile.has_counts, holder.live.blocks);
+  json["kept_by_runtime"] = known_if(profile.has_counts, holder.kept_by_runtime);
   json["via"] = shares_json(profile, holder.via);
   json["callers"] = shares_json(profile, holder.callers);
   Json& trace = json["trace"] = Json::array();
