@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include "guest/base/mutex.h"
+#include "guest/pages/loaded_pages.h"
+#include "guest/pages/page_map.h"
+#include "guest/recorder/state.h"
+
+namespace cairn::guest {
+
+// Whoever needs the books' mutex too takes this one first.
+struct PageBooks {
+  Mutex mutex;
+  PageMap map;
+  LoadedPages loaded;
+  std::uintptr_t heap_end = 0;  // brk's.
+};
+
+inline constinit PageBooks page_books;
+
+// Whether this call is to be recorded. If so, the thread is ready for it.
+bool should_record_pages();
+
+// The right to change the books. Signals wait meanwhile: they would mostly arrive just as the
+// system call returns, and a handler may map memory or never return.
+class ChangingPages {
+ public:
+  ChangingPages() = default;
+  ChangingPages(const ChangingPages&) = delete;
+  ChangingPages& operator=(const ChangingPages&) = delete;
+
+ private:
+  class HeldSignals {
+   public:
+    HeldSignals();
+    HeldSignals(const HeldSignals&) = delete;
+    HeldSignals& operator=(const HeldSignals&) = delete;
+    ~HeldSignals();
+
+   private:
+    std::uint64_t before_ = 0;
+  };
+
+  HeldSignals signals_;
+  Doing doing_{Activity::in_recorder};
+  Locked locked_{page_books.mutex};
+};
+
+}  // namespace cairn::guest

@@ -1,0 +1,142 @@
+#include "guest/pages/page_hooks.h"
+
+#include <sys/shm.h>
+
+#include <array>
+#include <utility>
+
+#include "guest/hooks/replace_x86_64.h"
+#include "guest/pages/page_books.h"
+#include "guest/recorder/record.h"
+
+extern "C" void* __curbrk;
+
+namespace cairn::guest {
+namespace {
+
+using MappingArguments = std::array<std::uintptr_t, 6>;
+
+long call_kernel(long number, const MappingArguments& with) {
+  return sys(number, with[0], with[1], with[2], with[3], with[4], with[5]);
+}
+
+void note_remap(const MappingArguments& with, std::uintptr_t result, Anchor anchor) {
+  const bool old_stays = with[1] == 0 || (with[3] & MREMAP_DONTUNMAP) != 0;
+  page_books.map.move(old_stays ? PageRange{} : PageRange::around(with[0], with[1]),
+                      PageRange::around(result, with[2]), find_site(anchor));
+}
+
+void note_heap_end(std::uintptr_t end, Anchor anchor) {
+  const std::uintptr_t before = whole_pages(std::exchange(page_books.heap_end, end));
+  if (whole_pages(end) > before) page_books.map.add({before, whole_pages(end)}, find_site(anchor));
+  page_books.map.remove({whole_pages(end), before});
+}
+
+std::uintptr_t segment_bytes(std::uintptr_t id) {
+  shmid_ds segment{};
+  sys(SYS_shmctl, id, IPC_STAT, &segment);
+  return segment.shm_segsz;
+}
+
+long map_recorded(long number, const MappingArguments& with, Anchor anchor) {
+  // This can take long, to fill the pages, and nobody else knows their address yet.
+  const long result = call_kernel(number, with);
+  if (result < 0) return result;
+  const std::uintptr_t bytes = number == SYS_mmap ? with[1] : segment_bytes(with[0]);
+  const ChangingPages changing;
+  page_books.map.add(PageRange::around(static_cast<std::uintptr_t>(result), bytes),
+                     find_site(anchor));
+  return result;
+}
+
+// The kernel's result.
+long call_recorded(long number, const MappingArguments& with, Anchor anchor) {
+  if (!should_record_pages()) return call_kernel(number, with);
+  if (number == SYS_mmap || number == SYS_shmat) return map_recorded(number, with, anchor);
+
+  // Another thread may get the freed addresses at once, and must record that after this.
+  const ChangingPages changing;
+  const long result = call_kernel(number, with);
+  if (result < 0) return result;
+  switch (number) {
+    case SYS_munmap: page_books.map.remove(PageRange::around(with[0], with[1])); break;
+    case SYS_shmdt: page_books.map.remove_mapping_at(with[0]); break;
+    case SYS_mremap: note_remap(with, static_cast<std::uintptr_t>(result), anchor); break;
+    default: note_heap_end(static_cast<std::uintptr_t>(result), anchor); break;
+  }
+  return result;
+}
+
+long as_libc_result(long result) {
+  if (result >= 0) return result;
+  errno = static_cast<int>(-result);
+  return -1;
+}
+
+// It is inlined, so that the anchor is the hook's; and it is no tail call.
+template <class... Arguments>
+[[gnu::always_inline]] inline long hook_mapping(long number, Arguments... arguments) {
+  return as_libc_result(call_recorded(
+      number, {static_cast<std::uintptr_t>(as_argument(arguments))...}, CAIRN_ANCHOR));
+}
+
+}  // namespace
+
+// wrappers_x86_64.S calls cairn_hook_NAME from cairn_enter_NAME, with cairn_wrapper_NAME as the
+// address that seems to have called.
+#define CAIRN_PAGE_HOOK(name)                                      \
+  [[gnu::used]] constinit std::uintptr_t cairn_wrapper_##name = 0; \
+  void cairn_enter_##name();                                       \
+  [[gnu::used]] long cairn_hook_##name
+
+extern "C" {
+
+CAIRN_PAGE_HOOK(mmap)(void* at, size_t bytes, int protection, int flags, int file, off_t offset) {
+  return hook_mapping(SYS_mmap, at, bytes, protection, static_cast<unsigned>(flags), file, offset);
+}
+
+CAIRN_PAGE_HOOK(munmap)(void* at, size_t bytes) { return hook_mapping(SYS_munmap, at, bytes); }
+
+CAIRN_PAGE_HOOK(mremap)(void* at, size_t old_bytes, size_t bytes, int flags, void* to) {
+  const bool has_target = (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0;
+  return hook_mapping(SYS_mremap, at, old_bytes, bytes, flags, has_target ? to : nullptr);
+}
+
+CAIRN_PAGE_HOOK(brk)(void* end) {
+  const long reached = hook_mapping(SYS_brk, end);
+  __curbrk = reinterpret_cast<void*>(reached);
+  return as_libc_result(address_of(__curbrk) < address_of(end) ? -ENOMEM : 0);
+}
+
+CAIRN_PAGE_HOOK(shmat)(int id, void* at, int flags) {
+  return hook_mapping(SYS_shmat, id, at, flags);
+}
+
+CAIRN_PAGE_HOOK(shmdt)(void* at) { return hook_mapping(SYS_shmdt, at); }
+
+// tcmalloc maps its memory through this. Two return addresses lie before the seventh argument.
+CAIRN_PAGE_HOOK(syscall)
+(long number, long a, long b, long c, long d, long e, long /*wrapper*/, long /*caller*/, long f) {
+  return hook_mapping(number, a, b, c, d, e, f);
+}
+
+[[gnu::used]] long cairn_fail_syscall(long result) { return as_libc_result(result); }
+
+}  // extern "C"
+
+bool install_page_hooks() {
+  const auto install = [](const char* name, std::uintptr_t& wrapper, void (*entry)()) {
+    // As a return address, it stands for the function's first byte.
+    wrapper = LoadedObject(LoadedObject::libc()).address(name) + 1;
+    return replace_libc_function(name, entry);
+  };
+  return install("mmap", cairn_wrapper_mmap, cairn_enter_mmap) &&
+         install("munmap", cairn_wrapper_munmap, cairn_enter_munmap) &&
+         install("mremap", cairn_wrapper_mremap, cairn_enter_mremap) &&
+         install("brk", cairn_wrapper_brk, cairn_enter_brk) &&
+         install("shmat", cairn_wrapper_shmat, cairn_enter_shmat) &&
+         install("shmdt", cairn_wrapper_shmdt, cairn_enter_shmdt) &&
+         install("syscall", cairn_wrapper_syscall, cairn_enter_syscall);
+}
+
+}  // namespace cairn::guest
