@@ -93,6 +93,8 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
       ->capture_default_str();
   command.add_flag("--no-children", arguments->no_children,
                    "Record only the program, and leave its children a clean environment");
+  command.add_flag("--pages", settings.pages,
+                   "Record mapped pages (mmap, mremap, brk) in place of heap blocks");
   command.add_flag("--check-stacks", settings.check_stacks,
                    "Compare every stack with libunwind's, and report how many differ (slow)");
   add_program_operand(command);

@@ -77,8 +77,10 @@ Profile ProfileBuilder::build(const Census& census, Symbolizer& symbolizer,
   for (Process& process : processes) process.start_microseconds -= first_start;
 
   symbolizer.name_frames(profile_);
-  strip_allocator_frames(profile_);
-  mark_runtime_sites(profile_);
+  if (profile_.subject == Subject::heap_blocks) {
+    strip_allocator_frames(profile_);
+    mark_runtime_sites(profile_);
+  }
   return std::move(profile_);
 }
 

@@ -73,7 +73,7 @@ RecordingFolder::RecordingFolder(const ledger::Settings& settings,
     throw Error("cannot record into {}: {}; set TMPDIR to a writable folder", parent.string(),
                 std::strerror(errno));
   }
-  path_ = name;
+  path_ = fs::canonical(name);  // As /proc/PID/maps gives it.
   create_session();
   session_->magic = ledger::kLayoutMagic;
   session_->settings = settings;

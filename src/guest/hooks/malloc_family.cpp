@@ -4,7 +4,9 @@
 
 #include <cstdlib>
 
+#include "guest/pages/pages.h"
 #include "guest/recorder/code_map.h"
+#include "guest/recorder/launcher_link.h"
 #include "guest/recorder/record.h"
 
 namespace cairn::guest {
@@ -59,6 +61,10 @@ std::size_t product_of(std::size_t count, std::size_t size) {
 }
 
 [[gnu::noinline]] void record_unusual_free(void* block, std::uintptr_t caller) {
+  if (launcher.settings().pages && code_map.is_loader(caller)) {
+    note_loader_free_in_pages(block, CAIRN_ANCHOR);
+    asm volatile("" : : : "memory");  // No tail call: the anchor is in this frame.
+  }
   if (!should_record_free()) return;
   if (code_map.is_loader(caller)) {
     const Doing doing(Activity::in_recorder);

@@ -3,6 +3,7 @@
 #include <linux/membarrier.h>
 
 #include "guest/base/loaded_object.h"
+#include "guest/pages/pages.h"
 #include "guest/recorder/shadow.h"
 #include "guest/recorder/state.h"
 #include "guest/recorder/thread.h"
@@ -70,6 +71,7 @@ void before_fork() {
   const Doing doing(Activity::in_recorder);
   fork_mutex.lock();
   is_forking = true;
+  if (launcher.settings().pages) return fork_pages(make_child_ledger);
   fork_gate.close();
   make_child_ledger();
 }
@@ -78,6 +80,7 @@ void after_fork_in_parent() {
   if (!is_forking) return;
   is_forking = false;
   child_ledger.close();
+  if (launcher.settings().pages) resume_pages_in_parent();
   fork_gate.open();
   fork_mutex.unlock();
 }

@@ -69,7 +69,8 @@ template <class... Events>
 
 bool is_ready() {
   ensure_started();
-  if (this_process.status != Status::recording) return false;
+  // With pages, a thread stays unattached here, and so none of its heap calls is ever plain.
+  if (this_process.status != Status::recording || launcher.settings().pages) return false;
   if (activity == Activity::in_recorder) {
     ledger::increment(own_ledger.header().gaps.interrupted_calls);
     return false;

@@ -3,6 +3,7 @@
 #include "guest/base/initial_stack.h"
 #include "guest/hooks/environment.h"
 #include "guest/hooks/install.h"
+#include "guest/pages/pages.h"
 #include "guest/recorder/fork.h"
 #include "guest/recorder/shadow.h"
 #include "guest/recorder/stack_check.h"
@@ -67,6 +68,7 @@ void start_afresh() {
   open_books();
   own_ledger.announce();
   code_map.start();
+  if (launcher.settings().pages) start_pages();
 }
 
 void start_in_program() {
@@ -76,6 +78,7 @@ void start_in_program() {
   const bool is_wanted = launcher.connect() && (launcher.settings().follow_forks ||
                                                 launcher.session().first_pid == sys(SYS_getpid));
   allocators = install_hooks(is_wanted);
+  if (launcher.settings().pages) allocators = {ledger::Allocator::pages};
   if (is_wanted) start_afresh();
 }
 
@@ -98,7 +101,11 @@ void start_in_child(bool was_in_recorder) {
   const bool has_inherited = adopt_inherited_ledger();
   // Other threads may have cached frames that are newer than the copy.
   if (!has_inherited || !is_single_threaded()) code_map.forget_addresses();
-  if (has_inherited) return open_books();
+  if (has_inherited) {
+    open_books();
+    if (launcher.settings().pages) resume_pages_in_child();
+    return;
+  }
   start_afresh();
   if (own_ledger.is_open()) own_ledger.header().gaps.unseen_inheritance = 1;
 }
