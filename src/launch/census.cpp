@@ -82,6 +82,19 @@ Ending Census::ending_of(std::uint32_t pid, std::uint64_t nanoseconds) const {
   return next->kind == Fact::Kind::ended ? next->ending : Ending{Ending::Kind::replaced};
 }
 
+std::string Census::program_of(std::uint32_t pid, std::uint64_t nanoseconds) const {
+  const auto history = histories_.find(pid);
+  if (history == histories_.end()) return {};
+  const std::vector<Fact>& facts = history->second.facts;
+  const auto next = std::ranges::lower_bound(facts, nanoseconds, {}, &Fact::nanoseconds);
+  if (next == facts.begin()) return {};
+  const Fact& fact = *std::prev(next);
+  const bool may_be_cut = fact.program.size() + 1 == sizeof(ledger::Notice::program);
+  const bool is_start =
+      fact.kind == Fact::Kind::starting && fact.prospect == ledger::Prospect::recordable;
+  return is_start && !may_be_cut ? fact.program : "";
+}
+
 bool Census::awaits_a_program(std::uint64_t now_nanoseconds) const {
   constexpr std::uint64_t kPatienceNanoseconds = 5'000'000'000;
   return std::ranges::any_of(histories_, [&](const auto& entry) {

@@ -26,6 +26,9 @@ class Census {
   // How the program ended whose ledger began then. Its kind is unknown if nobody has said.
   Ending ending_of(std::uint32_t pid, std::uint64_t nanoseconds) const;
 
+  // The path that was executed to start that program. Empty if it is not known whole.
+  std::string program_of(std::uint32_t pid, std::uint64_t nanoseconds) const;
+
   // Whether a program has just been started and may yet make a ledger.
   bool awaits_a_program(std::uint64_t now_nanoseconds) const;
 
