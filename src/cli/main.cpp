@@ -16,6 +16,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   std::vector<std::string> program;
   add_run_command(app, program);
+  add_massif_command(app, {argv, static_cast<std::size_t>(argc)});
   add_summary_command(app);
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});

@@ -1,0 +1,1 @@
+cairn_folder(massif cairn_launch cairn_formats)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/massif/massif_series.h"
+#include "launch/launch.h"
+#include "massif/policy/rules.h"
+#include "symbols/name_options.h"
+
+namespace cairn::massif {
+
+struct Options {
+  enum class Action : std::uint8_t { profile, show_help, show_version };
+  Action action = Action::profile;
+
+  LaunchOptions launch{.settings = {.max_stacks = 2'000'000,
+                                    .follow_forks = true,
+                                    .journal = true,
+                                    .free_libc_at_exit = true,
+                                    .free_libcxx_at_exit = true}};
+  Rules rules;
+  bool counts_heap = true;
+  bool counts_stacks = false;
+  std::vector<std::string> alloc_fns;
+  std::vector<std::string> ignore_fns;
+  NameOptions names{.style = NameOptions::Style::massif};
+
+  std::string out_file = "massif.out.%p";
+  MassifFileOptions file{
+      .tree = {.depth = 30}, .labels = {.module_offsets = false}, .select_snapshots = false};
+
+  bool is_quiet = false;
+  std::string log_file;  // If it is empty, messages go to the descriptor.
+  int log_descriptor = 2;
+};
+
+// `words` are the options and then the program's command. `defaults` are options to be read first.
+// Throws an Error that names a bad or unknown option.
+Options parse_options(std::span<const std::string> words, std::span<const std::string> defaults);
+
+// The options in ~/.valgrindrc, VALGRIND_OPTS and ./.valgrindrc, in that order.
+std::vector<std::string> default_option_words();
+
+// The name of a process's file. Throws an Error if a % code is bad.
+std::string file_name_for(std::string_view pattern, std::uint32_t pid);
+
+}  // namespace cairn::massif

@@ -1,0 +1,209 @@
+#include "massif/policy/heap_account.h"
+
+#include <algorithm>
+
+#include "launch/reading/ledger_reader.h"
+
+namespace cairn::massif {
+namespace {
+
+// More than any address space holds, and little enough that no sum overflows.
+constexpr std::uint64_t kImpossibleBytes = std::uint64_t{1} << 57;
+
+[[noreturn, gnu::noinline]] void refuse_event() { throw DamagedLedger("heap calls"); }
+
+}  // namespace
+
+std::uint64_t capacity_for(std::uint64_t bytes) {
+  // A larger block has a mapping to itself, and gets all of it but the bookkeeping.
+  constexpr std::uint64_t kLargestInArena = 4'194'240;
+  constexpr std::uint64_t kBookkeepingBytes = 64;
+  const auto round_up = [](std::uint64_t value, std::uint64_t step) {
+    return (value + step - 1) / step * step;
+  };
+  return bytes <= kLargestInArena ? round_up(bytes, 16)
+                                  : round_up(bytes + kBookkeepingBytes, 4096) - kBookkeepingBytes;
+}
+
+HeapAccount::HeapAccount(const Rules& rules)
+    : counts_pages_(rules.subject == Subject::pages),
+      counts_milliseconds_(rules.time_unit == TimeUnit::milliseconds),
+      admin_bytes_(counts_pages_ ? 0 : rules.heap_admin_bytes),
+      series_(rules) {
+  // Pages begin with what is mapped already.
+  if (!counts_pages_) take_snapshot(series_.next_kind());
+}
+
+void HeapAccount::forget_unused_sites() {
+  resizing_.reset();
+  while (!sites_.empty() && !sites_.back().was_used) sites_.pop_back();
+}
+
+[[gnu::flatten]] std::size_t HeapAccount::apply(std::span<const ledger::Event> events,
+                                                std::uint64_t start_microseconds) {
+  using ledger::Event;
+  for (const Event& event : events) {
+    if (event.kind == Event::fork) return static_cast<std::size_t>(&event - events.data());
+    if (event.site >= sites_.size() || (event.size | now_.useful_bytes) >= kImpossibleBytes) {
+      refuse_event();
+    }
+    set_clock(start_microseconds + event.time);
+    const auto uncounted = std::min<std::uint64_t>(event.size, sites_[event.site].recorders_bytes);
+    const Block block{event.address, event.size - uncounted, event.site};
+    if (resizing_) [[unlikely]] {
+      const Block from = *resizing_;
+      resizing_.reset();
+      if (event.kind == Event::allocation) {
+        resize(from, block);
+        continue;
+      }
+      release(from);  // A kill came between the two halves.
+    }
+    switch (event.kind) {
+      case Event::allocation: allocate(block); break;
+      case Event::release: release(block); break;
+      case Event::trim: release(block, false); break;
+      case Event::resize_from: resizing_ = block; break;
+      default: refuse_event();
+    }
+  }
+  return events.size();
+}
+
+void HeapAccount::release_site(std::uint32_t site) {
+  const SiteState& state = sites_[site];
+  while (state.blocks != 0) release({0, state.live_bytes / state.blocks, site});
+}
+
+void HeapAccount::allocate(const Block& block) {
+  if (sites_[block.site].is_hidden) return;
+  const std::uint64_t capacity = regular_capacity(block.bytes);
+  add(block, capacity);
+  finish_event(capacity + admin_bytes_);
+}
+
+void HeapAccount::release(const Block& block, bool is_whole) {
+  if (sites_[block.site].is_hidden) return;
+  consider_peak();
+  const std::uint64_t capacity = take_capacity(block);
+  remove(block, capacity, is_whole);
+  finish_event(capacity + admin_bytes_);
+}
+
+void HeapAccount::resize(const Block& from, const Block& to) {
+  if (sites_[from.site].is_hidden) return allocate(to);
+  if (sites_[to.site].is_hidden) return release(from);
+  if (to.bytes < from.bytes) consider_peak();
+  const std::uint64_t before = take_capacity(from);
+  remove(from, before);
+  std::uint64_t after = regular_capacity(to.bytes);
+  if (!counts_pages_ && to.bytes <= before && after != before &&
+      irregular_.emplace(to, before).second) {
+    ++sites_[to.site].irregular_blocks;
+    after = before;
+  }
+  add(to, after);
+  finish_event(std::max(before, after) - std::min(before, after));
+}
+
+std::uint64_t HeapAccount::regular_capacity(std::uint64_t bytes) const {
+  return counts_pages_ ? bytes : capacity_for(bytes);
+}
+
+std::uint64_t HeapAccount::take_capacity(const Block& block) {
+  SiteState& site = sites_[block.site];
+  if (site.irregular_blocks != 0) {
+    if (const auto found = irregular_.find(block); found != irregular_.end()) {
+      const std::uint64_t capacity = found->second;
+      irregular_.erase(found);
+      --site.irregular_blocks;
+      return capacity;
+    }
+  }
+  return regular_capacity(block.bytes);
+}
+
+void HeapAccount::add(const Block& block, std::uint64_t capacity) {
+  SiteState& site = touch(block.site);
+  site.live_bytes += block.bytes;
+  ++site.blocks;
+  now_.useful_bytes += block.bytes;
+  now_.extra_bytes += capacity - block.bytes + admin_bytes_;
+}
+
+void HeapAccount::remove(const Block& block, std::uint64_t capacity, bool is_whole) {
+  SiteState& site = touch(block.site);
+  const std::uint64_t extra_bytes = capacity - block.bytes + admin_bytes_;
+  if (block.bytes > site.live_bytes || extra_bytes > now_.extra_bytes ||
+      (site.blocks == 0 && !counts_pages_)) {
+    refuse_event();
+  }
+  site.live_bytes -= block.bytes;
+  site.blocks -= is_whole ? 1 : 0;
+  now_.useful_bytes -= block.bytes;
+  now_.extra_bytes -= extra_bytes;
+}
+
+HeapAccount::SiteState& HeapAccount::touch(std::uint32_t site) {
+  SiteState& state = sites_[site];
+  if (!state.is_touched) [[unlikely]] {
+    state.is_touched = state.was_used = true;
+    touched_.push_back(site);
+  }
+  return state;
+}
+
+void HeapAccount::consider_peak() {
+  if (series_.is_new_peak(now_.total_bytes())) take_snapshot(SnapshotSeries::Kind::peak);
+}
+
+void HeapAccount::finish_event(std::uint64_t moved_bytes) {
+  if (!counts_milliseconds_) now_.time += moved_bytes;
+  if (series_.is_due(now_.time)) take_snapshot(series_.next_kind());
+}
+
+void HeapAccount::set_clock(std::uint64_t microseconds) {
+  if (counts_milliseconds_) now_.time = std::max(now_.time, microseconds / 1000);
+}
+
+[[gnu::noinline]] void HeapAccount::take_snapshot(SnapshotSeries::Kind kind) {
+  if (kind != SnapshotSeries::Kind::plain) {
+    for (const std::uint32_t site : touched_) {
+      SiteState& state = sites_[site];
+      series_.open_changes().add({site, state.live_bytes - state.listed_bytes});
+      state.listed_bytes = state.live_bytes;
+      state.is_touched = false;
+    }
+    touched_.clear();
+  }
+  series_.take(now_, kind);
+}
+
+void HeapAccount::take_closing_snapshot(std::uint64_t microseconds) {
+  set_clock(microseconds);
+  take_snapshot(now_.total_bytes() > series_.peak_bytes() ? SnapshotSeries::Kind::peak
+                                                          : SnapshotSeries::Kind::detailed);
+}
+
+Process HeapAccount::into_process() && {
+  if (series_.entries().empty()) take_snapshot(series_.next_kind());
+  Process process;
+  process.sites.resize(sites_.size());
+  std::vector<std::uint64_t> live_bytes(sites_.size());
+  for (auto& [reading, kind, changes] : series_.entries()) {
+    if (kind == SnapshotSeries::Kind::peak) process.peak = process.timeline.size();
+    Snapshot& snapshot = process.timeline.emplace_back();
+    snapshot.time = counts_milliseconds_ ? Moment{.microseconds = reading.time * 1000}
+                                         : Moment{.bytes = reading.time};
+    snapshot.heap_bytes = reading.useful_bytes;
+    snapshot.extra_bytes = reading.extra_bytes;
+    snapshot.has_breakdown = kind != SnapshotSeries::Kind::plain;
+    for (const auto [site, growth_bytes] : changes.sum()) {
+      snapshot.changes.push_back({static_cast<SiteId>(site), {live_bytes[site] += growth_bytes}});
+    }
+    changes = {};
+  }
+  return process;
+}
+
+}  // namespace cairn::massif

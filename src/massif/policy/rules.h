@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "profile/profile.h"
+
+namespace cairn::massif {
+
+// The options that decide what is counted, and when a snapshot is taken.
+struct Rules {
+  Subject subject = Subject::heap_blocks;
+  TimeUnit time_unit = TimeUnit::milliseconds;
+  std::uint32_t heap_admin_bytes = 8;
+  double peak_inaccuracy_percent = 1.0;
+  std::uint32_t detailed_frequency = 10;
+  std::uint32_t max_snapshots = 100;  // At least 10.
+};
+
+}  // namespace cairn::massif

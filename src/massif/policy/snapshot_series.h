@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "massif/policy/rules.h"
+#include "massif/policy/site_changes.h"
+
+namespace cairn::massif {
+
+struct Reading {
+  std::uint64_t time = 0;  // In the rules' unit.
+  std::uint64_t useful_bytes = 0;
+  std::uint64_t extra_bytes = 0;
+
+  std::uint64_t total_bytes() const { return useful_bytes + extra_bytes; }
+  bool operator==(const Reading&) const = default;
+};
+
+// The snapshots taken so far. It says when the next is due, and drops half when it is full.
+class SnapshotSeries {
+ public:
+  enum class Kind : std::uint8_t { plain, detailed, peak };
+  struct Entry {
+    Reading reading;
+    Kind kind;
+    SiteChanges changes;  // Since the last entry that is not plain. None if this one is.
+  };
+
+  explicit SnapshotSeries(const Rules& rules) : rules_(rules) {}
+
+  bool is_due(std::uint64_t time) const { return time >= next_time_; }
+  Kind next_kind() const {
+    return plain_in_a_row_ + 1 == rules_.detailed_frequency ? Kind::detailed : Kind::plain;
+  }
+  // Whether this beats the recorded peak by more than the allowed inaccuracy.
+  bool is_new_peak(std::uint64_t total_bytes) const { return total_bytes > bytes_to_beat_; }
+  std::uint64_t peak_bytes() const { return peak_bytes_; }
+
+  // What the next entry that is not plain will hold.
+  SiteChanges& open_changes() { return open_changes_; }
+  void take(const Reading& reading, Kind kind);
+
+  std::vector<Entry>& entries() { return entries_; }
+
+ private:
+  void note_peak(std::uint64_t total_bytes);
+  bool is_safe(std::size_t index) const;
+  std::vector<std::size_t> choose_survivors() const;
+  void cull();
+
+  Rules rules_;
+  std::vector<Entry> entries_;
+  SiteChanges open_changes_;
+  std::uint64_t spacing_ = 0;
+  std::uint64_t next_time_ = 0;
+  std::uint64_t peak_bytes_ = 0;
+  std::uint64_t bytes_to_beat_ = 0;
+  std::uint32_t plain_in_a_row_ = 0;
+};
+
+}  // namespace cairn::massif
