@@ -129,9 +129,10 @@ class MassifParser {
       end_snapshot();
       in_command_ = false;
       fields_ = Fields{lines_.number(), *number};
-    } else if (!fields_) {
-      return false;
-    } else if (name == "time") {
+      return true;
+    }
+    if (!fields_) return false;
+    if (name == "time") {
       fields_->time = parse_time(value);
     } else if (size_name != kSizeNames.end()) {
       if (number <= kLargestSize) fields_->sizes[size_name - kSizeNames.begin()] = number;
