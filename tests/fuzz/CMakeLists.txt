@@ -1,0 +1,13 @@
+# Every build compiles these, so that they keep up with the code. Only the fuzz preset links them.
+foreach(name cairn compressed massif ms_print seeds)
+  if(CAIRN_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${name}.cpp)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE cairn_text)
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  if(NOT name STREQUAL seeds)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()

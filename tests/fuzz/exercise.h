@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+#include <string_view>
+
+#include "base/error.h"
+#include "formats/massif/massif_writer.h"
+#include "profile/breakdown.h"
+#include "text/ms_print/ms_print.h"
+#include "text/summary.h"
+
+namespace cairn::test {
+
+inline std::string_view as_text(const std::uint8_t* data, std::size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+// Reports trust that a breakdown is its snapshot's bytes, no more and no less.
+inline void check_breakdowns(const Process& process) {
+  Breakdown breakdown(process.sites.size());
+  std::uint64_t bytes = 0;
+  for (const Snapshot& snapshot : process.timeline) {
+    for (const Holding& change : snapshot.changes) {
+      bytes += change.live.bytes - breakdown[change.site].bytes;
+    }
+    advance(breakdown, snapshot);
+    if (snapshot.has_breakdown && bytes != snapshot.heap_bytes) std::abort();
+  }
+}
+
+// A reader may refuse its input. What it accepts, every report must be able to show.
+template <class Reader>
+void exercise(Reader read, std::string_view content) {
+  std::optional<Profile> profile;
+  try {
+    profile = read(content);
+  } catch (const Error&) {
+    return;
+  }
+  render_summary(*profile, {});
+  for (Process& process : profile->processes) {
+    check_breakdowns(process);
+    ms_print_report(*profile, process, {});
+    if (!process.written_header) continue;
+    forget_written_trees(process);
+    ms_print_report(*profile, process, {.threshold_percent = 0});
+    write_massif(*profile, process, {});
+  }
+}
+
+}  // namespace cairn::test

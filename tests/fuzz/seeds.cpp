@@ -1,0 +1,50 @@
+// Writes the first inputs of each fuzz target into FOLDER/TARGET.
+
+#include <cstdio>
+#include <exception>
+#include <filesystem>
+
+#include "base/output_file.h"
+#include "formats/cairn/cairn_writer.h"
+#include "formats/cairn/container.h"
+#include "formats/compression.h"
+#include "formats/massif/massif_writer.h"
+#include "massif_text/pastings.h"
+#include "massif_text/random_recording.h"
+#include "text/ms_print/ms_print.h"
+
+namespace cairn::test {
+namespace {
+
+void write_seeds(const std::filesystem::path& folder) {
+  for (std::uint32_t seed = 0; seed < kPastings.size(); ++seed) {
+    const auto save = [&](const char* target, const char* kind, std::string_view content) {
+      std::filesystem::create_directories(folder / target);
+      write_output_file(folder / target / fmt::format("seed-{}.{}", seed, kind), content);
+    };
+    Recording recording = random_recording(seed);
+    const Profile& profile = recording.profile;
+    const std::string own = write_cairn(profile);
+    const std::string massif = write_massif(profile, recording.process(), {});
+    const std::string report = ms_print_report(profile, recording.process(), {.height = 4});
+    save("cairn", "cairn", own);
+    save("cairn", "message", container::unwrap(own));
+    save("massif", "massif", massif);
+    save("massif", "seconds", replaced(replaced(massif, "unit: B", "unit: s"), "time=", "time=0."));
+    save("ms_print", "txt", report);
+    save("ms_print", "pasted", with_each_line(report, kPastings[seed]));
+    save("compressed", "gz", gzip(seed % 2 == 0 ? massif : own));
+    save("compressed", "zst", zstd(seed % 2 == 0 ? report : massif));
+  }
+}
+
+}  // namespace
+}  // namespace cairn::test
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::invalid_argument("usage: fuzz_seeds FOLDER");
+  cairn::test::write_seeds(argv[1]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
