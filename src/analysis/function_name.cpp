@@ -52,6 +52,14 @@ bool is_parameter_list(std::string_view name, std::size_t at) {
   return at > 0 && name[at] == '(' && literal_length(name, at) == 0;
 }
 
+// Such as that of std::__cxx11::list, which nobody writes.
+std::size_t inline_namespace_length(std::string_view rest) {
+  for (const std::string_view name : {"::__cxx11", "::__1"}) {
+    if (rest.starts_with(name) && rest.substr(name.size()).starts_with("::")) return name.size();
+  }
+  return 0;
+}
+
 // Past the qualifiers that follow a parameter list.
 std::size_t skip_qualifiers(std::string_view name, std::size_t at) {
   for (const std::string_view qualifier : {" const", " volatile", " &&", " &"}) {
@@ -102,6 +110,8 @@ std::string short_function_name(std::string_view function) {
     const std::string_view piece = name.substr(at, next - at);
     if (piece == "(anonymous namespace)" && name.substr(next).starts_with("::")) {
       next += 2;
+    } else if (const std::size_t length = inline_namespace_length(name.substr(at))) {
+      next = at + length;
     } else if (is_parameter_list(name, at)) {
       next = skip_qualifiers(name, next);
     } else if (piece.starts_with('<') && at == 0) {

@@ -51,8 +51,11 @@ SnapshotChoice choose_snapshot(const Profile& profile, const Process& process,
     return SnapshotChoice{index, breakdown_at(process, index), as_asked ? "" : std::move(caveat)};
   };
   if (at == "peak") {
-    return choice(*peak, process.timeline[*peak].heap_bytes == peak_bytes_of(process),
-                  "the largest snapshot has no tree; this is a smaller one that has");
+    const std::uint64_t shown = process.timeline[*peak].heap_bytes;
+    const std::uint64_t largest = peak_bytes_of(process);
+    return choice(*peak, shown == largest,
+                  fmt::format("the peak's tree has {} bytes, but another snapshot reaches {}",
+                              shown, largest));
   }
   if (at == "exit") {
     SnapshotChoice last =

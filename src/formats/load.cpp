@@ -9,6 +9,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/plain_text.h"
 #include "formats/cairn/cairn_reader.h"
 #include "formats/compression.h"
 #include "formats/massif/massif_reader.h"
@@ -63,7 +64,7 @@ Profile load_profile(const std::string& path) {
   try {
     return parse_profile(read_path(path));
   } catch (const Error& error) {
-    throw Error("{}: {}", path == "-" ? "standard input" : path, error.what());
+    throw Error("{}: {}", path == "-" ? "standard input" : printable(path), error.what());
   }
 }
 

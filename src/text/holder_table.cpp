@@ -135,6 +135,9 @@ void show_holders(const Profile& profile, const Holders& holders, std::uint64_t 
   while (wanted > kAlwaysWanted && holders.largest[wanted - 1].live.bytes < heap_bytes / 100)
     --wanted;
 
+  // A row for the rest would take the same line as the only one left.
+  if (wanted + 1 == rest_places && wanted < holders.largest.size() && !some_unnamed) ++wanted;
+
   // A holder with a tenth of the heap gets its second line before a smaller one gets its first.
   for (const Holder& holder : std::span(holders.largest).first(wanted)) {
     const std::size_t for_the_rest = rest_places > 1 || some_unnamed ? 1 : 0;
@@ -144,7 +147,8 @@ void show_holders(const Profile& profile, const Holders& holders, std::uint64_t 
     --rest_places;
     --wanted;
     rest -= holder.live;
-    if (holder.live.bytes < heap_bytes / 10 && lines <= wanted + for_the_rest) continue;
+    const std::size_t reserved = rest_places > wanted || some_unnamed ? wanted + 1 : wanted;
+    if (holder.live.bytes < heap_bytes / 10 && lines <= reserved) continue;
     if (const std::string context = rows.context(holder);
         !context.empty() && lines > for_the_rest) {
       rows.show_context(context, screen);

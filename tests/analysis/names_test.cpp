@@ -35,6 +35,8 @@ TEST(FunctionName, LosesItsSignatureAndItsTemplateArguments) {
            {"<app::Row<T> as core::clone::Clone>::clone",
             "<app::Row<T> as core::clone::Clone>::clone", "app::Row::clone"},
            {"app::run::{{closure}}", "app::run::{{closure}}", "app::run::{{closure}}"},
+           {"std::__cxx11::list<int>::sort()", "std::__cxx11::list<int>::sort",
+            "std::list<>::sort"},
            {"broken<(", "broken<(", "broken<>"},
        }) {
     EXPECT_EQ(without_signature(name.whole), name.without_signature);

@@ -37,9 +37,10 @@ std::string write_folded(const Profile& profile, const Process& process, const B
       frames.push_back(profile.stacks[id].frame);
     }
     std::string chain = frames.empty() ? folded_names(profile, Frame()) : "";
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      if (names[*frame].empty()) names[*frame] = folded_names(profile, profile.frames[*frame]);
-      chain += names[*frame];
+    std::reverse(frames.begin(), frames.end());
+    for (const FrameId frame : frames) {
+      if (names[frame].empty()) names[frame] = folded_names(profile, profile.frames[frame]);
+      chain += names[frame];
     }
     chain.pop_back();
     bytes_by_chain[std::move(chain)] += live[site].bytes;
