@@ -8,7 +8,7 @@ target_compile_options(cairn_recorder PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-U_FORTIFY_SOURCE;-fsized-deallocation>")
 target_link_options(cairn_recorder PRIVATE
-  -static-libgcc LINKER:--exclude-libs,ALL LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack)
+  -static-libgcc LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack)
 set_target_properties(cairn_recorder PROPERTIES
   OUTPUT_NAME cairn-recorder
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn

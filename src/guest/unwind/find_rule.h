@@ -6,7 +6,6 @@
 
 namespace cairn::guest {
 
-// Runs the call frame program of the function that holds an address, up to that address.
 Rule find_rule(std::uintptr_t address);
 
 }  // namespace cairn::guest

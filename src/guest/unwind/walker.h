@@ -1,15 +1,12 @@
 #pragma once
 
-#include <unwind.h>
-
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <utility>
 
 #include "guest/unwind/checks.h"
-#include "guest/unwind/registers_x86_64.h"
+#include "guest/unwind/full_unwinder.h"
 #include "guest/unwind/rule.h"
 
 namespace cairn::guest {
@@ -37,7 +34,7 @@ class Walker {
 
   void forget() {
     previous_->sp = previous_->address = kEnd;
-    readable_pages_.fill(kEnd);
+    pages_.forget();
   }
 
   // The frames, innermost first. `place_of(address)` gives a Place.
@@ -108,45 +105,29 @@ class Walker {
            read(context + cpu::kSignalSp * 8, at.sp, checks) && at.sp % 8 == 0;
   }
 
-  // Hand-written code can have wrong unwind information, so no page is read on trust.
   template <class Checks>
   [[gnu::always_inline]] bool read(std::uintptr_t address, std::uintptr_t& value, Checks& checks) {
-    const std::uintptr_t page = address / cpu::kPageBytes;
-    std::uintptr_t& known = readable_pages_[page % readable_pages_.size()];
-    if (known != page) [[unlikely]] {
-      if (!is_readable(address)) {
-        checks.spoil();
-        return false;
-      }
-      known = page;
+    if (!pages_.read(address, value)) [[unlikely]] {
+      checks.spoil();
+      return false;
     }
-    value = *reinterpret_cast<const std::uintptr_t*>(address);
     checks.add(address, value);
     return true;
   }
 
-  // For the rare frame that no Rule describes: the recorder's private copy of libgcc's unwinder.
   template <class PlaceOf>
   [[gnu::noinline]] std::span<const std::uint32_t> walk_with_every_register(
       Anchor anchor, const PlaceOf& place_of) {
+    FullUnwinder unwinder(pages_);
+    bool has_frame = true;
+    while (has_frame && unwinder.sp() <= address_of(anchor)) has_frame = unwinder.step();
     std::size_t count = 0;
-    bool is_past_hook = false;
-    auto visit = [&](_Unwind_Context* context) {
-      int is_interrupted = 0;
-      const std::uintptr_t pc = _Unwind_GetIPInfo(context, &is_interrupted);
-      is_past_hook = is_past_hook || pc == anchor[1];
-      if (!is_past_hook) return true;
-      if (pc <= cpu::kPageBytes) return false;
-      const Place place = place_of(is_interrupted != 0 ? pc : pc - 1);
+    for (std::size_t steps = 0; has_frame && count < depth_ && steps < depth_ + kHiddenFrames;
+         ++steps) {
+      const Place place = place_of(unwinder.address());
       if (place.rule.hidden == 0) frames_[count++] = place.frame;
-      return count < depth_ && place.rule.kind != Rule::outermost;
-    };
-    _Unwind_Backtrace(
-        [](_Unwind_Context* context, void* visitor) {
-          return (*static_cast<decltype(visit)*>(visitor))(context) ? _URC_NO_REASON
-                                                                    : _URC_END_OF_STACK;
-        },
-        &visit);
+      has_frame = unwinder.step();
+    }
     return {frames_, count};
   }
 
@@ -154,7 +135,7 @@ class Walker {
   Step* previous_ = nullptr;
   Step* current_ = nullptr;
   std::uint32_t* frames_ = nullptr;
-  std::array<std::uintptr_t, 64> readable_pages_{};
+  ReadablePages pages_;
 };
 
 }  // namespace cairn::guest

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "guest/unwind/dwarf_cursor.h"
+#include "guest/unwind/registers_x86_64.h"
+
+namespace cairn::guest {
+
+// One row of DWARF's call frame table: how to recover the caller's registers at one address.
+struct Row {
+  struct Column {
+    enum Kind : std::uint8_t {
+      unchanged,
+      undefined,
+      at_offset,      // Saved at the frame's base (DWARF's CFA) plus `operand`.
+      is_offset,      // Equal to that address.
+      in_register,    // Equal to register `operand`.
+      at_expression,  // Saved where the expression says.
+      is_expression,
+    };
+    Kind kind = unchanged;
+    std::int32_t operand = 0;
+  };
+
+  DwarfCursor expression(Column column) const {
+    return DwarfCursor{expressions + column.operand}.block();
+  }
+
+  // Either in_register, and then plus `base_offset`; or is_expression.
+  Column base;
+  std::int64_t base_offset = 0;
+  std::array<Column, cpu::kRegisterCount> registers;
+  const std::uint8_t* expressions = nullptr;  // What their operands count from.
+  bool is_signal_frame = false;
+};
+
+// Runs the call frame program of the function that holds an address, up to that address. False if
+// there is none, or it is not understood.
+bool find_row(std::uintptr_t address, Row& row);
+
+}  // namespace cairn::guest
