@@ -21,6 +21,7 @@ struct ExportArguments {
   std::string format;
   std::string at;
   std::string time_unit;
+  std::optional<double> threshold_percent;
   std::string output = "-";
 };
 
@@ -31,10 +32,15 @@ std::string exported(Profile& profile, const Process& process, const ExportArgum
     if (!arguments.at.empty()) {
       profile.warnings.emplace_back("--at has no effect: a massif file holds the whole timeline");
     }
-    return write_massif(profile, process, {.time_unit = time_unit_named(arguments.time_unit)});
+    return write_massif(profile, process,
+                        {.time_unit = time_unit_named(arguments.time_unit),
+                         .tree = {.threshold_percent = arguments.threshold_percent.value_or(1)}});
   }
   if (!arguments.time_unit.empty()) {
     profile.warnings.emplace_back("--time-unit has no effect: only a massif file has a timeline");
+  }
+  if (arguments.threshold_percent) {
+    profile.warnings.emplace_back("--threshold has no effect: this format lists every site");
   }
   const SnapshotChoice choice =
       choose_snapshot(profile, process, arguments.at.empty() ? "peak" : arguments.at);
@@ -82,6 +88,11 @@ void add_export_command(CLI::App& app) {
       ->type_name("WHEN");
   command.add_option("--time-unit", arguments->time_unit, "The time axis of a massif file")
       ->check(CLI::IsMember({"ms", "B", "i"}));
+  command
+      .add_option("--threshold", arguments->threshold_percent,
+                  "In a massif file, summarise nodes under this share (default: 1)")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(0.0, 100.0));
   command.add_option("-o,--output", arguments->output, "Where to write it; by default, stdout")
       ->type_name("OUT");
   add_input_options(command, arguments->input);
