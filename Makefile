@@ -1,0 +1,29 @@
+# A thin front to CMake. Each target first installs the Debian packages that it is missing.
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test lint bench clean
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake --preset release
+	@cmake --build build --target cairn -j $(JOBS)
+
+demo: all
+	@scripts/demo
+
+test:
+	@scripts/install-packages build test
+	@cmake --preset release -DCAIRN_TESTS=ON
+	@cmake --build build -j $(JOBS)
+	@ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/lint
+
+bench: all
+	@scripts/install-packages bench
+	@bench/overhead
+
+clean:
+	rm -rf build
