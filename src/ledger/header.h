@@ -6,6 +6,7 @@
 
 #include "ledger/rows.h"
 #include "ledger/session.h"
+#include "ledger/shadow_layout.h"
 
 // A ledger is one sparse file: this header, then tables that only grow. The process holds a lock
 // on it (flock) through its mappings, so the lock goes when the process ends or execs.
@@ -91,6 +92,7 @@ struct Header {
   std::uint64_t start_nanoseconds;
   Text command;  // Each word ends in a NUL.
   Allocator allocator;
+  shadow::Place shadow;
 
   std::uint32_t has_exited;
   std::uint32_t exit_status;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "guest/recorder/block_table.h"
+#include "ledger/shadow_layout.h"
 #include "ledger/shared_word.h"
 
 namespace cairn::guest {
@@ -46,14 +47,15 @@ class Shadow {
     return decode(address, std::exchange(*word, 0));
   }
 
+  ledger::shadow::Place place() const { return {address_of(leaves_), plane_mask_ == 0 ? 1U : 4U}; }
   void unlock() { odd_blocks_.unlock(); }
 
  private:
   static constexpr std::uintptr_t kOddBits = ~std::uintptr_t{0} << cpu::kAddressBits | 7;
-  static constexpr std::uint64_t kLarge = 127;
-  static constexpr unsigned kLeafBits = 26;  // A leaf covers 64 MiB.
-  static constexpr unsigned kPlaneBits = kLeafBits - 5;
-  static constexpr unsigned kLowSizeBits = 30;
+  static constexpr std::uint64_t kLarge = ledger::shadow::kLarge;
+  static constexpr unsigned kLeafBits = ledger::shadow::kLeafBits;
+  static constexpr unsigned kPlaneBits = ledger::shadow::kPlaneBits;
+  static constexpr unsigned kLowSizeBits = ledger::shadow::kLowSizeBits;
 
   std::uint32_t* word_in(std::uint32_t* leaf, std::uintptr_t address) const {
     return leaf + (address >> 5 & ((1 << kPlaneBits) - 1)) +

@@ -50,6 +50,7 @@ Trouble open_empty_ledger() {
 
 void open_books() {
   own_ledger.header().start_nanoseconds = monotonic_nanoseconds();
+  own_ledger.header().shadow = shadow.place();
   this_process.status = Status::recording;
   books.start();
   ledger::publish(own_ledger.header().pid, static_cast<std::uint32_t>(sys(SYS_getpid)));
