@@ -180,7 +180,8 @@ std::string name_of(const Profile& profile, const CodePlace& place) {
     return std::string(profile.strings[place.location.function]);
   }
   if (place.module == ModuleId::none) {
-    return place.offset == 0 ? "(unknown)" : fmt::format("{:#x}", place.offset);
+    if (place.offset != 0) return fmt::format("{:#x}", place.offset);
+    return profile.subject == Subject::pages ? "(mapped at the start)" : "(unknown)";
   }
   return fmt::format("{}+{:#x}", file_name_of(profile.modules[place.module].path), place.offset);
 }

@@ -60,6 +60,7 @@ class SummaryPage {
   }
 
  private:
+  bool is_of_pages() const { return profile_.subject == Subject::pages; }
   bool is_tree() const { return profile_.processes.size() > 1; }
   std::string when(const Snapshot& snapshot) const {
     return format_ticks(ticks_of(snapshot.time, unit_), unit_);
@@ -115,7 +116,8 @@ class SummaryPage {
   void show_counts(Screen& screen) const {
     const Totals& totals = findings_.totals;
     if (totals.allocated) {
-      std::string detail = "in " + format_count(totals.allocated->blocks, "allocation");
+      std::string detail =
+          "in " + format_count(totals.allocated->blocks, is_of_pages() ? "mapping" : "allocation");
       if (const std::uint64_t short_lived = totals.short_lived_blocks.value_or(0)) {
         detail += fmt::format(", {} of them short-lived",
                               format_share(short_lived, totals.allocated->blocks));
@@ -124,11 +126,12 @@ class SummaryPage {
     }
     if (totals.live_at_end) {
       const Amount& live = *totals.live_at_end;
-      std::string detail = "in " + format_count(live.blocks, "block");
+      std::string detail = "in " + format_count(live.blocks, is_of_pages() ? "mapping" : "block");
       if (const std::uint64_t kept = totals.kept_by_runtime.value_or(Amount()).bytes) {
         detail += fmt::format(", besides {} that the runtime keeps", format_bytes(kept));
       }
-      show_figure(process_.ending.kind == Ending::Kind::running ? "Live now" : "Live at exit",
+      show_figure(fmt::format("{} {}", is_of_pages() ? "Mapped" : "Live",
+                              process_.ending.kind == Ending::Kind::running ? "now" : "at exit"),
                   live.bytes, detail, screen);
     } else if (!process_.timeline.empty()) {
       const Snapshot& last = process_.timeline.back();
@@ -139,6 +142,15 @@ class SummaryPage {
   void show_resident(Screen& screen) const {
     if (!findings_.resident) return;
     const auto& [sample, live_heap, allocator] = *findings_.resident;
+    if (is_of_pages()) {
+      // With no blocks recorded, the allocator's mappings look like any others.
+      return show_figure(
+          "Peak resident", sample.resident_bytes(),
+          fmt::format("anonymous {}, files {}, stacks {}",
+                      format_bytes(sample.heap_bytes + sample.anonymous_bytes),
+                      format_bytes(sample.file_bytes), format_bytes(sample.stack_bytes)),
+          screen);
+    }
     show_figure("Peak resident", sample.resident_bytes(),
                 fmt::format("live heap {}, allocator and free space {},", format_bytes(live_heap),
                             format_bytes(allocator)),
