@@ -13,6 +13,8 @@ inline constexpr int kBadUsageOrInput = 2;
 // throwing Error, and any other exit status than 0 by throwing CLI::RuntimeError.
 void add_run_command(CLI::App& app, const std::vector<std::string>& program);
 void add_massif_command(CLI::App& app, std::span<char* const> argv);
+void add_snapshot_command(CLI::App& app);
+void add_top_command(CLI::App& app);
 void add_summary_command(CLI::App& app);
 void add_export_command(CLI::App& app);
 void add_print_command(CLI::App& app, std::span<char* const> argv);  // It echoes its arguments.

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "base/progress.h"
-#include "formats/load.h"
+#include "cli/recordings.h"
 
 namespace cairn::cli {
 namespace {
@@ -68,7 +68,7 @@ std::vector<std::string> filter_arguments(const Filters& filters) {
 
 Input read_input(const InputOptions& options) {
   const Progress progress("reading the profile");
-  Input input{load_profile(options.file)};
+  Input input{load_profile_or_recording(options.file)};
   apply_filters(input.profile, options.filters);
   input.process = choose_process(input.profile, options.process);
   return input;

@@ -17,6 +17,8 @@ int dispatch(int argc, char** argv) {
   std::vector<std::string> program;
   add_run_command(app, program);
   add_massif_command(app, {argv, static_cast<std::size_t>(argc)});
+  add_snapshot_command(app);
+  add_top_command(app);
   add_summary_command(app);
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});

@@ -4,13 +4,16 @@
 #include <memory>
 
 #include "base/output_file.h"
+#include "base/plain_text.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/program_words.h"
+#include "cli/recordings.h"
 #include "formats/cairn/cairn_writer.h"
 #include "launch/launch.h"
 #include "launch/output_name.h"
 #include "launch/profile_builder.h"
+#include "launch/recording_reader.h"
 #include "text/summary.h"
 
 namespace cairn::cli {
@@ -37,39 +40,92 @@ Profile profile_so_far(ProfileBuilder builder, Collector& collector, Symbolizer&
   return builder.build(collector.census(), symbolizer, command);
 }
 
+void link_recording(RecordingFolder& folder, const std::string& name) {
+  if (std::filesystem::is_other(name)) return;
+  const std::string link = recording_link_of(name);
+  if (std::error_code ignored;
+      std::filesystem::is_symlink(link, ignored) && RecordingReader::is_recording(link)) {
+    fmt::print(stderr, "cairn: {} led to another run's recording, which stays in {}\n",
+               printable(link), printable(std::filesystem::read_symlink(link).string()));
+  }
+  folder.link_from(link);
+}
+
+// Returns what went wrong, if anything. The recording then holds the profile, if it has room: that
+// has the names of files that are gone, and processes whose ledgers were not kept.
+std::string try_to_write(const Profile& profile, const std::string& name,
+                         const std::filesystem::path& fallback) {
+  const std::string content = write_cairn(profile);
+  try {
+    write_output_file(name, content);
+    return "";
+  } catch (const Error& failure) {
+    try {
+      if (!fallback.empty()) write_output_file(fallback, content);
+    } catch (const Error&) {
+      // Its ledgers can still be read.
+    }
+    return failure.what();
+  }
+}
+
+// Returns whether the profile was written.
+bool report(const std::function<Profile()>& make_profile, const std::string& name,
+            const std::filesystem::path& fallback) {
+  std::string summary;
+  std::string failure;
+  try {
+    const Progress progress("naming frames and writing the profile");
+    const Profile profile = make_profile();
+    failure = try_to_write(profile, name, fallback);
+    SummaryOptions options = summary_options_for(STDERR_FILENO);
+    if (failure.empty()) options.file = name;
+    summary = render_summary(profile, options);
+  } catch (const std::exception& error) {
+    failure = fmt::format("cannot make the profile: {}", error.what());
+  }
+  std::fputs(summary.c_str(), stderr);
+  if (!failure.empty()) std::fprintf(stderr, "cairn: %s\n", printable(failure).c_str());
+  return failure.empty();
+}
+
 [[noreturn]] void record(const RunArguments& arguments) {
   const std::vector<std::string>& command = arguments.launch.command;
   Launch launch(arguments.launch);
   const std::string name = output_name(arguments, launch.pid());
   check_output_file(name);
-  if (!std::filesystem::is_other(name)) launch.folder().link_from(name + ".recording");
+  link_recording(launch.folder(), name);
+  const std::filesystem::path folder = launch.folder().path();
 
   Symbolizer symbolizer;
-  ProfileBuilder builder(launch.settings());
+  ProfileBuilder builder(launch.settings(), folder);
   Collector collector(launch.folder(), symbolizer, builder);
+  collector.sample_memory();
   const Ending ending = launch.run(collector);
 
+  const auto whole = [&] { return builder.build(collector.census(), symbolizer, command); };
+  const auto so_far = [&] { return profile_so_far(builder, collector, symbolizer, command); };
   const bool has_descendants = collector.has_processes();
-  std::optional<Progress> progress("naming frames and writing the profile");
-  const Profile profile = has_descendants ? profile_so_far(builder, collector, symbolizer, command)
-                                          : builder.build(collector.census(), symbolizer, command);
-  write_output_file(name, write_cairn(profile));
-  SummaryOptions options = summary_options_for(STDERR_FILENO);
-  options.file = name;
-  const std::string summary = render_summary(profile, options);
-  progress.reset();
-  std::fputs(summary.c_str(), stderr);
+  const bool is_written = has_descendants ? report(so_far, name, {})
+                                          : report(whole, name, unwritten_profile_in(folder));
+  if (!is_written) {
+    std::fprintf(stderr, "cairn: nothing is lost: the recording is kept in %s\n%s",
+                 printable(folder.string()).c_str(), how_to_keep_recording(folder, name).c_str());
+  }
 
   if (has_descendants) {
     std::fputs(
         "cairn: some descendants are still running; the profile will be replaced when they end\n",
         stderr);
     launch.detach(collector, [&] {
-      write_output_file(name, write_cairn(builder.build(collector.census(), symbolizer, command)));
+      if (!try_to_write(whole(), name, unwritten_profile_in(folder)).empty()) {
+        launch.folder().let_go();
+      }
     });
   }
-  launch.folder().remove();
-  end_as(ending);
+  if (is_written) launch.folder().remove();
+  const bool is_success = ending == Ending{Ending::Kind::exited, 0};
+  end_as(is_success && !is_written ? Ending{Ending::Kind::exited, kBadUsageOrInput} : ending);
 }
 
 }  // namespace

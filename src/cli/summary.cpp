@@ -25,7 +25,8 @@ void summarize(const SummaryArguments& arguments) {
   SummaryOptions options = summary_options_for(STDOUT_FILENO);
   options.process = input.process;
   // A pipe cannot be read again.
-  if (std::error_code ignored; std::filesystem::is_regular_file(arguments.input.file, ignored)) {
+  if (std::error_code ignored;
+      arguments.input.file != "-" && !std::filesystem::is_other(arguments.input.file, ignored)) {
     options.file = arguments.input.file;
   }
   options.filters = filter_arguments(arguments.input.filters);

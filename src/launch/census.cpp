@@ -13,6 +13,18 @@
 
 namespace cairn {
 
+Census Census::of_copy(const ledger::Session& session) {
+  Census census;
+  census.is_of_copy_ = true;
+  const auto capacity = static_cast<std::uint32_t>(session.notices.size());
+  for (std::uint32_t next = session.notices_written - capacity; next != session.notices_written;
+       ++next) {
+    const ledger::Notice& notice = session.notices[next % capacity];
+    if (notice.serial == next + 1) census.take(notice);
+  }
+  return census;
+}
+
 void Census::read_notices(const ledger::Session& session) {
   const auto capacity = static_cast<std::uint32_t>(session.notices.size());
   const std::uint32_t written = ledger::load(session.notices_written);
@@ -106,32 +118,46 @@ bool Census::awaits_a_program(std::uint64_t now_nanoseconds) const {
   });
 }
 
-std::vector<Census::Absence> Census::absences() const {
-  struct Group {
-    std::uint32_t first_pid;
-    std::size_t count = 0;
-    bool is_loss = false;
-  };
-  std::map<std::pair<std::string, std::string>, Group> groups;
-  for (const auto& [pid, history] : histories_) {
-    for (auto fact = history.facts.begin(); fact != history.facts.end(); ++fact) {
-      const bool is_explained = std::next(fact) != history.facts.end() &&
-                                (std::next(fact)->kind == Fact::Kind::ledger ||
-                                 std::next(fact)->kind == Fact::Kind::unrecorded);
-      std::string cause;
-      if (fact->kind == Fact::Kind::unrecorded) {
-        cause = describe(fact->trouble);
-      } else if (fact->kind == Fact::Kind::starting && !is_explained &&
-                 fact->prospect != ledger::Prospect::unwanted) {
-        cause = why_unrecorded(fact->prospect);
-      } else {
-        continue;
-      }
-      Group& group = groups.try_emplace({fact->program, cause}, Group{pid}).first->second;
-      ++group.count;
-      group.is_loss |= fact->prospect != ledger::Prospect::is_static || !history.has_recorded_child;
+void Census::add_absences(std::uint32_t pid, const History& history, Groups& groups) const {
+  for (auto fact = history.facts.begin(); fact != history.facts.end(); ++fact) {
+    const bool is_explained =
+        std::next(fact) != history.facts.end() && (std::next(fact)->kind == Fact::Kind::ledger ||
+                                                   std::next(fact)->kind == Fact::Kind::unrecorded);
+    const bool is_excused = fact->prospect == ledger::Prospect::unwanted ||
+                            (is_of_copy_ && fact->prospect == ledger::Prospect::recordable);
+    std::string cause;
+    if (fact->kind == Fact::Kind::unrecorded) {
+      cause = describe(fact->trouble);
+    } else if (fact->kind == Fact::Kind::starting && !is_explained && !is_excused) {
+      cause = why_unrecorded(fact->prospect);
+    } else {
+      continue;
     }
+    Group& group = groups.try_emplace({fact->program, cause}, Group{pid}).first->second;
+    ++group.count;
+    group.is_loss |= fact->prospect != ledger::Prospect::is_static || !history.has_recorded_child;
   }
+}
+
+void Census::forget_the_settled(std::uint64_t now_nanoseconds) {
+  constexpr std::uint64_t kRecentNanoseconds = 5'000'000'000;
+  if (histories_.size() < 2 * histories_kept_) return;
+  std::erase_if(histories_, [&](const auto& entry) {
+    const auto& [pid, history] = entry;
+    if (history.facts.empty()) return true;
+    const Fact& last = history.facts.back();
+    const bool may_yet_record =
+        last.kind == Fact::Kind::starting && ::kill(static_cast<pid_t>(pid & 0x7fffffff), 0) == 0;
+    if (may_yet_record || now_nanoseconds - last.nanoseconds < kRecentNanoseconds) return false;
+    add_absences(pid, history, forgotten_);
+    return true;
+  });
+  histories_kept_ = std::max(histories_kept_, histories_.size());
+}
+
+std::vector<Census::Absence> Census::absences() const {
+  Groups groups = forgotten_;
+  for (const auto& [pid, history] : histories_) add_absences(pid, history, groups);
 
   std::vector<Absence> lines;
   for (const auto& [what, group] : groups) {

@@ -15,6 +15,10 @@ namespace cairn {
 // start, which of those never did record, and how each process ended.
 class Census {
  public:
+  // From the notices that a copy of a session still holds. A program that left no ledger there
+  // need not have gone unrecorded, so only those count whose cause is known.
+  static Census of_copy(const ledger::Session& session);
+
   // Takes in the notices that processes have posted since the last call.
   void read_notices(const ledger::Session& session);
 
@@ -39,6 +43,9 @@ class Census {
   // The programs that left no ledger, a line for each program and cause.
   std::vector<Absence> absences() const;
 
+  // Once there are many, forgets processes with no recent news, except in the absences.
+  void forget_the_settled(std::uint64_t now_nanoseconds);
+
  private:
   struct Fact {
     enum class Kind : std::uint8_t { starting, ledger, unrecorded, ended };
@@ -54,10 +61,21 @@ class Census {
     bool has_recorded_child = false;
   };
 
+  struct Group {
+    std::uint32_t first_pid;
+    std::size_t count = 0;
+    bool is_loss = false;
+  };
+  using Groups = std::map<std::pair<std::string, std::string>, Group>;  // By program and cause.
+
+  void add_absences(std::uint32_t pid, const History& history, Groups& groups) const;
   void take(const ledger::Notice& notice);
   void add(std::uint32_t pid, Fact fact);
 
   std::map<std::uint32_t, History> histories_;
+  Groups forgotten_;
+  std::size_t histories_kept_ = 2048;
+  bool is_of_copy_ = false;
   std::uint32_t notices_read_ = 0;
   std::uint64_t notices_lost_ = 0;
 };

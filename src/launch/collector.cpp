@@ -1,5 +1,6 @@
 #include "launch/collector.h"
 
+#include "launch/ledger_notes.h"
 #include "launch/reading/code_importer.h"
 #include "ledger/shared_word.h"
 
@@ -37,7 +38,9 @@ void Collector::poll() {
     if (!followed.ledger.is_in_use()) unused.push_back(number);
   }
   open_new_ledgers();
+  const std::uint32_t notices = ledger::load(folder_.session().notices_written);
   census_.read_notices(folder_.session());
+  if (std::exchange(notices_seen_, notices) != notices) note_late_endings();
   for (auto& [number, followed] : ledgers_) {
     followed.ledger.refresh();
     add_to_census(followed);
@@ -45,11 +48,22 @@ void Collector::poll() {
     follower_.poll(followed.ledger);
   }
   for (const std::uint32_t number : unused) {
-    if (!finish(ledgers_.at(number))) continue;
-    ledgers_.erase(number);
-    std::error_code ignored;
-    std::filesystem::remove(folder_.path() / std::to_string(number), ignored);
+    if (finish(ledgers_.at(number))) ledgers_.erase(number);
   }
+  if (sampler_) sampler_->poll();
+  census_.forget_the_settled(monotonic_nanoseconds());
+}
+
+void Collector::note_late_endings() {
+  std::erase_if(unexplained_, [&](const auto& entry) {
+    const auto& [number, process] = entry;
+    const Ending ending = census_.ending_of(process.pid, process.start_nanoseconds);
+    if (ending.kind == Ending::Kind::unknown) return false;
+    LedgerNotes notes = read_notes(folder_.path(), number);
+    notes.ending = ending;
+    if (ended_.has(number)) write_notes(folder_.path(), number, notes);
+    return true;
+  });
 }
 
 bool Collector::has_processes() const {
@@ -58,6 +72,7 @@ bool Collector::has_processes() const {
 }
 
 void Collector::for_each_running(const std::function<void(LedgerReader&)>& visit) {
+  if (sampler_) sampler_->save();
   for (auto& [number, followed] : ledgers_) {
     if (followed.is_in_census) visit(followed.ledger);
   }
@@ -97,6 +112,7 @@ void Collector::add_to_census(Followed& followed) {
   const ledger::Header& header = followed.ledger.header();
   census_.note_ledger(header.pid, header.parent_pid, header.start_nanoseconds);
   followed.is_in_census = true;
+  if (sampler_) sampler_->watch(followed.ledger);
 }
 
 bool Collector::finish(Followed& followed) {
@@ -108,11 +124,22 @@ bool Collector::finish(Followed& followed) {
   if (header.has_exited != 0) {
     ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
   }
-  if (followed.is_in_census) {
-    follower_.finish(followed.ledger, ending, monotonic_nanoseconds());
-  } else {
+  const std::uint32_t number = followed.ledger.number();
+  if (!followed.is_in_census) {
     follower_.discard(followed.ledger);
+    ::unlink((folder_.path() / std::to_string(number)).c_str());
+    return true;
   }
+  LedgerNotes notes{ending, monotonic_nanoseconds()};
+  if (sampler_) notes.memory = sampler_->release(number);
+  write_notes(folder_.path(), number, notes);
+  if (ending.kind == Ending::Kind::unknown) {
+    constexpr std::size_t kMostUnexplained = 256;
+    if (unexplained_.size() == kMostUnexplained) unexplained_.erase(unexplained_.begin());
+    unexplained_[number] = {header.pid, header.start_nanoseconds};
+  }
+  follower_.finish(followed.ledger, ending, notes.end_nanoseconds);
+  ended_.keep(followed.ledger);
   return true;
 }
 

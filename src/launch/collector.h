@@ -4,7 +4,9 @@
 #include <map>
 
 #include "launch/census.h"
+#include "launch/ended_ledgers.h"
 #include "launch/follower.h"
+#include "launch/memory/memory_sampler.h"
 #include "launch/recording_folder.h"
 #include "symbols/symbolizer.h"
 
@@ -17,6 +19,9 @@ class Collector {
       : folder_(folder), symbolizer_(symbolizer), follower_(follower) {}
 
   Census& census() { return census_; }
+
+  // Also samples each process's resident memory, into its ledger's notes.
+  void sample_memory() { sampler_.emplace(folder_.path()); }
 
   // The ledgers of this process wait for its ending, unless it execs.
   void await_ending_of(std::uint32_t pid) { awaited_pid_ = pid; }
@@ -37,6 +42,13 @@ class Collector {
     bool is_in_census = false;
   };
 
+  // A process that let go of its ledger before its parent told how it had ended.
+  struct Unexplained {
+    std::uint32_t pid;
+    std::uint64_t start_nanoseconds;
+  };
+
+  void note_late_endings();
   void open_new_ledgers();
   void hold_new_modules(Followed& followed);
   void add_to_census(Followed& followed);
@@ -47,6 +59,10 @@ class Collector {
   Follower& follower_;
   Census census_;
   std::map<std::uint32_t, Followed> ledgers_;
+  EndedLedgers ended_{folder_.path()};
+  std::map<std::uint32_t, Unexplained> unexplained_;
+  std::optional<MemorySampler> sampler_;
+  std::uint32_t notices_seen_ = 0;
   std::uint32_t ledgers_seen_ = 0;
   std::uint32_t awaited_pid_ = 0;
   std::uint64_t newest_start_ = monotonic_nanoseconds();

@@ -13,7 +13,7 @@ class Follower {
   // For each ledger in use, at every tick and whenever a process asks. Its pid may still be 0.
   virtual void poll(LedgerReader& /*ledger*/) {}
 
-  // Once for each ledger, before it is deleted; a parent's may come after its child's. If the
+  // Once for each ledger, before it is put away; a parent's may come after its child's. If the
   // ending is unknown, the process did not leave through libc, and was most likely killed.
   virtual void finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) = 0;
 

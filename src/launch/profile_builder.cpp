@@ -2,21 +2,27 @@
 
 #include "analysis/allocator_frames.h"
 #include "analysis/runtime_sites.h"
+#include "analysis/totals.h"
+#include "launch/ledger_notes.h"
 #include "launch/reading/gaps.h"
 #include "launch/reading/read_process.h"
 
 namespace cairn {
 
-ProfileBuilder::ProfileBuilder(const ledger::Settings& settings) : settings_(settings) {
+ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder)
+    : settings_(settings), folder_(std::move(folder)) {
   profile_.time_units = {TimeUnit::milliseconds, TimeUnit::bytes};
   profile_.subject = settings.pages ? Subject::pages : Subject::heap_blocks;
 }
 
 ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
     : settings_(other.settings_),
+      folder_(other.folder_),
       profile_(other.profile_),
       code_(profile_, other.code_),
-      starts_(other.starts_),
+      gathered_(other.gathered_),
+      kept_(other.kept_),
+      left_out_(other.left_out_),
       gaps_(other.gaps_) {}
 
 void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) {
@@ -31,12 +37,27 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
       who = fmt::format("{} ({})", std::filesystem::path(process.command[0]).filename().string(),
                         who);
     }
-    profile_.processes.push_back(std::move(process));
-    starts_.push_back(start);
+    process.memory = read_notes(folder_, ledger.number()).memory;
+    gather(ledger.number(), {std::move(process), start});
     for (const Gap& gap : gaps_of(ledger.header(), settings_)) note_gap(who, gap.text, gap.is_loss);
   } catch (const DamagedLedger& damage) {
     note_gap(who, fmt::format("left out, as it wrote over cairn's memory: {}", damage.what()),
              true);
+  }
+}
+
+void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
+  const Process& process = gathered.process;
+  std::uint64_t bytes = process.sites.size() * sizeof(Site);
+  for (const Snapshot& snapshot : process.timeline) {
+    bytes += sizeof snapshot + snapshot.changes.size() * sizeof(Holding);
+  }
+  // The first is the user's own command.
+  kept_.add(number, number == 1 ? UINT64_MAX : peak_bytes_of(process), bytes);
+  gathered_.insert_or_assign(number, std::move(gathered));
+  while (const std::optional<std::uint32_t> surplus = kept_.take_surplus()) {
+    gathered_.erase(*surplus);
+    ++left_out_;
   }
 }
 
@@ -51,9 +72,24 @@ void ProfileBuilder::add_warnings(const Census& census) {
         affected.count == 1 ? "" : fmt::format(" and {} more processes", affected.count - 1);
     profile_.warnings.push_back(fmt::format("{}{}: {}", affected.first, others, gap));
   }
+  if (left_out_ != 0) {
+    profile_.warnings.push_back(
+        fmt::format("there was room for {} of the {} processes; those with the smallest peaks are "
+                    "left out",
+                    gathered_.size(), gathered_.size() + left_out_));
+    profile_.complete = false;
+  }
   for (const Census::Absence& absence : census.absences()) {
     profile_.warnings.push_back(absence.text);
     if (absence.is_loss) profile_.complete = false;
+  }
+  const auto running = std::ranges::count_if(gathered_, [](const auto& entry) {
+    return entry.second.process.ending.kind == Ending::Kind::running;
+  });
+  if (running != 0) {
+    profile_.warnings.push_back(fmt::format("{} {} still running when this profile was taken",
+                                            running,
+                                            running == 1 ? "process was" : "processes were"));
   }
 }
 
@@ -61,11 +97,14 @@ Profile ProfileBuilder::build(const Census& census, Symbolizer& symbolizer,
                               const std::vector<std::string>& command) {
   add_warnings(census);
   std::vector<Process>& processes = profile_.processes;
-  for (std::size_t index = 0; index < processes.size(); ++index) {
+  for (auto& [number, gathered] : gathered_) {
     // A parent learns of a death after the ledger was let go of.
-    if (processes[index].ending.kind == Ending::Kind::unknown) {
-      processes[index].ending = census.ending_of(processes[index].pid, starts_[index]);
+    Ending& ending = gathered.process.ending;
+    if (ending.kind == Ending::Kind::unknown) ending = read_notes(folder_, number).ending;
+    if (ending.kind == Ending::Kind::unknown) {
+      ending = census.ending_of(gathered.process.pid, gathered.start_nanoseconds);
     }
+    processes.push_back(std::move(gathered.process));
   }
   if (processes.empty()) {
     processes.push_back({.command = command, .timeline = {{.has_breakdown = true}}, .peak = 0});

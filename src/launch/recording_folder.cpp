@@ -107,7 +107,9 @@ RecordingFolder::~RecordingFolder() { remove(); }
 void RecordingFolder::remove() {
   std::error_code ignored;
   if (!link_.empty() && fs::read_symlink(link_, ignored) == path_) fs::remove(link_, ignored);
-  if (!path_.empty()) fs::remove_all(path_, ignored);
+  if (path_.empty()) return;
+  fs::remove(path_ / ledger::kSessionFileName, ignored);  // First, so that a reader can tell.
+  fs::remove_all(path_, ignored);
 }
 
 std::string RecordingFolder::preload_path() const {

@@ -1,0 +1,95 @@
+#include "cli/recordings.h"
+
+#include <sys/stat.h>
+
+#include <tuple>
+
+#include "base/plain_text.h"
+#include "formats/load.h"
+#include "launch/recording_reader.h"
+
+namespace cairn::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kLinkSuffix = ".recording";
+
+std::string as_operand(const std::string& path) {
+  return shell_quoted(path.starts_with('-') ? "./" + path : path);
+}
+
+// The link is made when a run starts, and the file when it ends.
+bool is_link_newer(const std::string& link, const std::string& file) {
+  struct stat of_link {};
+  struct stat of_file {};
+  return ::lstat(link.c_str(), &of_link) == 0 && ::stat(file.c_str(), &of_file) == 0 &&
+         std::tie(of_link.st_mtim.tv_sec, of_link.st_mtim.tv_nsec) >=
+             std::tie(of_file.st_mtim.tv_sec, of_file.st_mtim.tv_nsec);
+}
+
+Profile load_and_explain(std::string path) {
+  Profile profile = load_recording(path);
+  if (RecordingReader(path).has_launcher()) {
+    fmt::print(stderr, "cairn: {} is still being recorded; this is its profile so far\n",
+               printable(path));
+    return profile;
+  }
+  while (path.ends_with('/')) path.pop_back();
+  const std::string file =
+      path.ends_with(kLinkSuffix) ? path.substr(0, path.size() - kLinkSuffix.size()) : "FILE.cairn";
+  fmt::print(stderr, "cairn: {} was left by a run that did not get to write its profile\n{}",
+             printable(path), how_to_keep_recording(fs::canonical(path), file));
+  return profile;
+}
+
+}  // namespace
+
+std::string recording_link_of(const std::string& profile) {
+  return profile + std::string(kLinkSuffix);
+}
+
+fs::path unwritten_profile_in(const fs::path& recording) { return recording / "profile.cairn"; }
+
+std::string how_to_keep_recording(const fs::path& recording, const std::string& profile) {
+  const std::string folder = shell_quoted(recording.string());
+  const std::string link = recording_link_of(profile);
+  std::error_code ignored;
+  const bool has_link = fs::is_symlink(link, ignored) && fs::equivalent(link, recording, ignored);
+  return fmt::format("cairn: to keep it: cairn snapshot {} -o {} && rm -r {}{}\n",
+                     has_link ? as_operand(link) : folder, as_operand(profile), folder,
+                     has_link ? " " + as_operand(link) : "");
+}
+
+Profile load_recording(const fs::path& recording) {
+  if (std::error_code ignored; fs::is_regular_file(unwritten_profile_in(recording), ignored)) {
+    return load_profile(unwritten_profile_in(recording));
+  }
+  Symbolizer symbolizer;
+  return RecordingReader(recording).read_all(symbolizer);
+}
+
+Profile load_profile_or_recording(const std::string& path) {
+  if (path == "-" || path.empty()) return load_profile(path);
+  if (RecordingReader::is_recording(path)) return load_and_explain(path);
+  const std::string link = recording_link_of(path);
+  std::error_code ignored;
+  const bool is_missing = fs::status(path, ignored).type() == fs::file_type::not_found;
+  if (!RecordingReader::is_recording(link)) {
+    const std::string& dangling = path.ends_with(kLinkSuffix) ? path : link;
+    if (is_missing && fs::is_symlink(dangling, ignored)) {
+      throw Error("{}: the recording in {} is gone, or is another user's", dangling,
+                  fs::read_symlink(dangling).string());
+    }
+  } else if (is_missing) {
+    fmt::print(stderr, "cairn: there is no {}, so {} is read instead\n", printable(path),
+               printable(link));
+    return load_and_explain(link);
+  } else if (is_link_newer(link, path)) {
+    fmt::print(stderr, "cairn: {} is from an earlier run; the latest is in {}\n", printable(path),
+               printable(link));
+  }
+  return load_profile(path);
+}
+
+}  // namespace cairn::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "profile/profile.h"
+
+// Recordings that are not a file yet: those in progress, and those that a killed cairn left.
+namespace cairn::cli {
+
+// The link that leads to a profile's recording for as long as that lasts.
+std::string recording_link_of(const std::string& profile);
+// Where a profile is put that could not be written to its own file.
+std::filesystem::path unwritten_profile_in(const std::filesystem::path& recording);
+
+// Lines for stderr: the commands that turn a recording into that profile and then remove it.
+std::string how_to_keep_recording(const std::filesystem::path& recording,
+                                  const std::string& profile);
+
+// What a recording's folder, or a link to it, holds so far.
+Profile load_recording(const std::filesystem::path& recording);
+
+// As load_profile, but also for a recording, or for the name of the profile that one was to
+// become. Says on stderr what it read, or that a newer recording lies beside the file.
+Profile load_profile_or_recording(const std::string& path);
+
+}  // namespace cairn::cli

@@ -1,0 +1,146 @@
+#include "text/top.h"
+
+#include <memory>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/live_screen.h"
+#include "launch/recording_reader.h"
+#include "text/summary.h"
+
+namespace cairn::cli {
+namespace {
+
+using TopClock = std::chrono::steady_clock;
+
+struct TopArguments {
+  std::uint32_t pid = 0;
+  double interval_seconds = 1;
+  std::uint32_t iterations = 0;
+};
+
+// The process on view. A recorded pid is followed through exec; cairn's own stands for whichever
+// of its processes holds the most.
+class Watched {
+ public:
+  explicit Watched(std::uint32_t pid) : pid_(pid), recording_(RecordingReader::of_process(pid)) {
+    is_launcher_ = recording_.was_launched_by(pid);
+    if (!find_ledger()) {
+      throw is_launcher_ ? Error("process {} is recording no program at present", pid)
+                         : Error("process {} is not being recorded", pid);
+    }
+  }
+
+  bool has_ended() { return !ledger_->is_in_use() && !find_ledger(); }
+
+  Profile read() {
+    if (is_launcher_) choose_ledger();
+    return recording_.read_one(*ledger_, symbolizer_);
+  }
+  std::uint32_t number() const { return ledger_->number(); }
+
+ private:
+  bool choose_ledger() {
+    std::optional<LedgerReader> best;
+    for (LedgerReader& ledger : recording_.running()) {
+      if (!is_launcher_ && ledger.header().pid != pid_) continue;
+      if (!best || ledger.header().now.bytes > best->header().now.bytes) best = std::move(ledger);
+    }
+    if (!best) return false;
+    ledger_ = std::move(best);
+    return true;
+  }
+
+  // Between a program and the one that it execs, there is a moment with no ledger.
+  bool find_ledger() {
+    const TopClock::time_point patience_ends = TopClock::now() + std::chrono::seconds(1);
+    while (!choose_ledger()) {
+      const bool has_exited = !is_launcher_ && ledger_ && ledger_->header().has_exited != 0;
+      if (has_exited || ::kill(static_cast<pid_t>(pid_), 0) != 0 ||
+          !RecordingReader::is_recording(recording_.folder()) || TopClock::now() > patience_ends) {
+        return false;
+      }
+      ::usleep(10'000);
+    }
+    return true;
+  }
+
+  std::uint32_t pid_;
+  RecordingReader recording_;
+  bool is_launcher_ = false;
+  std::optional<LedgerReader> ledger_;  // Open, it can be read after the folder is gone.
+  Symbolizer symbolizer_;
+};
+
+std::string draw_top(const TopView& view, bool in_place) {
+  const SummaryOptions fitted = summary_options_for(STDOUT_FILENO);
+  TopOptions options{fitted.colour, fitted.width};
+  if (in_place) {
+    options.height = LiveScreen::rows() == 0 ? options.height : LiveScreen::rows();
+    options.keys = "q quits";
+  }
+  return view.render(options);
+}
+
+// False if the user has had enough.
+bool wait_for_frame(TopClock::time_point due, Watched& watched, LiveScreen& screen,
+                    const TopView& view) {
+  constexpr std::chrono::milliseconds kSlice(100);
+  do {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - TopClock::now());
+    const LiveScreen::Event event = screen.wait(std::clamp(left, kSlice.zero(), kSlice));
+    if (event == LiveScreen::Event::quit) return false;
+    if (event == LiveScreen::Event::redraw) screen.show(draw_top(view, true));
+  } while (TopClock::now() < due && !watched.has_ended());
+  return true;
+}
+
+void watch_top(const TopArguments& arguments) {
+  if (!(arguments.interval_seconds >= 0.01 && arguments.interval_seconds <= 86'400)) {
+    throw Error("--interval must be from 0.01 to 86400 seconds");
+  }
+  const auto interval = std::chrono::duration_cast<TopClock::duration>(
+      std::chrono::duration<double>(arguments.interval_seconds));
+  Watched watched(arguments.pid);
+  TopView view;
+  const bool in_place = LiveScreen::is_terminal() && arguments.iterations != 1;
+  std::optional<LiveScreen> screen(in_place);
+  for (std::uint32_t frames = 1;; ++frames) {
+    const TopClock::time_point started = TopClock::now();
+    const bool has_ended = watched.has_ended();
+    Profile profile = watched.read();
+    view.update(std::move(profile), watched.number());
+    if (has_ended || frames == arguments.iterations) break;
+    screen->show(draw_top(view, in_place));
+    // A huge profile is not read for more than half of the time.
+    const TopClock::time_point due = started + std::max(interval, 2 * (TopClock::now() - started));
+    if (!wait_for_frame(due, watched, *screen, view)) return;
+  }
+  // The last frame stays.
+  if (in_place) screen.emplace(false);
+  screen->show(draw_top(view, false));
+}
+
+}  // namespace
+
+void add_top_command(CLI::App& app) {
+  const auto arguments = std::make_shared<TopArguments>();
+  CLI::App& command = *app.add_subcommand(
+      "top", "Watch who holds a running program's heap, and whose share grows fastest");
+  command
+      .add_option("PID", arguments->pid,
+                  "A recorded process; or cairn's own, for its largest process")
+      ->required()
+      ->type_name("");
+  command.add_option("--interval", arguments->interval_seconds, "The time between frames")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  command
+      .add_option("-n,--iterations", arguments->iterations,
+                  "Stop after so many frames (default: when the program ends)")
+      ->check(CLI::Range(1U, UINT32_MAX).description(""))
+      ->type_name("N");
+  command.callback([arguments] { watch_top(*arguments); });
+}
+
+}  // namespace cairn::cli
