@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include "analysis/totals.h"
+#include "launch/ledger_notes.h"
+#include "live/live.h"
+
+namespace cairn::test {
+namespace {
+
+struct Mebibytes {
+  int live_heap = 0;
+  int allocator = 0;
+  int other_mappings = 0;
+  int files = 0;
+  int stacks = 0;
+};
+
+class Memory : public testing::Test {
+ protected:
+  Memory() { build_program(scratch, "holder"); }
+
+  // The program waits until a sample has found it so, however long a busy machine takes.
+  std::string expect_split(const std::string& steps, Mebibytes expected,
+                           const std::string& variables = "", int slack = 4) {
+    const std::string script = fmt::format(
+        R"(rm -f at-1 go-1
+           {} cairn run -o out.cairn ./holder {} stop 1 2>summary &
+           is_as_expected() {{
+             cairn summary --json out.cairn.recording | tr -d ' ",' | awk -F: '
+               function near(mib) {{ found += ($2 / 1048576 - mib) ^ 2 <= {} ^ 2 }}
+               /^live_heap_bytes/ {{ near({}) }} /^allocator_bytes/ {{ near({}) }}
+               /^other_mapping_bytes/ {{ near({}) }} /^file_bytes/ {{ near({}) }}
+               /^stack_bytes/ {{ near({}) }} END {{ exit found != 5 }}'
+           }}
+           await test -e at-1; await is_as_expected; touch go-1; wait $!; cat summary)",
+        variables, steps, slack, expected.live_heap, expected.allocator, expected.other_mappings,
+        expected.files, expected.stacks);
+    const Outcome outcome = scratch.run(kPrelude + script);
+    EXPECT_EQ(outcome.status, 0) << steps << '\n' << outcome.err;
+    return outcome.out;
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(Memory, AMappingIsNotHeapAndTheHintNamesPages) {
+  EXPECT_THAT(expect_split("mapping 60 shared 20", {.other_mappings = 80}),
+              testing::HasSubstr("cairn run --pages"));
+  const Process process = load_profile(scratch / "out.cairn").processes.at(0);
+  EXPECT_LE(process.memory.size(), kMostMemorySamples);
+  EXPECT_GE(largest_resident(process).value_or(ResidentSplit{}).sample.anonymous_bytes, 76 << 20);
+}
+
+TEST_F(Memory, LargeBlocksAreToldFromTheMappingsThatTheyMergeWith) {
+  expect_split("large 30 mapping 20 untouched 500 large 10",
+               {.live_heap = 40, .other_mappings = 20});
+}
+
+TEST_F(Memory, TheRecordersOwnPagesAreLeftOut) {
+  EXPECT_THAT(expect_split("small 80", {.live_heap = 78, .allocator = 2}),
+              testing::Not(testing::HasSubstr("--pages")));
+}
+
+TEST_F(Memory, AFragmentedHeapIsTheAllocators) {
+  expect_split("fragments 64", {.live_heap = 36, .allocator = 28});
+}
+
+TEST_F(Memory, FilesStacksAndThreadArenasAreToldApart) {
+  expect_split("file 30 threads 16", {.live_heap = 31, .files = 31, .stacks = 16});
+}
+
+TEST_F(Memory, AnotherAllocatorsMappingsAreHeap) {
+  const std::string preload = "LD_PRELOAD=libjemalloc.so.2";
+  if (!scratch.run(preload + " /bin/true").err.empty()) GTEST_SKIP() << "no jemalloc";
+  expect_split("small 40 mapping 30 large 20", {.live_heap = 59, .other_mappings = 30}, preload, 8);
+}
+
+}  // namespace
+}  // namespace cairn::test

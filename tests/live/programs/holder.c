@@ -1,0 +1,112 @@
+// Obeys its arguments in turn. Sizes are in MiB, and every page is touched.
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MIB (1L << 20)
+
+void* touched(void* memory, long bytes) { return memset(memory, 1, bytes); }
+void large_block(long size) { touched(malloc(size * MIB), size * MIB); }
+void later_block(long size) { touched(malloc(size * MIB), size * MIB); }
+void* untouched_block(long size) { return calloc(size, MIB); }
+
+void small_blocks(long size) {
+  for (long bytes = 0; bytes < size * MIB; bytes += 256) touched(malloc(248), 248);
+}
+
+// Frees seven blocks of each eight, and then needs as much again in blocks too large for the gaps.
+void fragments(long size) {
+  const long count = size * MIB / 2 / 1024;
+  void** blocks = malloc(count * sizeof *blocks);
+  for (long index = 0; index < count; ++index) blocks[index] = touched(malloc(1016), 1016);
+  for (long index = 0; index < count; ++index) {
+    if (index % 8 != 7) free(blocks[index]);
+  }
+  for (long bytes = 0; bytes < size * MIB / 2; bytes += 16384) touched(malloc(16376), 16376);
+}
+
+void mapping(long size, int sharing) {
+  touched(mmap(0, size * MIB, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0), size * MIB);
+}
+
+void file(long size) {
+  const int fd = open("data", O_RDWR | O_CREAT, 0600);
+  if (ftruncate(fd, size * MIB) != 0) exit(9);
+  touched(mmap(0, size * MIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), size * MIB);
+}
+
+pthread_barrier_t all_started;
+
+void* idle_thread(void* unused) {
+  char on_stack[MIB];
+  touched(on_stack, MIB);
+  small_blocks(2);
+  pthread_barrier_wait(&all_started);
+  for (;;) pause();
+  return unused;
+}
+
+void* busy_thread(void* unused) {
+  void* blocks[64] = {0};
+  for (unsigned step = 0;; ++step) {
+    free(blocks[step % 64]);
+    blocks[step % 64] = step % 3 == 0 ? calloc(1, 1000) : malloc(1000);
+  }
+  return unused;
+}
+
+void threads(long count, void* (*run)(void*)) {
+  pthread_barrier_init(&all_started, 0, count + 1);
+  for (pthread_t thread; count > 0; --count) pthread_create(&thread, 0, run, 0);
+  if (run == idle_thread) pthread_barrier_wait(&all_started);
+}
+
+void in_child(long bytes, int signal) {
+  if (fork() == 0) {
+    touched(malloc(bytes), 1);
+    if (signal != 0) raise(signal);
+    _exit(7);
+  }
+  wait(0);
+}
+
+// Writes its pid to at-N, and waits for go-N.
+void stop_at(long number) {
+  char name[32];
+  char pid[16];
+  sprintf(name, "at-%ld", number);
+  const int fd = creat("at", 0600);
+  if (write(fd, pid, sprintf(pid, "%d", getpid())) < 0 || rename("at", name) != 0) exit(9);
+  sprintf(name, "go-%ld", number);
+  // If a test has failed, its folder is gone.
+  while (access(name, F_OK) != 0 && access("holder", F_OK) == 0) usleep(2000);
+}
+
+int main(int count, char** words) {
+  for (int index = 1; index + 1 < count; index += 2) {
+    const long number = atol(words[index + 1]);
+#define ON(word) if (strcmp(words[index], word) == 0)
+    ON("large") large_block(number);
+    ON("later") later_block(number);
+    ON("untouched") untouched_block(number);
+    ON("small") small_blocks(number);
+    ON("fragments") fragments(number);
+    ON("mapping") mapping(number, MAP_PRIVATE);
+    ON("shared") mapping(number, MAP_SHARED);
+    ON("file") file(number);
+    ON("threads") threads(number, idle_thread);
+    ON("busy") threads(number, busy_thread);
+    ON("child") in_child(number * MIB, 0);
+    ON("killed-child") in_child(number * MIB, SIGKILL);
+    ON("children") for (long child = 1; child <= number; ++child) in_child(child * 8, 0);
+    ON("stop") stop_at(number);
+    ON("exit") return number;
+  }
+  return 0;
+}
