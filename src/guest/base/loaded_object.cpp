@@ -106,6 +106,16 @@ std::uintptr_t LoadedObject::address(const char* name) const {
   return reinterpret_cast<std::uintptr_t (*)()>(found)();
 }
 
+bool LoadedObject::imports(const char* name) const {
+  // GNU's table leaves undefined symbols out, at the start. The older one counts every symbol.
+  const std::uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : sysv_hash_;
+  for (std::uint32_t index = 1; table != nullptr && index < table[1]; ++index) {
+    const char* imported = names_ + symbols_[index].st_name;
+    if (symbols_[index].st_shndx == SHN_UNDEF && std::strcmp(imported, name) == 0) return true;
+  }
+  return false;
+}
+
 std::string_view LoadedObject::file_name() const {
   const char* slash = std::strrchr(map_.l_name, '/');
   return slash == nullptr ? map_.l_name : slash + 1;
@@ -129,7 +139,7 @@ std::span<const ElfW(Phdr)> LoadedObject::segments() const {
   return {};
 }
 
-std::span<const char> LoadedObject::build_id() const {
+std::span<const char> LoadedObject::note(std::string_view owner, ElfW(Word) type) const {
   for (const ElfW(Phdr) & segment : segments()) {
     if (segment.p_type != PT_NOTE) continue;
     const std::size_t padding = segment.p_align == 8 ? 7 : 3;
@@ -139,8 +149,8 @@ std::span<const char> LoadedObject::build_id() const {
       const std::size_t name = at + sizeof *note;
       const std::size_t content = (name + note->n_namesz + padding) & ~padding;
       if (content + note->n_descsz > segment.p_memsz) break;
-      if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
-          std::memcmp(notes + name, "GNU", 4) == 0) {
+      if (note->n_type == type && note->n_namesz == owner.size() + 1 &&
+          std::string_view(notes + name, owner.size()) == owner) {
         return {notes + content, note->n_descsz};
       }
       at = (content + note->n_descsz + padding) & ~padding;

@@ -30,10 +30,14 @@ class LoadedObject {
   const ElfW(Sym) * find(const char* name) const;
   // Likewise its address, or 0.
   std::uintptr_t address(const char* name) const;
+  bool imports(const char* name) const;
+  bool is_libc() const { return find("gnu_get_libc_version") != nullptr; }
 
   std::string_view file_name() const;
   std::span<const ElfW(Phdr)> segments() const;
-  std::span<const char> build_id() const;
+  // The content of its first note of a kind; empty if it has none.
+  std::span<const char> note(std::string_view owner, ElfW(Word) type) const;
+  std::span<const char> build_id() const { return note("GNU", NT_GNU_BUILD_ID); }
   // A hash of its layout and of where its functions begin.
   std::uint64_t fingerprint() const;
 

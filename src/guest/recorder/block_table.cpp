@@ -9,7 +9,7 @@ std::size_t BlockTable::home_of(std::uintptr_t address) const {
 }
 
 // The address's slot, or the empty one where it belongs.
-std::size_t BlockTable::find(std::uintptr_t address) const {
+std::size_t BlockTable::slot_of(std::uintptr_t address) const {
   std::size_t slot = home_of(address);
   while (slots_[slot].block.site != 0 && slots_[slot].address != address) {
     slot = (slot + 1) & (capacity_ - 1);
@@ -20,7 +20,7 @@ std::size_t BlockTable::find(std::uintptr_t address) const {
 bool BlockTable::exchange(std::uintptr_t address, Block& block) {
   const Locked locked(mutex_);
   if (count_ >= capacity_ / 4 * 3 && !grow()) return false;
-  Slot& slot = slots_[find(address)];
+  Slot& slot = slots_[slot_of(address)];
   slot.address = address;
   std::swap(slot.block, block);
   if (block.site == 0) ++count_;
@@ -30,7 +30,7 @@ bool BlockTable::exchange(std::uintptr_t address, Block& block) {
 Block BlockTable::take(std::uintptr_t address) {
   const Locked locked(mutex_);
   if (count_ == 0) return {};
-  std::size_t hole = find(address);
+  std::size_t hole = slot_of(address);
   const Block taken = slots_[hole].block;
   if (taken.site == 0) return taken;
   --count_;
@@ -46,6 +46,11 @@ Block BlockTable::take(std::uintptr_t address) {
   return taken;
 }
 
+Block BlockTable::find(std::uintptr_t address) {
+  const Locked locked(mutex_);
+  return count_ == 0 ? Block{} : slots_[slot_of(address)].block;
+}
+
 bool BlockTable::grow() {
   BlockTable larger;
   larger.capacity_ = capacity_ == 0 ? 512 : capacity_ * 2;
@@ -53,7 +58,7 @@ bool BlockTable::grow() {
   if (larger.slots_ == nullptr) return false;
   for (std::size_t slot = 0; slot < capacity_; ++slot) {
     if (slots_[slot].block.site != 0)
-      larger.slots_[larger.find(slots_[slot].address)] = slots_[slot];
+      larger.slots_[larger.slot_of(slots_[slot].address)] = slots_[slot];
   }
   std::swap(slots_, larger.slots_);
   std::swap(capacity_, larger.capacity_);

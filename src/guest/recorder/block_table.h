@@ -19,6 +19,7 @@ class BlockTable {
   // Swaps `block` for what was at the address before. False if there is no memory.
   bool exchange(std::uintptr_t address, Block& block);
   Block take(std::uintptr_t address);
+  Block find(std::uintptr_t address);
 
   // In the child of a fork, whose other threads are gone.
   void unlock() { mutex_ = {}; }
@@ -30,7 +31,7 @@ class BlockTable {
   };
 
   std::size_t home_of(std::uintptr_t address) const;
-  std::size_t find(std::uintptr_t address) const;
+  std::size_t slot_of(std::uintptr_t address) const;
   bool grow();
 
   Mutex mutex_;

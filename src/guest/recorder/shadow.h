@@ -48,6 +48,17 @@ class Shadow {
   }
 
   ledger::shadow::Place place() const { return {address_of(leaves_), plane_mask_ == 0 ? 1U : 4U}; }
+
+  // If another thread is changing the block, its size may be anything.
+  Block find(std::uintptr_t address) {
+    if ((address & kOddBits) != 0) return odd_blocks_.find(address);
+    const std::uint32_t* word = find_word(address);
+    const std::uint32_t value = word == nullptr ? 0 : ledger::load(*word);
+    if ((value & 1) == 0) return {};
+    const bool has_size = (value >> 1 & kLarge) != kLarge || make_word(address + 64) != nullptr;
+    return has_size ? decode(address, value) : Block{};
+  }
+
   void unlock() { odd_blocks_.unlock(); }
 
  private:
