@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <climits>
 #include <string_view>
 
@@ -17,12 +18,23 @@ bool is_system_path(std::string_view path) {
   return path.starts_with("/usr/") || path.starts_with("/lib");
 }
 
+// A file with no path is loaded as /proc/self/fd/N or the like, and the launcher is not "self".
+std::string_view descriptor_path(std::string_view name, std::span<char> buffer) {
+  const auto put = [](char* at, std::string_view text) { return std::ranges::copy(text, at).out; };
+  const std::size_t folder = name.rfind("/fd/");
+  if (folder == std::string_view::npos && !name.empty()) return name;
+  char* end = put(buffer.data(), "/proc/");
+  end = std::to_chars(end, end + 20, sys(SYS_getpid)).ptr;
+  return {buffer.data(), put(end, name.empty() ? "/exe" : name.data() + folder)};
+}
+
 // The loader's name for an object may be empty, relative, or a link that has since been moved.
 std::string_view path_of(const link_map& map) {
   static constinit std::array<char, 2 * PATH_MAX> buffer{};
   const std::string_view name = map.l_name;
   if (is_system_path(name)) return name;
   const std::string_view mapped = mapped_path(address_of(map.l_ld), buffer);
+  if (mapped.starts_with("/memfd:")) return descriptor_path(name, buffer);
   if (!mapped.empty()) return mapped;
   return name == "linux-vdso.so.1" ? "[vdso]" : name;
 }
