@@ -8,7 +8,16 @@ target_compile_options(cairn_recorder PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-U_FORTIFY_SOURCE;-fsized-deallocation>")
 target_link_options(cairn_recorder PRIVATE
-  -static-libgcc LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack)
+  -static-libgcc LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack LINKER:-z,initfirst)
+
+# The recorder loads Zydis itself, by the path of its soname, when it has an allocator to patch.
+find_library(CAIRN_ZYDIS Zydis REQUIRED)
+if(IS_SYMLINK ${CAIRN_ZYDIS})
+  file(READ_SYMLINK ${CAIRN_ZYDIS} soname)
+  cmake_path(REPLACE_FILENAME CAIRN_ZYDIS ${soname})
+endif()
+target_compile_definitions(cairn_recorder PRIVATE CAIRN_ZYDIS_PATH="${CAIRN_ZYDIS}")
+
 set_target_properties(cairn_recorder PROPERTIES
   OUTPUT_NAME cairn-recorder
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn

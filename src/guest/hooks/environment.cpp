@@ -92,9 +92,8 @@ char* const* rewrite_environment(char* const* environment, Recording recording, 
 }
 
 void clean_own_environment() {
-  if (environ == nullptr) return;
-  char** kept = environ;
-  for (char* const entry : std::span(environ, count_entries(environ))) {
+  char** kept = environ != nullptr ? environ : initial_environment();
+  for (char* const entry : std::span(kept, count_entries(kept))) {
     if (value_in(entry, ledger::kFolderVariable) == nullptr && remove_recorder(entry)) {
       *kept++ = entry;
     }

@@ -7,6 +7,7 @@ namespace cairn::guest {
 struct Allocators {
   ledger::Allocator kind = ledger::Allocator::glibc;
   bool has_unseen = false;
+  bool are_blocks_32_bytes_apart = true;
 };
 
 // Finds the functions that the hooks stand in for. It comes first, and allocates nothing.
@@ -14,5 +15,9 @@ void find_next_functions();
 
 // Fits the hooks to the allocators that this program has.
 Allocators install_hooks(bool is_recording);
+
+// AddressSanitizer's library ends the program unless it is the first in the loader's list when it
+// starts. This starts it, with the recorder going by the next library's name meanwhile.
+void start_address_sanitizer();
 
 }  // namespace cairn::guest

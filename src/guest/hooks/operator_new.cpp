@@ -2,15 +2,12 @@
 
 #include <unwind.h>
 
-#include <algorithm>
 #include <new>
 
+#include "guest/allocators/patches.h"
 #include "guest/base/operator_names.h"
 #include "guest/hooks/malloc_family.h"
 #include "guest/recorder/record.h"
-
-extern "C" void* cairn_call_new(std::size_t size, std::uintptr_t second, std::uintptr_t third,
-                                std::uintptr_t function);
 
 extern "C" _Unwind_Reason_Code cairn_new_personality(int /*version*/, _Unwind_Action actions,
                                                      _Unwind_Exception_Class /*kind*/,
@@ -36,29 +33,27 @@ enum DeleteForm : std::size_t {
   kDeleteArray,
 };
 
-constinit std::array<std::uintptr_t, kOperatorNewNames.size()> next_news{};
-constinit std::array<std::uintptr_t, kOperatorDeleteNames.size()> next_deletes{};
-constinit NewOwner new_owner = NewOwner::nobody;
+constinit std::array<Hook, kOperatorNewNames.size()> next_news{};
+constinit std::array<Hook, kOperatorDeleteNames.size()> next_deletes{};
 // The runtime's operators come down to malloc and free, which are quicker to call directly.
 constinit bool is_new_plain_malloc = false;
 
-// Arguments beyond the form's own are harmless, so all forms are called alike.
 [[gnu::noinline]] void* new_through_next(std::size_t form, Anchor anchor, std::size_t size,
                                          std::uintptr_t second, std::uintptr_t third) {
   ensure_started();
-  using New = void*(std::size_t, std::uintptr_t, std::uintptr_t);
   // Only a weak reference, bound before the hooks were withdrawn, gets here without a next.
-  if (next_news[form] == 0) return ::malloc(size);
-  if (new_owner == NewOwner::program || !(is_plain_call() || should_record_allocation())) {
-    return reinterpret_cast<New*>(next_news[form])(size, second, third);
-  }
-  void* block = nullptr;
-  {
-    const Doing doing(Activity::in_new);
-    block = cairn_call_new(size, second, third, next_news[form]);
-  }
-  record_allocation(block, size, anchor);
-  return block;
+  if (next_news[form].original == 0) return ::malloc(size);
+  std::uintptr_t block = 0;
+  observe_call(next_news[form], {size, second, third}, anchor, block);
+  return reinterpret_cast<void*>(block);
+}
+
+[[gnu::noinline]] void delete_through_next(std::size_t form, void* block, std::uintptr_t second,
+                                           std::uintptr_t third) {
+  ensure_started();
+  if (next_deletes[form].original == 0) return ::free(block);
+  std::uintptr_t nothing = 0;
+  observe_call(next_deletes[form], {address_of(block), second, third}, CAIRN_ANCHOR, nothing);
 }
 
 [[gnu::always_inline]] inline void* hook_new(std::size_t form, Anchor anchor, std::size_t size,
@@ -69,7 +64,7 @@ constinit bool is_new_plain_malloc = false;
       const Doing doing(Activity::in_allocator);
       block = next_malloc_family.malloc(size == 0 ? 1 : size);
     }
-    record_allocation(block, size, anchor);
+    if (block != nullptr) record_heap_block(block, size, anchor);
   }
   if (block == nullptr) block = new_through_next(form, anchor, size, second, third);
   asm volatile("" : : : "memory");  // No tail call: the anchor is in this frame.
@@ -79,26 +74,17 @@ constinit bool is_new_plain_malloc = false;
 [[gnu::always_inline]] inline void hook_delete(std::size_t form, void* block,
                                                std::uintptr_t second = 0,
                                                std::uintptr_t third = 0) {
-  if (is_plain_call() || should_record_free()) {
-    if (block != nullptr && new_owner != NewOwner::program) record_free(block);
-  }
-  if (is_new_plain_malloc) return next_malloc_family.free(block);
-  if (next_deletes[form] == 0) return ::free(block);
-  using Delete = void(void*, std::uintptr_t, std::uintptr_t);
-  reinterpret_cast<Delete*>(next_deletes[form])(block, second, third);
+  if (!is_new_plain_malloc) return delete_through_next(form, block, second, third);
+  if (block != nullptr && (is_plain_call() || should_record_free())) record_free(block);
+  next_malloc_family.free(block);
 }
 
 std::uintptr_t word_of(std::align_val_t alignment) {
   return static_cast<std::uintptr_t>(alignment);
 }
 
-bool is_cxx_runtime(const link_map& map) {
-  const std::string_view name = LoadedObject(map).file_name();
-  return name.starts_with("libstdc++") || name.starts_with("libc++");
-}
-
-// Finds what one hook stands in for, and returns who would own that form without it.
-NewOwner bind_operator(const char* name, std::uintptr_t& next) {
+// Finds what one hook stands in for. True if that is the runtime's, and the program has no other.
+bool bind_operator(const char* name, bool has_own_operators, Hook& next) {
   const link_map& recorder = LoadedObject::recorder();
   const link_map* owner = first_to_define(recorder.l_next, name);
   if (owner == nullptr) {
@@ -108,29 +94,38 @@ NewOwner bind_operator(const char* name, std::uintptr_t& next) {
     if (const ElfW(Sym)* hook = object.find(name)) {
       object.overwrite(address_of(hook), ElfW(Sym){.st_name = hook->st_name});
     }
-  } else {
-    next = LoadedObject(*owner).address(name);
+    return false;
   }
-  const link_map* first = first_to_define(_r_debug.r_map, name);
-  if (first == nullptr) return NewOwner::nobody;
-  if (first != &recorder) return NewOwner::program;
-  if (owner == nullptr) return NewOwner::nobody;
-  if (!is_cxx_runtime(*owner)) return NewOwner::allocator;
-  LoadedObject::containing(next, &cxx_runtime);
-  return NewOwner::runtime;
+  const std::uintptr_t function = LoadedObject(*owner).address(name);
+  if (const Hook* patched = hook_at(function)) {
+    next = *patched;
+    return false;
+  }
+  // The runtime's other forms come down to those that a program has replaced.
+  next = {parse_function_name(name).signature, function,
+          has_own_operators ? Pool::operator_new : Pool::shadow, has_own_operators};
+  if (!is_cxx_runtime(*owner)) return false;
+  LoadedObject::containing(function, &cxx_runtime);
+  return first_to_define(_r_debug.r_map, name) == &recorder;
 }
 
 }  // namespace
 
-NewOwner install_operator_hooks(bool is_malloc_hooked) {
+bool is_cxx_runtime(const link_map& map) {
+  const std::string_view name = LoadedObject(map).file_name();
+  return name.starts_with("libstdc++") || name.starts_with("libc++");
+}
+
+void install_operator_hooks(bool is_malloc_hooked, bool has_own_operators) {
+  bool are_runtimes = true;
   for (std::size_t form = 0; form < next_news.size(); ++form) {
-    new_owner = std::max(new_owner, bind_operator(kOperatorNewNames[form], next_news[form]));
+    are_runtimes &= bind_operator(kOperatorNewNames[form], has_own_operators, next_news[form]);
   }
   for (std::size_t form = 0; form < next_deletes.size(); ++form) {
-    new_owner = std::max(new_owner, bind_operator(kOperatorDeleteNames[form], next_deletes[form]));
+    are_runtimes &=
+        bind_operator(kOperatorDeleteNames[form], has_own_operators, next_deletes[form]);
   }
-  is_new_plain_malloc = new_owner == NewOwner::runtime && is_malloc_hooked;
-  return new_owner;
+  is_new_plain_malloc = are_runtimes && is_malloc_hooked;
 }
 
 }  // namespace cairn::guest

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <link.h>
+
+#include <cstddef>
+#include <cstdint>
+
+// See call_new_x86_64.S.
+extern "C" void* cairn_call_new(std::size_t size, std::uintptr_t second, std::uintptr_t third,
+                                std::uintptr_t function);
+
 namespace cairn::guest {
 
-enum class NewOwner {
-  nobody,     // No C++ runtime yet. One that a plug-in loads is seen through malloc.
-  runtime,    // libstdc++ or libc++, which call malloc.
-  allocator,  // A library such as tcmalloc, which does not.
-  program,    // The executable defines some of the forms.
-};
+// libstdc++ or libc++, whose operators call malloc and free.
+bool is_cxx_runtime(const link_map& map);
 
-NewOwner install_operator_hooks(bool is_malloc_hooked);
+// Without a C++ runtime there are no hooks. One that a plug-in loads is seen through malloc.
+void install_operator_hooks(bool is_malloc_hooked, bool has_own_operators);
 
 }  // namespace cairn::guest

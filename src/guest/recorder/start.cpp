@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "guest/allocators/pools.h"
 #include "guest/base/initial_stack.h"
 #include "guest/hooks/environment.h"
 #include "guest/hooks/install.h"
@@ -44,8 +45,8 @@ Trouble open_empty_ledger() {
       !own_ledger.append(ledger::kSites, ledger::Site{})) {
     return own_ledger.trouble();
   }
-  return shadow.start(allocators.kind == ledger::Allocator::glibc) ? Trouble::none
-                                                                   : Trouble::no_memory;
+  forget_pools();
+  return shadow.start(allocators.are_blocks_32_bytes_apart) ? Trouble::none : Trouble::no_memory;
 }
 
 void open_books() {
@@ -111,16 +112,15 @@ void start_in_child(bool was_in_recorder) {
   if (own_ledger.is_open()) own_ledger.header().gaps.unseen_inheritance = 1;
 }
 
-// For a program that has not allocated by now.
+// The linker's -z initfirst puts this before every other constructor, libc's included, and so
+// before the first call of an allocator that has to be patched.
 [[gnu::constructor]] void on_load() {
+  start_address_sanitizer();
   ensure_started();
   // What starts programs by raw system calls passes on whatever it finds here.
   if (!launcher.is_connected() || !launcher.settings().follow_forks ||
       !launcher.settings().follow_execs) {
     clean_own_environment();
-  }
-  if (this_process.status == Status::recording && launcher.settings().check_stacks) {
-    stack_check.start();
   }
 }
 
@@ -136,6 +136,18 @@ void ensure_started() {
   } else {
     start_in_program();
   }
+}
+
+// By now libc has been initialized, which dlopen needs.
+extern "C" [[gnu::visibility("default")]] int __libc_start_main(void* main, int count, char** words,
+                                                                void* init, void* fini,
+                                                                void* loader_fini, void* stack) {
+  if (this_process.status == Status::recording && launcher.settings().check_stacks) {
+    stack_check.start();
+  }
+  decltype(&__libc_start_main) next = nullptr;
+  find_next(next, "__libc_start_main");
+  return next(main, count, words, init, fini, loader_fini, stack);
 }
 
 void stop_recording(Trouble trouble) {

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "guest/allocators/private_library.h"
+#include "guest/base/loaded_object.h"
+
+namespace cairn::guest {
+
+// Sends the calls of a function to cairn_dispatch, by a jump written over its first instructions.
+// It lies within reach of that jump, and becomes executable before the jump is written.
+struct Detour {
+  std::array<std::uint8_t, 16> entrance;
+  // The displaced instructions and a jump to the rest: calling this calls the function unobserved.
+  std::array<std::uint8_t, 64> original;
+  const void* context;
+  std::uintptr_t thunk;
+};
+
+// Zeroed, writable memory within reach of an object's code; or null.
+void* map_near(AddressRange object, std::size_t bytes);
+
+// Makes a function that only returns jump to another. It needs no decoder. False if it cannot.
+bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
+                            void (*replacement)());
+
+class DetourBuilder {
+ public:
+  DetourBuilder();
+
+  // False if the function cannot be detoured safely. `keeps_abi` says that its callers assume no
+  // more than the calling convention does.
+  bool build(AddressRange function, bool keeps_abi, const void* context, Detour& detour) const;
+  // Where a function that is a single jump leads, or 0.
+  std::uintptr_t forwards_to(AddressRange function) const;
+  // Whether code is a slot of the procedure linkage table.
+  static bool is_import(std::uintptr_t code);
+
+  // The function's new first bytes.
+  static std::array<std::uint8_t, 5> jump_to(const Detour& detour, std::uintptr_t function);
+
+ private:
+  struct Instruction;
+  class Writer;
+
+  bool decode(std::uintptr_t address, std::uintptr_t end, Instruction& instruction) const;
+  std::uintptr_t displace(AddressRange function, Writer& writer) const;
+
+  PrivateLibrary zydis_;
+  std::uintptr_t initialize_ = 0;
+  std::uintptr_t decode_ = 0;
+};
+
+}  // namespace cairn::guest

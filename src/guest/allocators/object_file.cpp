@@ -1,0 +1,79 @@
+#include "guest/allocators/object_file.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "guest/base/loaded_object.h"
+#include "guest/base/mapped_path.h"
+#include "guest/base/system.h"
+
+namespace cairn::guest {
+
+ObjectFile::ObjectFile(const link_map& map) {
+  const auto loaded = std::as_bytes(LoadedObject(map).segments());
+  const auto is_same = [&] { return std::ranges::equal(std::as_bytes(segments()), loaded); };
+  open(*map.l_name == '\0' ? "/proc/self/exe" : map.l_name);
+  if (is_same()) return;
+
+  // The program was started by running the loader.
+  close();
+  static constinit std::array<char, 2 * PATH_MAX> buffer{};
+  const std::string_view path = mapped_path(address_of(map.l_ld), buffer);
+  if (path.empty()) return;
+  buffer[static_cast<std::size_t>(path.end() - buffer.data())] = '\0';
+  open(path.data());
+  if (!is_same()) close();
+}
+
+void ObjectFile::open(const char* path) {
+  const long file = sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return;
+  const long size = sys(SYS_lseek, file, 0, SEEK_END);
+  if (size >= static_cast<long>(sizeof(ElfW(Ehdr)))) {
+    if (void* start = as_mapping(sys(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0))) {
+      bytes_ = {static_cast<char*>(start), static_cast<std::size_t>(size)};
+    }
+  }
+  sys(SYS_close, file);
+}
+
+void ObjectFile::close() {
+  unmap(bytes_.data(), bytes_.size());
+  bytes_ = {};
+}
+
+std::span<const ElfW(Phdr)> ObjectFile::segments() const {
+  if (bytes_.empty()) return {};
+  return rows<ElfW(Phdr)>(header().e_phoff, header().e_phnum * sizeof(ElfW(Phdr)));
+}
+
+std::span<const ElfW(Shdr)> ObjectFile::sections() const {
+  if (bytes_.empty()) return {};
+  return rows<ElfW(Shdr)>(header().e_shoff, header().e_shnum * sizeof(ElfW(Shdr)));
+}
+
+const ElfW(Shdr) * ObjectFile::section_of_type(ElfW(Word) type) const {
+  for (const ElfW(Shdr) & section : sections()) {
+    if (section.sh_type == type) return &section;
+  }
+  return nullptr;
+}
+
+const ElfW(Shdr) * ObjectFile::section_named(std::string_view name) const {
+  for (const ElfW(Shdr) & section : sections()) {
+    const std::span<const char> names = strings(header().e_shstrndx);
+    if (section.sh_name < names.size() && &names[section.sh_name] == name) return &section;
+  }
+  return nullptr;
+}
+
+std::span<const char> ObjectFile::strings(std::size_t section) const {
+  if (section >= sections().size()) return {};
+  const std::span<const char> text = rows<char>(sections()[section]);
+  return !text.empty() && text.back() == '\0' ? text : std::span<const char>();
+}
+
+}  // namespace cairn::guest

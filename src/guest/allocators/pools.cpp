@@ -1,0 +1,158 @@
+#include "guest/allocators/pools.h"
+
+#include <pthread.h>
+
+#include <utility>
+
+#include "guest/allocators/chunk_index.h"
+#include "guest/allocators/pool_table.h"
+#include "guest/recorder/ledger_file.h"
+#include "guest/recorder/shadow.h"
+
+namespace cairn::guest {
+namespace {
+
+// Events are recorded under this, so that a fork finds the table and the books alike.
+constinit Mutex pools_mutex;
+constinit PoolTable pool_table;
+constinit ChunkIndex chunk_index;
+constinit thread_local std::size_t expected_chunk_bytes = 0;
+constinit thread_local bool holds_pools_for_fork = false;
+
+struct ChangingPools {
+  Doing doing{Activity::in_recorder};
+  Locked locked{pools_mutex};
+};
+
+std::uintptr_t key_of(Pool pool) { return static_cast<std::uintptr_t>(pool); }
+
+ledger::Event event_of(ledger::Event::Kind kind, std::uintptr_t address, Block block) {
+  return {0, address, block.size, block.site, kind};
+}
+
+bool release_from_table(Pool pool, std::uintptr_t address) {
+  const Block freed = pool_table.take(key_of(pool), address);
+  if (freed.site != 0) record_event(event_of(ledger::Event::release, address, freed));
+  return freed.site != 0;
+}
+
+bool add_to_table(Pool pool, std::uintptr_t address, Block block) {
+  if (block.site == 0) return false;
+  if (!pool_table.exchange(key_of(pool), address, block)) {
+    stop_recording(ledger::Trouble::no_memory);
+    return false;
+  }
+  if (block.site == 0) return true;
+  if (key_of(pool) >= key_of(Pool::shadow)) {
+    ledger::increment(own_ledger.header().gaps.unseen_frees);
+  }
+  record_event(event_of(ledger::Event::release, address, block));
+  return true;
+}
+
+// A signal handler that forks may have interrupted the holder of the mutex.
+void hold_pools() {
+  holds_pools_for_fork = activity != Activity::in_recorder;
+  if (holds_pools_for_fork) pools_mutex.lock();
+}
+
+void let_go_of_pools() {
+  if (holds_pools_for_fork) pools_mutex.unlock();
+}
+
+}  // namespace
+
+void expect_pools() { ledger::publish(may_have_pools, chunk_index.start()); }
+
+void register_pool_fork_handlers() { pthread_atfork(hold_pools, let_go_of_pools, let_go_of_pools); }
+
+void forget_pools() {
+  pools_mutex = {};
+  pool_table = {};
+}
+
+void expect_chunk(std::size_t size) { expected_chunk_bytes = std::max<std::size_t>(size, 1); }
+
+[[gnu::noinline]] bool note_possible_chunk(Pool pool, void* block, std::size_t size) {
+  const std::size_t expected = std::exchange(expected_chunk_bytes, 0);
+  if (expected != 0 && size >= expected) return true;
+  if (block != nullptr && may_have_pools &&
+      !chunk_index.add({address_of(block), size, key_of(pool)})) {
+    stop_recording(ledger::Trouble::no_memory);
+  }
+  return false;
+}
+
+void withdraw_chunk_around(Pool pool, void* block) {
+  if (!may_have_pools) return;
+  chunk_index.find(address_of(block), [&](const Chunk& chunk) {
+    const auto owner = static_cast<Pool>(chunk.pool);
+    // The same block again is no block inside it.
+    if (owner == pool && pool != Pool::shadow && chunk.start == address_of(block)) return false;
+    const auto is_live = [&] { return shadow.find(chunk.start).size == chunk.size; };
+    if (owner == Pool::shadow && !is_live()) return false;
+    // Several threads may be carving their first blocks.
+    const ChangingPools changing;
+    if (owner != Pool::shadow) {
+      return pool_table.find(chunk.pool, chunk.start).size == chunk.size &&
+             release_from_table(owner, chunk.start);
+    }
+    if (is_live()) record_free(reinterpret_cast<void*>(chunk.start));
+    return true;
+  });
+}
+
+void record_allocation_in(Pool pool, void* block, std::size_t size, Anchor anchor) {
+  if (pool == Pool::shadow) return record_heap_block(block, size, anchor);
+  if (note_possible_chunk(pool, block, size) || block == nullptr) return;
+  const Block added{find_site(anchor), size};
+  const ChangingPools changing;
+  if (add_to_table(pool, address_of(block), added)) {
+    record_event(event_of(ledger::Event::allocation, address_of(block), added));
+  }
+}
+
+bool record_free_in(Pool pool, void* block) {
+  if (pool == Pool::shadow) {
+    const bool is_known = shadow.find(address_of(block)).site != 0;
+    if (is_known) record_free(block);
+    return is_known;
+  }
+  const ChangingPools changing;
+  return release_from_table(pool, address_of(block));
+}
+
+Block begin_resize_in(Pool pool, void* old_block) {
+  if (old_block == nullptr) return {};
+  if (pool == Pool::shadow) return begin_resize(old_block);
+  const ChangingPools changing;
+  return pool_table.take(key_of(pool), address_of(old_block));
+}
+
+void finish_resize_in(Pool pool, void* old_block, Block old, void* block, std::size_t size,
+                      Anchor anchor) {
+  if (note_possible_chunk(pool, block, size)) block = nullptr;
+  if (pool == Pool::shadow) return finish_resize(old_block, old, block, size, anchor);
+  if (old.site == 0) return record_allocation_in(pool, block, size, anchor);
+  const ledger::Event from = event_of(ledger::Event::release, address_of(old_block), old);
+  if (block == nullptr) return record_event(from);
+  const Block added{find_site(anchor), size};
+  const ChangingPools changing;
+  if (add_to_table(pool, address_of(block), added)) {
+    record_resize(from, event_of(ledger::Event::allocation, address_of(block), added));
+  }
+}
+
+void cancel_resize_in(Pool pool, void* old_block, Block old) {
+  if (pool == Pool::shadow) return cancel_resize(old_block, old);
+  const ChangingPools changing;
+  add_to_table(pool, address_of(old_block), old);
+}
+
+void record_clearing(Pool pool) {
+  const ChangingPools changing;
+  while (release_from_table(pool, pool_table.any_in(key_of(pool)))) {
+  }
+}
+
+}  // namespace cairn::guest

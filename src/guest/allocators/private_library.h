@@ -1,0 +1,34 @@
+#pragma once
+
+#include <link.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cairn::guest {
+
+// A simple library, loaded for as long as this lives and without the loader. dlopen cannot be used
+// where allocators are found: before libc's constructor, or in the middle of another dlopen. It
+// would also call the program's malloc.
+//
+// The library may depend on libc alone. It gets no thread-local storage and no constructors.
+class PrivateLibrary {
+ public:
+  explicit PrivateLibrary(const char* path);
+  PrivateLibrary(const PrivateLibrary&) = delete;
+  PrivateLibrary& operator=(const PrivateLibrary&) = delete;
+  ~PrivateLibrary();
+
+  // 0 if there is no such symbol, or the library could not be loaded.
+  std::uintptr_t address(const char* name) const;
+
+ private:
+  bool map_segments(const char* path);
+  bool relocate() const;
+
+  link_map map_{};
+  std::size_t bytes_ = 0;
+  bool is_loaded_ = false;
+};
+
+}  // namespace cairn::guest

@@ -1,0 +1,2 @@
+cairn_tests(allocators cairn_formats)
+add_dependencies(allocators_tests cairn)

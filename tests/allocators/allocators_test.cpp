@@ -1,0 +1,157 @@
+#include "allocators/expectations.h"
+
+namespace cairn::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+class Allocators : public Expectations {
+ protected:
+  static std::string c(const std::string& rest, const std::string& compiler = "gcc") {
+    return compiler + " -O2 -g -fno-builtin -pthread -o program " + rest;
+  }
+  static std::string cxx(const std::string& rest, const std::string& compiler = "g++") {
+    return c("-std=c++17 -fsized-deallocation " + rest, compiler);
+  }
+  static std::string plug_in(const std::string& rest) {
+    return c("-DPLUG_IN -shared -fPIC -Wl,-Bsymbolic-functions " + rest) +
+           " && mv program plug-in.so && " + c("host.c");
+  }
+
+  void expect_admitted(const std::string& build) {
+    SCOPED_TRACE(build);
+    scratch.must(build);
+    record("./program");
+    EXPECT_FALSE(profile.complete);
+    EXPECT_THAT(profile.warnings, Contains(HasSubstr("could not observe")));
+  }
+
+  // A version script that exports nothing.
+  const std::string hidden = " -Wl,--version-script=<(echo '{ local: *; };')";
+};
+
+TEST_F(Allocators, Glibc) { expect_exact(c("entry_points.c")); }
+
+TEST_F(Allocators, Linked) {
+  expect_exact(c("-DJEMALLOC entry_points.c -ljemalloc"));
+  expect_exact(c("-DTCMALLOC entry_points.c -ltcmalloc_minimal", "clang"));
+  expect_exact(c("-DTCMALLOC entry_points.c -ltcmalloc"));
+  expect_exact(c("-DMIMALLOC entry_points.c -lmimalloc"));
+}
+
+TEST_F(Allocators, Preloaded) {
+  scratch.must(c("-DONLY_STANDARD entry_points.c") + " && mv program in-c");
+  scratch.must(cxx("-DCANNOT_THROW operators.cpp"));
+  for (const std::string library : {"jemalloc.so.2", "tcmalloc_minimal.so.4", "mimalloc.so.2"}) {
+    expect_exact("true", "./in-c", "LD_PRELOAD=lib" + library);
+    expect_exact("true", "./program", "LD_PRELOAD=lib" + library);
+  }
+}
+
+TEST_F(Allocators, JemallocInTheExecutable) {
+  const std::string program = "-DJEMALLOC entry_points.c -l:libjemalloc_pic.a -lm";
+  expect_exact(c(program, "clang"));
+  expect_exact("true", "/lib64/ld-linux-x86-64.so.2 ./program");
+  expect_exact(c(program + " -no-pie" + hidden));
+  expect_exact(cxx("operators.cpp -l:libjemalloc_pic.a"));
+}
+
+TEST_F(Allocators, TcmallocInTheExecutable) {
+  expect_exact(c("-DTCMALLOC entry_points.c -no-pie -l:libtcmalloc_minimal.a -lstdc++ -lm"));
+  expect_exact(cxx("operators.cpp -no-pie -l:libtcmalloc_minimal.a", "clang++"));
+}
+
+TEST_F(Allocators, JemallocWithAPrefix) {
+  for (const std::string prefix : {"je_", "_rjem_"}) {
+    expect_exact(c("-DJEMALLOC entry_points.c -r -l:libjemalloc_pic.a") + R"( &&
+        for name in malloc calloc realloc free memalign aligned_alloc posix_memalign valloc \
+            {m,r,x,d,sd}allocx; do echo $name )" +
+                 prefix + R"($name; done >names &&
+        objcopy -g --redefine-syms=names program prefixed.o && gcc -o program prefixed.o -lm)");
+  }
+  expect_admitted("strip program");
+}
+
+TEST_F(Allocators, InAPlugIn) {
+  expect_exact(plug_in("-DMIMALLOC entry_points.c -lmimalloc"), "./program deep ./plug-in.so");
+  expect_exact(plug_in("-DTCMALLOC entry_points.c -ltcmalloc_minimal"),
+               "./program deep ./plug-in.so");
+  // Its thread-local storage is larger than a plug-in's may be by default.
+  expect_exact(plug_in("-DJEMALLOC entry_points.c -l:libjemalloc_pic.a -lm -Wl,--exclude-libs,ALL"),
+               "./program plain ./plug-in.so",
+               "GLIBC_TUNABLES=glibc.rtld.optional_static_tls=8192");
+}
+
+TEST_F(Allocators, PlugInsHoweverTheyAreLoaded) {
+  scratch.must(plug_in("-DONLY_STANDARD entry_points.c"));
+  for (const std::string how : {"deep", "namespace", "deleted", "memfd"}) {
+    expect_exact("true", "./program " + how + " ./plug-in.so");
+  }
+  expect_exact("true", "./program deep ./plug-in.so", "LD_PRELOAD=libjemalloc.so.2");
+  expect_exact(plug_in("-DONLY_STANDARD entry_points.c bump_malloc.c"),
+               "./program again ./plug-in.so");
+}
+
+TEST_F(Allocators, TheProgramsOwnMalloc) {
+  const std::string program = "-DONLY_STANDARD entry_points.c bump_malloc.c";
+  expect_exact(c(program));
+  expect_exact(c(program + " -O0 -fcf-protection -no-pie"));
+  expect_exact(c(program + hidden, "clang"));
+  expect_exact(cxx("operators.cpp -x c bump_malloc.c"));
+}
+
+TEST_F(Allocators, KeepsEveryRegister) { expect_exact(c("registers.c")); }
+
+TEST_F(Allocators, SaysWhatItCannotPatch) {
+  const std::string program = "-DONLY_STANDARD entry_points.c bump_malloc.c ";
+  expect_admitted(c(program + R"('-DFREE="mov $3, %al; 1: dec %al; jnz 1b; ret"')"));
+  expect_admitted(c(program + R"('-DFREE="ret"' '-DNEXT="xor %eax, %eax; ret"')"));
+}
+
+TEST_F(Allocators, TheProgramsOwnOperatorNew) {
+  scratch.must(cxx("-c operators.cpp") + " && mv program operators.o");
+  for (const std::string kind : {"-DHEADER=0", "-DHEADER=16", "-DPOOL"}) {
+    expect_exact(cxx(kind + " own_new.cpp operators.o"));
+    expect_exact(cxx(kind + " own_new.cpp operators.o -static-libstdc++" + hidden, "clang++"));
+  }
+  expect_exact(cxx("-DPOOL own_new.cpp -shared -fPIC") + " && mv program libnew.so && " +
+               cxx("operators.o ./libnew.so"));
+  expect_exact(cxx("operators.o -static-libstdc++"));
+}
+
+TEST_F(Allocators, AddressSanitizer) {
+  const std::string options = "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0";
+  for (const std::string compiler : {"gcc", "clang"}) {
+    expect_exact(c("-DONLY_STANDARD -fsanitize=address entry_points.c", compiler), "./program",
+                 options);
+    const Outcome leaking = scratch.run(
+        "ASAN_OPTIONS=allocator_may_return_null=1 cairn run -o leaking.cairn ./program");
+    EXPECT_THAT(leaking.err, HasSubstr("Direct leak of 200000 byte(s)"));
+  }
+}
+
+TEST_F(Allocators, Pools) {
+  const std::string program = "-I$SRC/include -Wall -Wextra -pedantic -Werror pools.c ";
+  expect_exact(c(program + "-std=c99"));
+  const Process& process = profile.processes.front();
+  ASSERT_EQ(process.marks.size(), 1U);
+  EXPECT_EQ(process.marks[0].name, "chunks taken");
+  EXPECT_EQ(process.marks[0].time.bytes, 130000U);
+  // The child has what its parent had, less the pool that it cleared.
+  ASSERT_EQ(profile.processes.size(), 2U);
+  EXPECT_THAT(profile.processes[1].timeline.back().heap_bytes,
+              testing::AllOf(testing::Ge(60030U), testing::Lt(61000U)));
+
+  scratch.write("other.c", "#include <cairn/cairn.h>\nvoid other(void) { cairn_mark(\"\"); }\n");
+  expect_exact(c(program + "other.c -flto -no-pie -fno-pie -Wl,--gc-sections"));
+  expect_exact(cxx("-x c++ " + program + "other.c -flto -Wl,--gc-sections", "clang++"));
+  expect_exact(c(program + "-ljemalloc"));
+  expect_exact(plug_in(program), "./program plain ./plug-in.so");
+  for (const std::string without : {"-static", "-DCAIRN_DISABLE"}) {
+    EXPECT_THAT(scratch.must(c(program + without) + " && ./program"), HasSubstr("cleared"));
+  }
+}
+
+}  // namespace
+}  // namespace cairn::test
