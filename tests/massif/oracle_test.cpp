@@ -33,8 +33,10 @@ TEST(AgainstMassif, TheReportOfIgnoredFunctionsIsTheOneThatValgrindPublishes) {
       "cairn print out" +
       graph_and_table);
   EXPECT_THAT(ours, testing::HasSubstr("3 (peak)"));
-  EXPECT_EQ(ours,
-            scratch.must("(cut -c6- $CORPUS/pasted/ignored.ms_print.txt; echo)" + graph_and_table));
+  // It was pasted with line numbers and no-break spaces.
+  const std::string published =
+      R"((cat $CORPUS/pasted/ignored.ms_print.txt; echo) | sed 's/\xC2\xA0/ /g' | cut -c6-)";
+  EXPECT_EQ(ours, scratch.must(published + graph_and_table));
 }
 
 }  // namespace
