@@ -3,6 +3,6 @@
 #include <stdlib.h>
 
 int main(void) {
-    free(malloc(100));
-    return 0;
+  free(malloc(100));
+  return 0;
 }

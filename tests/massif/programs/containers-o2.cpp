@@ -11,22 +11,22 @@
 
 namespace shop {
 struct Item {
-    std::string name;
-    std::vector<double> prices;
+  std::string name;
+  std::vector<double> prices;
 };
 template <class T>
 __attribute__((noinline)) std::shared_ptr<T> make(int n) {
-    return std::make_shared<T>(T{std::string(4000 + 64 * n, 'x'), std::vector<double>(900)});
+  return std::make_shared<T>(T{std::string(4000 + 64 * n, 'x'), std::vector<double>(900)});
 }
 }  // namespace shop
 
 int main() {
-    std::map<int, std::shared_ptr<shop::Item>> items;
-    std::unordered_map<int, std::vector<int>> orders;
-    const std::function<void(int)> add = [&](int n) { items[n] = shop::make<shop::Item>(n); };
-    for (int n = 0; n < 6; n++) {
-        add(n);
-        orders[n % 3].resize(1000 * (n + 1));
-    }
-    return items.size() != 6;
+  std::map<int, std::shared_ptr<shop::Item>> items;
+  std::unordered_map<int, std::vector<int>> orders;
+  const std::function<void(int)> add = [&](int n) { items[n] = shop::make<shop::Item>(n); };
+  for (int n = 0; n < 6; n++) {
+    add(n);
+    orders[n % 3].resize(1000 * (n + 1));
+  }
+  return items.size() != 6;
 }

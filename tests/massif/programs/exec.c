@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int main(int argc, char **argv) {
-    free(malloc(argc == 1 ? 90000 : 4000));
-    if (argc == 1) execl(argv[0], "another name", "again", NULL);
-    return 0;
+int main(int argc, char** argv) {
+  free(malloc(argc == 1 ? 90000 : 4000));
+  if (argc == 1) execl(argv[0], "another name", "again", NULL);
+  return 0;
 }

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 int main(void) {
-    void *shared = malloc(1000);
-    if (fork() == 0) {
-        free(malloc(50000));
-        _exit(0);
-    }
-    wait(NULL);
-    free(malloc(2000));
-    free(shared);
-    return 0;
+  void* shared = malloc(1000);
+  if (fork() == 0) {
+    free(malloc(50000));
+    _exit(0);
+  }
+  wait(NULL);
+  free(malloc(2000));
+  free(shared);
+  return 0;
 }

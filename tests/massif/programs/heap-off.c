@@ -2,6 +2,6 @@
 #include <stdlib.h>
 
 int main(void) {
-    free(malloc(1000));
-    return 3;
+  free(malloc(1000));
+  return 3;
 }

@@ -6,7 +6,7 @@
 #include <time.h>
 
 int main(void) {
-    time_t start = 0;
-    setlocale(LC_CTYPE, "C.UTF-8");
-    return localtime(&start) == NULL;
+  time_t start = 0;
+  setlocale(LC_CTYPE, "C.UTF-8");
+  return localtime(&start) == NULL;
 }

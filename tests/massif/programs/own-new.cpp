@@ -3,12 +3,12 @@
 #include <cstdlib>
 #include <new>
 
-void *operator new(std::size_t size) { return std::malloc(size); }
-void *operator new[](std::size_t size) { return operator new(size); }
-void operator delete(void *block) noexcept { std::free(block); }
-void operator delete[](void *block) noexcept { std::free(block); }
+void* operator new(std::size_t size) { return std::malloc(size); }
+void* operator new[](std::size_t size) { return operator new(size); }
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete[](void* block) noexcept { std::free(block); }
 
-static char *inner() { return new char[50000]; }
-static char *outer() { return inner(); }
+static char* inner() { return new char[50000]; }
+static char* outer() { return inner(); }
 
 int main() { delete[] outer(); }

@@ -6,12 +6,12 @@
 #include <string.h>
 
 int main(void) {
-    char *line = NULL, *title = strdup("first line");
-    size_t room = 0;
-    FILE *source = fopen("stdio.c", "r");
-    printf("%s: %zd\n", title, getline(&line, &room, source));
-    fclose(source);
-    free(line);
-    free(title);
-    return 0;
+  char *line = NULL, *title = strdup("first line");
+  size_t room = 0;
+  FILE* source = fopen("stdio.c", "r");
+  printf("%s: %zd\n", title, getline(&line, &room, source));
+  fclose(source);
+  free(line);
+  free(title);
+  return 0;
 }

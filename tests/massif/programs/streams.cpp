@@ -9,11 +9,11 @@
 static std::vector<int> table(5000);
 
 int main() {
-    try {
-        std::ostringstream text;
-        text << std::string(3000, 'x');
-        throw std::runtime_error(text.str());
-    } catch (const std::exception &error) {
-        std::cout << error.what()[0] << std::endl;
-    }
+  try {
+    std::ostringstream text;
+    text << std::string(3000, 'x');
+    throw std::runtime_error(text.str());
+  } catch (const std::exception& error) {
+    std::cout << error.what()[0] << std::endl;
+  }
 }

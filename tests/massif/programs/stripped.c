@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *helper(void) { return malloc(300); }
+static void* helper(void) { return malloc(300); }
 
 int main(void) {
-    char *hidden = strdup("hidden");
-    void *own = malloc(500);
-    free(helper());
-    free(own);
-    free(hidden);
-    return 0;
+  char* hidden = strdup("hidden");
+  void* own = malloc(500);
+  free(helper());
+  free(own);
+  free(hidden);
+  return 0;
 }

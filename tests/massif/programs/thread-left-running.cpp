@@ -6,6 +6,6 @@
 #include <thread>
 
 int main() {
-    std::thread([] { pause(); }).detach();
-    std::printf("%d\n", new char[200000] != nullptr);
+  std::thread([] { pause(); }).detach();
+  std::printf("%d\n", new char[200000] != nullptr);
 }

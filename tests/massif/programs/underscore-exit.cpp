@@ -5,7 +5,7 @@
 #include <cstdio>
 
 int main() {
-    std::printf("%d\n", new int[50000] != nullptr);
-    std::fflush(stdout);
-    _exit(7);
+  std::printf("%d\n", new int[50000] != nullptr);
+  std::fflush(stdout);
+  _exit(7);
 }
