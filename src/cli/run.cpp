@@ -22,7 +22,7 @@ namespace {
 struct RunArguments {
   std::string output;
   bool no_children = false;
-  LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 500'000, .follow_execs = true}};
+  LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 200'000, .follow_execs = true}};
 };
 
 std::string output_name(const RunArguments& arguments, std::uint32_t pid) {

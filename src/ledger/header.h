@@ -38,9 +38,14 @@ inline constexpr std::uint32_t kMaxMarks = 10'000;
 inline constexpr std::size_t kLongestMark = 200;
 inline constexpr std::uint32_t kJournalEvents = 1 << 15;
 
+// Real programs have three or four.
+inline constexpr std::uint64_t kNodesPerSite = 6;
+
 // Beyond the cap on whole stacks, there is room for shortened ones.
-constexpr std::uint64_t most_sites(std::uint64_t max_stacks) { return max_stacks * 5 / 4 + 65536; }
-constexpr std::uint64_t most_nodes(std::uint64_t max_stacks) { return most_sites(max_stacks) * 8; }
+constexpr std::uint64_t most_sites(std::uint64_t max_stacks) { return max_stacks * 9 / 8 + 16384; }
+constexpr std::uint64_t most_nodes(std::uint64_t max_stacks) {
+  return most_sites(max_stacks) * kNodesPerSite + kMaxDepth;
+}
 
 struct Extent {
   std::uint64_t offset;

@@ -92,7 +92,7 @@ struct Mark {
 };
 
 struct Event {
-  enum Kind : std::uint32_t {
+  enum Kind : std::uint16_t {
     allocation,
     release,
     resize_from,  // A realloc is this and then, at once, an allocation.
@@ -104,8 +104,8 @@ struct Event {
   std::uint64_t address;
   std::uint64_t size;
   std::uint32_t site;
-  Kind kind : 8;
-  std::uint32_t short_lived : 24;
+  Kind kind;
+  std::uint16_t short_lived;
 
   Count count() const { return {size, kind == trim ? 0U : 1U}; }
 };

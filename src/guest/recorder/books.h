@@ -21,7 +21,7 @@ class Books {
 
   [[gnu::always_inline]] void apply(const ledger::Event& event) {
     if (journal_.is_on()) [[unlikely]] {
-      journal_.write(event);
+      journal_.write(event.kind, event.address, event.size, event.site);
     }
     ledger::Header& header = own_ledger.header();
     ledger::Site& site = own_ledger.rows<ledger::Site>(ledger::kSites)[event.site];

@@ -35,8 +35,10 @@ void CodeMap::start() {
   if (frame == 0) {
     Rule rule = find_rule(address);
     const auto holds_it = [&](const AddressRange& range) { return range.contains(address); };
-    rule.hidden = map == recorder_ ||
-                  (loaded != nullptr && std::ranges::any_of(loaded->operator_news, holds_it));
+    if (map == recorder_ ||
+        (loaded != nullptr && std::ranges::any_of(loaded->operator_news, holds_it))) {
+      rule.hide();
+    }
     frame = own_ledger.count(ledger::kFrames);
     if (!own_ledger.append(ledger::kFrames,
                            ledger::Frame{offset, module, std::bit_cast<std::uint32_t>(rule)})) {

@@ -19,7 +19,10 @@ class EventLog {
 
   // Makes room for the two events of a realloc. False if recording has stopped.
   bool prepare() { return (written_ + 2 <= merge_at_ && !books.is_behind()) || prepare_slowly(); }
-  void add(const ledger::Event& event) { events_[written_++ & mask_] = event; }
+  void add(std::uint64_t time, const ledger::Event& event) {
+    events_[written_++ & mask_] = {time,       event.address, event.size,
+                                   event.site, event.kind,    event.short_lived};
+  }
   void publish() const { ledger::publish(row_->written, written_); }
 
   // The caller holds the books' mutex.

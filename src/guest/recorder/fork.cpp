@@ -57,7 +57,7 @@ void make_child_ledger() {
   child.gaps = parent.gaps;
   child.now = {parent.now.bytes, parent.now.overhead_bytes};
   if (books.journal().is_on()) {
-    books.journal().write({.size = child_ledger.number(), .kind = ledger::Event::fork});
+    books.journal().write(ledger::Event::fork, 0, child_ledger.number(), 0);
   }
   child_ledger.announce();
 }

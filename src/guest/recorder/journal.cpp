@@ -12,7 +12,8 @@ void Journal::start() {
   room_ends_ = ledger::kJournalEvents;
 }
 
-void Journal::write(const ledger::Event& event) {
+[[gnu::noinline]] void Journal::write(ledger::Event::Kind kind, std::uint64_t address,
+                                      std::uint64_t size, std::uint32_t site) {
   ledger::Header& header = own_ledger.header();
   const std::uint32_t written = header.journal_written;
   const std::uint32_t slot = written % ledger::kJournalEvents;
@@ -22,9 +23,8 @@ void Journal::write(const ledger::Event& event) {
     stop_recording(own_ledger.trouble());
     return;
   }
-  ledger::Event& entry = own_ledger.rows<ledger::Event>(ledger::kJournal)[slot];
-  entry = event;
-  entry.time = header.now.microseconds;
+  own_ledger.rows<ledger::Event>(ledger::kJournal)[slot] = {header.now.microseconds, address, size,
+                                                            site, kind};
   ledger::publish(header.journal_written, written + 1);
   if ((written + 1) % (ledger::kJournalEvents / 2) == 0) launcher.wake();
 }

@@ -9,7 +9,8 @@ class Journal {
  public:
   void start();
   bool is_on() const { return is_on_; }
-  void write(const ledger::Event& event);
+  void write(ledger::Event::Kind kind, std::uint64_t address, std::uint64_t size,
+             std::uint32_t site);
 
  private:
   bool wait_for_room();

@@ -10,20 +10,38 @@ namespace {
 
 using ledger::Event;
 
-// Several events are submitted as one: no other thread's comes between them.
-template <class... Events>
-[[gnu::always_inline]] inline void submit(Thread& thread, Events... events) {
-  if (is_single_threaded()) [[likely]] {
+// The two ways for events to reach the books. Several that are submitted together count as one:
+// no other thread's comes between them.
+struct Directly {
+  template <class... Events>
+  [[gnu::always_inline]] void submit(Thread& /*thread*/, const Events&... events) const {
     if (books.is_behind()) [[unlikely]] {
       books.catch_up();
     }
     (books.apply(events), ...);
-  } else if (thread.log.prepare()) {
-    const std::uint64_t time = EventLog::stamp();
-    ((events.time = time, thread.log.add(events)), ...);
+  }
+};
+
+struct ThroughLog {
+  // Taking it waits for all earlier loads, so it comes before the recorder's own cache misses.
+  std::uint64_t stamp = EventLog::stamp();
+
+  template <class... Events>
+  [[gnu::always_inline]] void submit(Thread& thread, const Events&... events) const {
+    if (!thread.log.prepare()) return;
+    (thread.log.add(stamp, events), ...);
     thread.log.publish();
     std::atomic_signal_fence(std::memory_order_seq_cst);
     fork_gate.pass();
+  }
+};
+
+template <class... Events>
+[[gnu::always_inline]] inline void submit(Thread& thread, const Events&... events) {
+  if (is_single_threaded()) {
+    Directly().submit(thread, events...);
+  } else {
+    ThroughLog().submit(thread, events...);
   }
 }
 
@@ -67,6 +85,30 @@ template <class... Events>
   return true;
 }
 
+template <class Route>
+[[gnu::noinline]] void record_allocation_by(std::uintptr_t address, std::size_t size,
+                                            Anchor anchor) {
+  const Doing doing(Activity::in_recorder);
+  shadow.prefetch(address);
+  const Route route;
+  Thread& thread = *this_thread;
+  Event event{0, address, size, 0, Event::allocation};
+  if (place_block(thread, event, anchor)) route.submit(thread, event);
+}
+
+template <class Route>
+[[gnu::noinline]] void record_free_by(std::uintptr_t address) {
+  const Doing doing(Activity::in_recorder);
+  // glibc is about to read the block's header. If both that and its shadow are cold, wait once.
+  __builtin_prefetch(reinterpret_cast<void*>(address - 8), 1);
+  shadow.prefetch(address);
+  const Route route;
+  const Block freed = shadow.take(address);
+  if (freed.site == 0) return;
+  Thread& thread = *this_thread;
+  route.submit(thread, release_of(thread, address, freed, Event::release));
+}
+
 bool is_ready() {
   ensure_started();
   // With pages, a thread stays unattached here, and so none of its heap calls is ever plain.
@@ -92,20 +134,21 @@ bool should_record_allocation() {
 // A free within the allocator is safe to look at: a block that is already forgotten is ignored.
 bool should_record_free() { return is_ready(); }
 
-[[gnu::noinline]] void record_allocation(void* block, std::size_t size, Anchor anchor) {
+void record_allocation(void* block, std::size_t size, Anchor anchor) {
   if (block == nullptr) return;
-  const Doing doing(Activity::in_recorder);
-  Thread& thread = *this_thread;
-  Event event{0, address_of(block), size, 0, Event::allocation};
-  if (place_block(thread, event, anchor)) submit(thread, event);
+  if (is_single_threaded()) {
+    record_allocation_by<Directly>(address_of(block), size, anchor);
+  } else {
+    record_allocation_by<ThroughLog>(address_of(block), size, anchor);
+  }
 }
 
-[[gnu::noinline]] void record_free(void* block) {
-  const Doing doing(Activity::in_recorder);
-  const Block freed = shadow.take(address_of(block));
-  if (freed.site == 0) return;
-  Thread& thread = *this_thread;
-  submit(thread, release_of(thread, address_of(block), freed, Event::release));
+void record_free(void* block) {
+  if (is_single_threaded()) {
+    record_free_by<Directly>(address_of(block));
+  } else {
+    record_free_by<ThroughLog>(address_of(block));
+  }
 }
 
 Block begin_resize(void* old_block) {

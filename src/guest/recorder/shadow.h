@@ -58,6 +58,9 @@ class Shadow {
     const bool has_size = (value >> 1 & kLarge) != kLarge || make_word(address + 64) != nullptr;
     return has_size ? decode(address, value) : Block{};
   }
+  [[gnu::always_inline]] void prefetch(std::uintptr_t address) const {
+    if ((address & kOddBits) == 0) __builtin_prefetch(find_word(address), 1);
+  }
 
   void unlock() { odd_blocks_.unlock(); }
 

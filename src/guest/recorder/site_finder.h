@@ -40,7 +40,7 @@ class SiteFinder {
   std::uint32_t generation_ = 0;
   PathCache paths_;
   std::uint64_t* checks_ = nullptr;
-  StackTrie::Link* trie_path_ = nullptr;
+  TriePath::Link* trie_path_ = nullptr;
   StackTrie trie_;
   Walker walker_;
 };

@@ -28,9 +28,9 @@ bool agrees(std::uint32_t node, std::span<void* const> returns) {
     // Beyond code with no unwind information, libunwind guesses.
     if (was_outermost || depth == launcher.settings().depth) break;
     const Rule rule = code_map.place_of(address).rule;
-    was_signal = rule.kind == Rule::signal;
-    was_outermost = rule.kind == Rule::outermost;
-    if (rule.hidden != 0) continue;
+    was_signal = rule.kind() == Rule::signal;
+    was_outermost = rule.kind() == Rule::outermost;
+    if (rule.is_hidden()) continue;
     const ledger::Node& row = own_ledger.rows<ledger::Node>(ledger::kNodes)[node];
     if (node == 0 ||
         !is_same_call(own_ledger.rows<ledger::Frame>(ledger::kFrames)[row.frame], address)) {

@@ -22,28 +22,27 @@ ledger::Node& node_row(std::uint32_t node) {
 
 }  // namespace
 
-StackTrie::Found StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
+FoundSite StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
   const std::uint64_t cap = launcher.settings().max_stacks;
-  Found found = find_or_add(innermost_first, {cap + 1, cap * 8 + ledger::kMaxDepth});
+  FoundSite found = whole_.find_or_add(innermost_first, cap + 1);
   if (found.site != 0) [[likely]] {
     return found;
   }
 
   // Each shorter length has a share of the remaining room to itself. The empty stack always fits.
-  constexpr std::array<std::size_t, 4> kLengths = {8, 3, 1, 0};
   if (own_ledger.header().gaps.shortened_stacks == 0) own_ledger.header().gaps.shortened_stacks = 1;
   std::uint64_t spare = ledger::most_sites(cap) - cap;
-  for (const std::size_t length : kLengths) {
+  for (const std::size_t length : kShortLengths) {
     spare = length == 0 ? 0 : spare / 2;
-    const std::uint64_t sites = ledger::most_sites(cap) - spare;
-    found = find_or_add(innermost_first.first(std::min(length, innermost_first.size())),
-                        {sites, sites * 8});
+    found = shortened_.find_or_add(innermost_first.first(std::min(length, innermost_first.size())),
+                                   ledger::most_sites(cap) - spare);
     if (found.site != 0) break;
   }
   return found;
 }
 
-StackTrie::Found StackTrie::find_or_add(std::span<const std::uint32_t> innermost_first, Room room) {
+FoundSite TriePath::find_or_add(std::span<const std::uint32_t> innermost_first,
+                                std::uint64_t most_sites) {
   const std::size_t most = std::min(length_, innermost_first.size());
   const std::uint32_t* frame = innermost_first.data() + innermost_first.size();
   std::size_t shared = 0;
@@ -52,13 +51,13 @@ StackTrie::Found StackTrie::find_or_add(std::span<const std::uint32_t> innermost
 
   const std::uint32_t site = follow(innermost_first);
   if (site != 0) return {site, false};
-  if (own_ledger.count(ledger::kSites) >= room.sites) return {};
+  if (own_ledger.count(ledger::kSites) >= most_sites) return {};
   const Locked locked(tables_mutex);
-  return add(innermost_first, room);
+  return add(innermost_first, most_sites);
 }
 
 // Extends the path as far as the trie goes. Returns the stack's site, if it has one.
-std::uint32_t StackTrie::follow(std::span<const std::uint32_t> innermost_first) {
+std::uint32_t TriePath::follow(std::span<const std::uint32_t> innermost_first) {
   std::size_t length = length_;
   std::uint32_t node = length == 0 ? 0 : path_[length - 1].node;
   for (; length < innermost_first.size(); ++length) {
@@ -71,14 +70,15 @@ std::uint32_t StackTrie::follow(std::span<const std::uint32_t> innermost_first) 
   return length == innermost_first.size() ? ledger::load(node_row(node).site) : 0;
 }
 
-StackTrie::Found StackTrie::add(std::span<const std::uint32_t> innermost_first, Room room) {
+FoundSite TriePath::add(std::span<const std::uint32_t> innermost_first, std::uint64_t most_sites) {
   // Another thread may have got there first.
   if (const std::uint32_t site = is_single_threaded() ? 0 : follow(innermost_first)) {
     return {site, false};
   }
   const std::uint32_t site = own_ledger.count(ledger::kSites);
   const std::size_t nodes = own_ledger.count(ledger::kNodes) + innermost_first.size() - length_;
-  if (site >= room.sites || nodes > room.nodes) return {};
+  if (site >= most_sites || nodes > most_sites * ledger::kNodesPerSite + ledger::kMaxDepth)
+    return {};
   if (!own_ledger.reserve<ledger::Node>(ledger::kNodes, nodes) ||
       !own_ledger.reserve<std::uint32_t>(ledger::kSiteNodes, site + 1) ||
       !own_ledger.reserve<ledger::Site>(ledger::kSites, site + 1)) {

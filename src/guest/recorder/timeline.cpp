@@ -52,7 +52,7 @@ class TimelineCopy {
 
 // The bound on changes, which would otherwise grow as points times sites.
 std::uint64_t change_budget() {
-  return std::max<std::uint64_t>(1 << 19, std::uint64_t{own_ledger.count(ledger::kSites)} * 3);
+  return std::max<std::uint64_t>(1 << 18, std::uint64_t{own_ledger.count(ledger::kSites)} * 3);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace cairn::guest {
 namespace {
 
-constexpr Rule kComplex{.kind = Rule::complex};
+constexpr Rule kComplex(Rule::complex);
 
 // The number of words in so many bytes, if that is a whole number from 1 to `most`; else 0.
 std::uint32_t words_in(std::int64_t bytes, std::uint32_t most) {
@@ -30,30 +30,28 @@ Rule realigned_rule(const Row& row) {
   const bool fits = read_fp_plus(base, base_offset) && !base.done() && base.byte() == DW_OP_deref &&
                     base.done() && read_fp_plus(saved_fp, fp_offset) && saved_fp.done() &&
                     fp_offset == 0;
-  const Rule rule{.kind = Rule::realigned, .words = words_in(-base_offset, Rule::kMaxWords)};
-  return fits && rule.words != 0 ? rule : kComplex;
+  const std::uint32_t words = words_in(-base_offset, Rule::kMaxWords);
+  return fits && words != 0 ? Rule(Rule::realigned, words) : kComplex;
 }
 
 Rule offset_rule(const Row& row) {
   const Row::Column fp = row.registers[cpu::kFramePointer];
-  const Rule rule{
-      .kind = row.base.operand == cpu::kStackPointer ? Rule::from_sp : Rule::from_fp,
-      .saved_fp = fp.kind == Row::Column::at_offset ? words_in(-fp.operand, Rule::kMaxSavedFp) : 0,
-      .words = words_in(row.base_offset, Rule::kMaxWords)};
-  const bool fits =
-      (row.base.operand == cpu::kStackPointer || row.base.operand == cpu::kFramePointer) &&
-      (fp.kind == Row::Column::unchanged || rule.saved_fp != 0);
-  return fits && rule.words != 0 ? rule : kComplex;
+  const std::uint32_t words = words_in(row.base_offset, Rule::kMaxWords);
+  const std::uint32_t saved_fp =
+      fp.kind == Row::Column::at_offset ? words_in(-fp.operand, Rule::kMaxSavedFpWords) : 0;
+  if (words == 0 || (fp.kind != Row::Column::unchanged && saved_fp == 0)) return kComplex;
+  if (row.base.operand == cpu::kStackPointer) return Rule(Rule::from_sp, words, saved_fp);
+  return row.base.operand == cpu::kFramePointer ? Rule(Rule::from_fp, words, saved_fp) : kComplex;
 }
 
 }  // namespace
 
 Rule find_rule(std::uintptr_t address) {
   Row row;
-  if (!find_row(address, row)) return {};
-  if (row.is_signal_frame) return {.kind = Rule::signal};
+  if (!find_row(address, row)) return Rule();
+  if (row.is_signal_frame) return Rule(Rule::signal);
   const Row::Column return_address = row.registers[cpu::kReturnAddress];
-  if (return_address.kind == Row::Column::undefined) return {};
+  if (return_address.kind == Row::Column::undefined) return Rule();
   if (return_address.kind != Row::Column::at_offset || return_address.operand != -8 ||
       row.registers[cpu::kStackPointer].kind != Row::Column::unchanged) {
     return kComplex;

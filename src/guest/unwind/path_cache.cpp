@@ -7,8 +7,8 @@
 namespace cairn::guest {
 namespace {
 
-// A branch costs 80 bytes with its share of the entries: 10 KiB at first, 2.5 MiB at most, and
-// 10 MiB for all threads together beyond their first sizes.
+// A branch costs 64 bytes with its share of the entries: 8 KiB at first, 2 MiB at most, and
+// 8 MiB for all threads together beyond their first sizes.
 constexpr std::size_t kFirstBranches = 1 << 7;
 constexpr std::size_t kMostBranches = 1 << 15;
 constinit std::atomic<std::int64_t> spare_branches = 1 << 17;
@@ -64,8 +64,7 @@ void PathCache::clear() {
 void PathCache::release() {
   if (entries_ == nullptr) return;
   spare_branches += static_cast<std::int64_t>(branch_mask_ + 1 - kFirstBranches);
-  unmap(reinterpret_cast<char*>(branches_),
-        (branch_mask_ + 1) * (sizeof(Branch) + kEntriesPerBranch * 8));
+  unmap(reinterpret_cast<char*>(branches_), bytes_for(branch_mask_ + 1));
   *this = {};
 }
 
@@ -76,8 +75,10 @@ void PathCache::make_room() {
     return;
   }
   release();
-  char* memory = map_private<char>(count * (sizeof(Branch) + kEntriesPerBranch * 8));
+  char* memory = map_private<char>(bytes_for(count));
   if (memory == nullptr) return;
+  // Lookups land anywhere in it, and each page would cost a miss in the TLB.
+  if (count == kMostBranches) sys(SYS_madvise, memory, bytes_for(count), MADV_HUGEPAGE);
   branches_ = reinterpret_cast<Branch*>(memory);
   entries_ = reinterpret_cast<std::uint64_t*>(branches_ + count);
   branch_mask_ = count - 1;

@@ -65,7 +65,7 @@ class PathCache {
     std::uint64_t from_and_run;
   };
   static constexpr unsigned kRunBits = 20;
-  static constexpr std::size_t kEntriesPerBranch = 8;
+  static constexpr std::size_t kEntriesPerBranch = 6;
 
   std::size_t slot_of(std::uintptr_t from, std::uintptr_t value) const {
     return ((from << 13) + value) * 0x9e3779b97f4a7c15 >> 40 & branch_mask_;
@@ -82,6 +82,9 @@ class PathCache {
   }
 
   std::size_t entry_capacity() const { return (branch_mask_ + 1) * kEntriesPerBranch; }
+  static std::size_t bytes_for(std::size_t branches) {
+    return branches * (sizeof(Branch) + kEntriesPerBranch * 8);
+  }
   void make_room();
 
   static inline Branch no_branches{};

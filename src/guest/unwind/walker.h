@@ -53,12 +53,12 @@ class Walker {
       *step++ = {at.sp, at.address, place};
       rule = place.rule;
       *frame = place.frame;
-      frame += rule.hidden ^ 1;
+      frame += rule.is_hidden() ? 0 : 1;
     } while (frame != frames_end && step != steps_end && unwind(rule, at, checks));
     step->sp = step->address = kEnd;
     std::swap(previous_, current_);
 
-    if (rule.kind == Rule::complex && frame != frames_end) [[unlikely]] {
+    if (rule.kind() == Rule::complex && frame != frames_end) [[unlikely]] {
       checks.spoil();
       return walk_with_every_register(anchor, place_of);
     }
@@ -79,19 +79,19 @@ class Walker {
   // Moves to the caller's frame, if there is one.
   template <class Checks>
   [[gnu::always_inline]] bool unwind(Rule rule, Registers& at, Checks& checks) {
-    std::uintptr_t base = at.sp + std::uintptr_t{rule.words} * 8;
-    if (rule.kind != Rule::from_sp) {
-      if (rule.kind == Rule::signal) return leave_signal_frame(at, checks);
-      if (rule.kind != Rule::from_fp && rule.kind != Rule::realigned) return false;
+    std::uintptr_t base = at.sp + rule.distance();
+    if (rule.kind() != Rule::from_sp) {
+      if (rule.kind() == Rule::signal) return leave_signal_frame(at, checks);
+      if (rule.kind() != Rule::from_fp && rule.kind() != Rule::realigned) return false;
       std::uintptr_t fp = 0;
       if (!read(at.fp_slot, fp, checks) || fp % 8 != 0) return false;
-      base = fp + std::uintptr_t{rule.words} * 8;
-      if (rule.kind == Rule::realigned) {
-        if (!read(fp - std::uintptr_t{rule.words} * 8, base, checks) || base % 8 != 0) return false;
+      base = fp + rule.distance();
+      if (rule.kind() == Rule::realigned) {
+        if (!read(fp - rule.distance(), base, checks) || base % 8 != 0) return false;
         at.fp_slot = fp;
       }
     }
-    at.fp_slot = rule.saved_fp != 0 ? base - std::uintptr_t{rule.saved_fp} * 8 : at.fp_slot;
+    at.fp_slot = rule.saved_fp_distance() != 0 ? base - rule.saved_fp_distance() : at.fp_slot;
     at.sp = base;
     return read(base - 8, at.address, checks) && at.address-- > cpu::kPageBytes;
   }
@@ -125,7 +125,7 @@ class Walker {
     for (std::size_t steps = 0; has_frame && count < depth_ && steps < depth_ + kHiddenFrames;
          ++steps) {
       const Place place = place_of(unwinder.address());
-      if (place.rule.hidden == 0) frames_[count++] = place.frame;
+      if (!place.rule.is_hidden()) frames_[count++] = place.frame;
       has_frame = unwinder.step();
     }
     return {frames_, count};
