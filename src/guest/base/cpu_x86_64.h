@@ -36,8 +36,8 @@ inline void relax() { asm volatile("pause"); }
 
 // Replaces a word that no other thread uses. To the page tables, its first access is a write.
 inline std::uint32_t swap_unlocked(std::uint32_t& word, std::uint32_t value) {
-  std::uint32_t before = 0;
-  asm("xaddl %0, %1" : "+r"(before), "+m"(word));
+  asm("orl $0, %0" : "+m"(word));
+  const std::uint32_t before = word;
   word = value;
   return before;
 }

@@ -31,7 +31,7 @@ void PathCache::remember(const Miss& miss, std::span<const std::uint64_t> checks
     return;
   }
   checks = checks.subspan(miss.entries_passed);
-  if (entries_ == nullptr || branch_count_ > branch_mask_ / 2 ||
+  if (entries_ == nullptr || branch_count_ > branch_mask_ / 3 ||
       entry_count_ + checks.size() >= entry_capacity()) {
     make_room();
     return;

@@ -22,7 +22,7 @@ class PathCache {
   };
 
   // The site, or 0.
-  std::uint32_t find(Anchor anchor, Miss& miss) {
+  [[gnu::always_inline]] std::uint32_t find(Anchor anchor, Miss& miss) {
     ++lookups_;
     std::uintptr_t from = address_of(anchor);
     std::uintptr_t value = anchor[1];
@@ -30,11 +30,9 @@ class PathCache {
     while (const std::uint64_t* const run = follow(from, value)) {
       const std::uint64_t* next = run;
       for (;;) {
-        std::uint64_t entry = 0;
-        do {
-          entry = *next++;
-          value = anchor[entry & check::kDistanceMask];
-        } while (value == entry >> check::kValueShift);
+        next = first_failing(next, anchor);
+        const std::uint64_t entry = *next++;
+        value = anchor[entry & check::kDistanceMask];
         if (!check::is_instruction(entry)) break;
         if (entry != check::kMoveAnchor) [[likely]] {
           return static_cast<std::uint32_t>(entry >> check::kValueShift);
@@ -66,6 +64,20 @@ class PathCache {
   };
   static constexpr unsigned kRunBits = 20;
   static constexpr std::size_t kEntriesPerBranch = 6;
+
+  // Unrolled, since each taken branch would push the program's own out of the predictor's history.
+  [[gnu::always_inline]] static const std::uint64_t* first_failing(const std::uint64_t* entries,
+                                                                   Anchor anchor) {
+    for (;; entries += 16) {
+#pragma GCC unroll 16
+      for (std::size_t index = 0; index < 16; ++index) {
+        const std::uint64_t entry = entries[index];
+        if (anchor[entry & check::kDistanceMask] != entry >> check::kValueShift) [[unlikely]] {
+          return entries + index;
+        }
+      }
+    }
+  }
 
   std::size_t slot_of(std::uintptr_t from, std::uintptr_t value) const {
     return ((from << 13) + value) * 0x9e3779b97f4a7c15 >> 40 & branch_mask_;
