@@ -18,9 +18,7 @@ find_package(tsl-robin-map REQUIRED)
 
 # Each folder depends only on those before it.
 foreach(folder base profile ledger guest symbols analysis formats text launch massif cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 if(CAIRN_TESTS)
