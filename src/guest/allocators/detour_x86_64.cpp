@@ -194,7 +194,7 @@ std::uintptr_t DetourBuilder::displace(AddressRange function, Writer& writer) co
 bool DetourBuilder::build(AddressRange function, bool keeps_abi, const void* context,
                           Detour& detour) const {
   Writer original(detour.original);
-  const std::uintptr_t displaced_end = displace(function, original);
+  const std::uintptr_t displaced_end = function.bytes == 0 ? 0 : displace(function, original);
   if (displaced_end == 0) return false;
 
   const AddressRange displaced{function.begin, displaced_end - function.begin};

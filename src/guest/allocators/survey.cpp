@@ -82,9 +82,10 @@ void Survey::add_exported(const link_map& map) {
     for (const Signature& signature : allocator_signatures()) {
       const FunctionName name{&prefix, &signature};
       const ElfW(Sym)* symbol = name.families() == 0 ? nullptr : find(prefix, signature.stem);
-      if (symbol != nullptr && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC) {
-        add({map.l_addr + symbol->st_value, symbol->st_size}, name, true);
-      }
+      if (symbol == nullptr) continue;
+      // With no bytes, an indirect function is never patched, and so counts as one that cannot be.
+      const bool is_code = ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
+      add({map.l_addr + symbol->st_value, is_code ? symbol->st_size : 0}, name, true);
     }
   }
 }
