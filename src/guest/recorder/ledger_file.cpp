@@ -68,8 +68,11 @@ bool claim_pages(char* begin, std::size_t bytes) {
 }
 
 char* map_shared(long file, std::uint64_t offset, std::size_t bytes) {
-  return static_cast<char*>(
-      as_mapping(sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset)));
+  void* mapping =
+      as_mapping(sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset));
+  // Else a disk's file system reads ahead, and fills its cache with zeros around every table.
+  if (mapping != nullptr) sys(SYS_madvise, mapping, bytes, MADV_RANDOM);
+  return static_cast<char*>(mapping);
 }
 
 }  // namespace
