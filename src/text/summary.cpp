@@ -130,9 +130,9 @@ class SummaryPage {
       if (const std::uint64_t kept = totals.kept_by_runtime.value_or(Amount()).bytes) {
         detail += fmt::format(", besides {} that the runtime keeps", format_bytes(kept));
       }
-      show_figure(fmt::format("{} {}", is_of_pages() ? "Mapped" : "Live",
-                              process_.ending.kind == Ending::Kind::running ? "now" : "at exit"),
-                  live.bytes, detail, screen);
+      const bool is_running = process_.ending.kind == Ending::Kind::running;
+      const char* const label = is_running ? "Live now" : "Live at exit";
+      show_figure(is_of_pages() ? "Still mapped" : label, live.bytes, detail, screen);
     } else if (!process_.timeline.empty()) {
       const Snapshot& last = process_.timeline.back();
       show_figure("Last snapshot", last.heap_bytes, "at " + when(last), screen);
