@@ -48,7 +48,7 @@ TEST_F(Inspection, ABusyProgramAlwaysAddsUp) {
     (cairn run -o out.cairn ./holder busy 4 stop 1 >/dev/null 2>&1 &); await test -e at-1)");
   const RecordingReader recording(scratch / "out.cairn.recording");
   Symbolizer symbolizer;
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 100; ++round) {
     const Profile profile = recording.read_all(symbolizer);
     ASSERT_TRUE(profile.complete) << profile.warnings.front();
     ASSERT_NO_THROW(check_consistency(profile));

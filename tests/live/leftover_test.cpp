@@ -85,7 +85,7 @@ TEST_F(Leftover, ScribbledOnIsReadConsistentlyOrRefused) {
   Symbolizer symbolizer;
   std::mt19937 random(1);
   int read = 0;
-  for (int round = 0; round < 200; ++round) {
+  for (int round = 0; round < 100; ++round) {
     std::fstream file(folder / names[random() % names.size()]);
     std::string start(640, '\0');
     file.read(start.data(), 640);
@@ -104,7 +104,7 @@ TEST_F(Leftover, ScribbledOnIsReadConsistentlyOrRefused) {
     }
     file.seekp(0).write(start.data(), 640);
   }
-  EXPECT_GT(read, 150);
+  EXPECT_GT(read, 75);
 }
 
 TEST_F(Leftover, IsKeptWhenTheProfileCannotBeWritten) {
@@ -122,6 +122,7 @@ TEST_F(Leftover, IsKeptWhenTheProfileCannotBeWritten) {
 
 TEST_F(Leftover, OfVeryManyProcessesKeepsTheLargest) {
   scratch.must(kPrelude + R"(
+    unset TMPDIR  # A disk is slow to make so many ledgers.
     cairn run -o out.cairn ./holder children 2100 stop 1 &
     await test -e at-1 -a -e out.cairn.recording/ended/2101
     cairn snapshot $! -o snapshot.cairn

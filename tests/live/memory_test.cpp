@@ -69,6 +69,18 @@ TEST_F(Memory, FilesStacksAndThreadArenasAreToldApart) {
   expect_split("file 30 threads 16", {.live_heap = 31, .files = 31, .stacks = 16});
 }
 
+TEST_F(Memory, APeakBetweenTwoSamplesIsCaught) {
+  scratch.must(kPrelude + R"(
+    cairn run -o out.cairn ./holder stop 1 spike 64 stop 2 &
+    shows() { cairn summary out.cairn.recording >summary; grep -q "$1" summary; }
+    await test -e at-1; await shows 'Peak resident'
+    kill -STOP $!; await grep -q stopped /proc/$!/status
+    touch go-1; await test -e at-2; kill -CONT $!
+    await shows 'Peak resident 6'; touch go-2; wait $!)");
+  const Process process = load_profile(scratch / "out.cairn").processes.at(0);
+  EXPECT_GT(largest_resident(process).value_or(ResidentSplit{}).live_heap_bytes, 60 << 20);
+}
+
 TEST_F(Memory, AnotherAllocatorsMappingsAreHeap) {
   const std::string preload = "LD_PRELOAD=libjemalloc.so.2";
   if (!scratch.run(preload + " /bin/true").err.empty()) GTEST_SKIP() << "no jemalloc";

@@ -84,7 +84,7 @@ TEST_F(Pages, EachKindOfCallIsExact) {
   const Stack& at_start = profile.stacks[profile.processes[0].sites.begin()->stack];
   EXPECT_EQ(at_start.caller, StackId::empty);
   EXPECT_EQ(profile.frames[at_start.frame].address, 0);
-  EXPECT_THAT(summary, HasSubstr("Mapped at exit"));
+  EXPECT_THAT(summary, HasSubstr("Still mapped"));
   EXPECT_THAT(summary, HasSubstr("large_block"));
   EXPECT_THAT(summary, HasSubstr("(mapped at the start)"));
   EXPECT_THAT(summary, Not(HasSubstr("runtime keeps")));

@@ -4,42 +4,71 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <cstdio>
+#include <fstream>
 
 #include "launch/ledger_notes.h"
 #include "launch/memory/estimate.h"
+#include "launch/reading/raw_books.h"
 #include "launch/recording_folder.h"
 
 namespace cairn {
+namespace {
+
+std::int64_t live_bytes_at(const ledger::Level& level, const ledger::Header& header) {
+  if (header.allocator == ledger::Allocator::pages) return 0;
+  return static_cast<std::int64_t>(
+      std::min(level.bytes + level.overhead_bytes, std::uint64_t{1} << 56));
+}
+
+std::int64_t read_high_water_mark(std::uint32_t pid) {
+  std::ifstream status(fmt::format("/proc/{}/status", pid));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::strtoll(&line[6], nullptr, 10) * 1024;
+  }
+  return 0;
+}
+
+ledger::Level highest_level_since(std::uint64_t microseconds, LedgerReader& ledger) {
+  ledger::Level highest{};
+  try {
+    for (const ledger::Point& point : read_books(ledger, true).points) {
+      if (point.level.microseconds >= microseconds && point.level.bytes > highest.bytes) {
+        highest = point.level;
+      }
+    }
+  } catch (const DamagedLedger&) {
+    // That is reported when the process is read.
+  }
+  return highest;
+}
+
+}  // namespace
 
 MemoryWatch::MemoryWatch(const std::filesystem::path& folder, LedgerReader& ledger)
     : ledger_(ledger),
       ledger_path_(folder / std::to_string(ledger.number())),
-      status_(::open(fmt::format("/proc/{}/statm", ledger.header().pid).c_str(),
-                     O_RDONLY | O_CLOEXEC)) {}
+      pid_(ledger.header().pid),
+      totals_(::open(fmt::format("/proc/{}/statm", pid_).c_str(), O_RDONLY | O_CLOEXEC)) {}
 
 std::optional<Glance> MemoryWatch::read_glance() {
   constexpr std::int64_t kPage = 4096;
   std::array<char, 160> text{};
-  struct stat file {};
-  if (::pread(status_.get(), text.data(), text.size() - 1, 0) <= 0 ||
-      ::stat(ledger_path_.c_str(), &file) != 0) {
-    return std::nullopt;
-  }
+  if (::pread(totals_.get(), text.data(), text.size() - 1, 0) <= 0) return std::nullopt;
   char* next = text.data();
   const std::int64_t mapped = std::strtoll(next, &next, 10) * kPage;
   const std::int64_t resident = std::strtoll(next, &next, 10) * kPage;
   const std::int64_t shared = std::strtoll(next, &next, 10) * kPage;
   if (resident == 0) return std::nullopt;  // It has ended.
 
+  std::int64_t ledger_bytes = glance_ ? glance_->ledger_bytes : 0;
+  if (struct stat file{};
+      (!glance_ || glance_->shared_bytes != shared) && ::stat(ledger_path_.c_str(), &file) == 0) {
+    ledger_bytes = file.st_blocks * 512;
+  }
   ledger_.refresh();
-  const ledger::Header& header = ledger_.header();
-  const std::uint64_t live =
-      header.allocator == ledger::Allocator::pages
-          ? 0
-          : std::min(header.now.bytes + header.now.overhead_bytes, std::uint64_t{1} << 56);
-  return Glance{resident - shared, shared, file.st_blocks * 512, static_cast<std::int64_t>(live),
-                mapped};
+  most_resident_bytes_ = std::max(most_resident_bytes_, resident);
+  return Glance{resident - shared, shared, ledger_bytes,
+                live_bytes_at(ledger_.header().now, ledger_.header()), mapped};
 }
 
 std::uint64_t MemoryWatch::microseconds() const {
@@ -64,7 +93,39 @@ MemoryWatch::Entry MemoryWatch::estimated(const Survey& survey, const Glance& gl
 
 void MemoryWatch::glance() {
   glance_ = read_glance();
-  if (glance_ && latest_) add(estimated(nearest_survey(), *glance_, microseconds()));
+  if (!glance_ || !latest_) return;
+  add_missed_peak();
+  add(estimated(nearest_survey(), *glance_, microseconds()));
+}
+
+// The kernel remembers the most that was ever resident, though not where. What has come and gone
+// since the last look was heap as far as the heap rose, and is taken for a mapping beyond that.
+void MemoryWatch::add_missed_peak() {
+  constexpr std::uint64_t kPauseMicroseconds = 90'000;
+  const std::uint64_t now = microseconds();
+  if (now < peak_checked_microseconds_ + kPauseMicroseconds) return;
+  const std::uint64_t since = std::exchange(peak_checked_microseconds_, now);
+  const std::int64_t seen = most_resident_bytes_;
+  const std::int64_t enough = std::max<std::int64_t>(4 << 20, seen / 16);
+  const std::int64_t mark = read_high_water_mark(pid_);
+  if (mark < seen + enough) return;
+  // It may simply have gone on rising.
+  if (!read_glance() || mark < most_resident_bytes_ + enough) return;
+  most_resident_bytes_ = mark;
+
+  const ledger::Level crest =
+      highest_level_since(since - std::min(since, kPauseMicroseconds), ledger_);
+  const std::int64_t rise = mark - glance_->resident_bytes();
+  const std::int64_t blocks = std::clamp<std::int64_t>(
+      live_bytes_at(crest, ledger_.header()) - glance_->live_bytes, 0, rise);
+  const std::uint64_t last = entries_.back().sample.microseconds;
+  Entry peak = estimated(nearest_survey(), *glance_, std::clamp(crest.microseconds, last, now));
+  peak.sample.heap_bytes += static_cast<std::uint64_t>(blocks);
+  // What is left may be no more than the recorder's index of those blocks.
+  peak.sample.anonymous_bytes += static_cast<std::uint64_t>(
+      std::max<std::int64_t>(rise - blocks - blocks / latest_->heap_per_shadow, 0));
+  peak.distance = 0;
+  add(peak);
 }
 
 MemoryWatch::Need MemoryWatch::need() const {
@@ -92,7 +153,7 @@ void MemoryWatch::survey() {
       survey_process(ledger_.header(), ledger_path_, *before,
                      latest_ ? latest_->heap_addresses : std::vector<std::uint64_t>());
   // It is out of reach, as after a change of user; its totals alone could be another process's.
-  if (!survey) status_ = {};
+  if (!survey) totals_ = {};
   glance_ = read_glance();
   // Pages whose block was freed meanwhile would pass for other mappings.
   const std::int64_t slight = before->resident_bytes() / 16;
@@ -123,13 +184,12 @@ void MemoryWatch::add(const Entry& entry) {
       entries_.push_back(next);
     } else if (next.sample.resident_bytes() > entries_.back().sample.resident_bytes()) {
       entries_.back() = next;
-    } else {
-      return;
     }
-    has_changed_ = true;
   };
+  has_changed_ |= entry.sample.resident_bytes() != newest_.resident_bytes();
+  newest_ = entry.sample;
   append(entry);
-  while (entries_.size() > kMostMemorySamples) {
+  while (entries_.size() >= kMostMemorySamples) {
     stretch_microseconds_ *= 2;
     for (const Entry& old : std::exchange(entries_, {})) append(old);
   }
@@ -137,8 +197,11 @@ void MemoryWatch::add(const Entry& entry) {
 
 std::vector<MemorySample> MemoryWatch::samples() const {
   std::vector<MemorySample> samples;
-  samples.reserve(entries_.size());
+  samples.reserve(entries_.size() + 1);
   for (const Entry& entry : entries_) samples.push_back(entry.sample);
+  if (!samples.empty() && samples.back().microseconds < newest_.microseconds) {
+    samples.push_back(newest_);
+  }
   return samples;
 }
 

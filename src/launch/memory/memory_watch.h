@@ -27,7 +27,7 @@ class MemoryWatch {
   };
   Need need() const;
 
-  // At most kMostMemorySamples: the highest of each stretch of time.
+  // At most kMostMemorySamples: the highest of each stretch of time, and the newest.
   std::vector<MemorySample> samples() const;
   // Whether they have changed since the last call.
   bool take_change() { return std::exchange(has_changed_, false); }
@@ -41,17 +41,22 @@ class MemoryWatch {
 
   std::optional<Glance> read_glance();
   std::uint64_t microseconds() const;
+  void add_missed_peak();
   const Survey& nearest_survey() const;
   static Entry estimated(const Survey& survey, const Glance& glance, std::uint64_t microseconds);
   void add(const Entry& entry);
 
   LedgerReader& ledger_;
   std::filesystem::path ledger_path_;
-  Descriptor status_;
+  std::uint32_t pid_;
+  Descriptor totals_;
   std::optional<Glance> glance_;
   std::optional<Survey> latest_;
   Survey highest_;
   std::vector<Entry> entries_;
+  MemorySample newest_;
+  std::int64_t most_resident_bytes_ = 0;
+  std::uint64_t peak_checked_microseconds_ = 0;
   std::uint64_t stretch_microseconds_ = 1000;
   bool has_changed_ = false;
 };

@@ -35,6 +35,8 @@ void mapping(long size, int sharing) {
   touched(mmap(0, size * MIB, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0), size * MIB);
 }
 
+void spike(long size) { free(touched(malloc(size * MIB), size * MIB)); }
+
 void file(long size) {
   const int fd = open("data", O_RDWR | O_CREAT, 0600);
   if (ftruncate(fd, size * MIB) != 0) exit(9);
@@ -99,6 +101,7 @@ int main(int count, char** words) {
     ON("fragments") fragments(number);
     ON("mapping") mapping(number, MAP_PRIVATE);
     ON("shared") mapping(number, MAP_SHARED);
+    ON("spike") spike(number);
     ON("file") file(number);
     ON("threads") threads(number, idle_thread);
     ON("busy") threads(number, busy_thread);
