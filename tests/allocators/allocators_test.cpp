@@ -120,14 +120,16 @@ TEST_F(Allocators, TheProgramsOwnOperatorNew) {
   expect_exact(cxx("operators.o -static-libstdc++"));
 }
 
-TEST_F(Allocators, AddressSanitizer) {
-  const std::string options = "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0";
-  for (const std::string compiler : {"gcc", "clang"}) {
-    expect_exact(c("-DONLY_STANDARD -fsanitize=address entry_points.c", compiler), "./program",
-                 options);
-    const Outcome leaking = scratch.run(
-        "ASAN_OPTIONS=allocator_may_return_null=1 cairn run -o leaking.cairn ./program");
-    EXPECT_THAT(leaking.err, HasSubstr("Direct leak of 200000 byte(s)"));
+TEST_F(Allocators, Sanitizers) {
+  expect_exact(c("-DONLY_STANDARD -fsanitize=address entry_points.c"), "./program",
+               "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0");
+  scratch.must(cxx("-DPLUG_IN -shared -fPIC sanitized.cpp") + " && mv program plug-in.so");
+  for (const std::string compiler : {"g++", "clang++"}) {
+    expect_exact(cxx("-fsanitize=thread sanitized.cpp", compiler));
+    expect_exact(cxx("-fsanitize=address -O0 sanitized.cpp", compiler));
+    const Outcome leaky = scratch.run("cairn run -o leaky.cairn ./program with three leaks");
+    EXPECT_THAT(leaky.err, HasSubstr(" in leaking()"));
+    EXPECT_THAT(leaky.err, testing::Not(HasSubstr("100000")));
   }
 }
 

@@ -47,6 +47,17 @@ bool is_in_reach(std::uintptr_t from, std::uintptr_t to) {
   return static_cast<std::int64_t>(to - from) == static_cast<std::int32_t>(to - from);
 }
 
+// Takes every byte for the end of a branch, which is far quicker than decoding.
+bool may_branch_into(AddressRange function, AddressRange target) {
+  for (std::uintptr_t end = function.begin + 2; function.contains(end - 1); ++end) {
+    std::int32_t distance = 0;
+    if (end - function.begin > 4) std::memcpy(&distance, reinterpret_cast<void*>(end - 4), 4);
+    const std::int8_t short_distance = *reinterpret_cast<const std::int8_t*>(end - 1);
+    if (target.contains(end + short_distance) || target.contains(end + distance)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 struct DetourBuilder::Instruction : ZydisDecodedInstruction {
@@ -199,7 +210,8 @@ bool DetourBuilder::build(AddressRange function, bool keeps_abi, const void* con
 
   const AddressRange displaced{function.begin, displaced_end - function.begin};
   Instruction instruction{};
-  for (std::uintptr_t at = function.begin; function.contains(at); at = instruction.end()) {
+  const bool is_in_doubt = !keeps_abi || may_branch_into(function, displaced);
+  for (auto at = function.begin; is_in_doubt && function.contains(at); at = instruction.end()) {
     if (!decode(at, function.begin + function.bytes, instruction)) return false;
     const bool is_call = instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
     if (instruction.is_direct_branch()) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "guest/allocators/own_operators.h"
+#include "guest/allocators/sanitizers.h"
 #include "guest/hooks/malloc_family.h"
 #include "guest/hooks/operator_new.h"
 #include "guest/recorder/code_map.h"
@@ -12,13 +13,13 @@ namespace cairn::guest {
 namespace {
 
 // Arguments beyond a function's own are harmless, so all are called alike.
-void* call_original(const Hook& hook, const CallArguments& with) {
+[[gnu::always_inline]] inline void* call_original(const Hook& hook, const CallArguments& with) {
   using Word = std::uintptr_t;
   return reinterpret_cast<void* (*)(Word, Word, Word, Word, Word, Word)>(hook.original)(
       with[0], with[1], with[2], with[3], with[4], with[5]);
 }
 
-void* call_as_allocator(const Hook& hook, const CallArguments& with) {
+[[gnu::always_inline]] inline void* call_as_allocator(const Hook& hook, const CallArguments& with) {
   const Effect effect = hook.signature->effect;
   if (effect == Effect::operator_new || effect == Effect::resize_or_throw) {
     const Doing doing(Activity::in_new);
@@ -39,7 +40,8 @@ void* block_given(const Signature& signature, const CallArguments& with, void* r
   return static_cast<int>(address_of(result)) == 0 ? *reinterpret_cast<void**>(with[0]) : nullptr;
 }
 
-void* observe_allocation(const Hook& hook, const CallArguments& with, Anchor anchor) {
+[[gnu::always_inline]] inline void* observe_allocation(const Hook& hook, const CallArguments& with,
+                                                       Anchor anchor) {
   const Signature& signature = *hook.signature;
   std::size_t size = size_asked(signature, with);
   if (!is_plain_call() && !should_record_call_from(anchor[1])) {
@@ -59,7 +61,8 @@ void* observe_allocation(const Hook& hook, const CallArguments& with, Anchor anc
   return result;
 }
 
-void* observe_resize(const Hook& hook, const CallArguments& with, Anchor anchor) {
+[[gnu::always_inline]] inline void* observe_resize(const Hook& hook, const CallArguments& with,
+                                                   Anchor anchor) {
   if (!is_plain_call() && !should_record_call_from(anchor[1])) return call_original(hook, with);
   const Signature& signature = *hook.signature;
   auto* const old_block = reinterpret_cast<void*>(with[signature.block]);
@@ -113,6 +116,7 @@ void observe_heap_destruction(const Hook& hook, std::uintptr_t heap) {
 
 void observe_call(const Hook& hook, const CallArguments& with, Anchor anchor,
                   std::uintptr_t& result) {
+  keep_frame_pointer();
   switch (hook.signature->effect) {
     case Effect::allocate:
     case Effect::allocate_into:
@@ -141,6 +145,7 @@ struct HookedCall {
 };
 
 extern "C" [[gnu::used]] void cairn_dispatch(HookedCall& call) {
+  keep_frame_pointer();
   observe_call(*call.hook, call.arguments, call.anchor.data(), call.result);
 }
 

@@ -1,5 +1,6 @@
 #include "guest/allocators/own_operators.h"
 
+#include "guest/allocators/sanitizers.h"
 #include "guest/base/loaded_object.h"
 #include "guest/hooks/operator_new.h"
 #include "guest/recorder/ledger_file.h"
@@ -42,6 +43,7 @@ void note_inner_allocation(void* block, std::size_t size) {
 }
 
 void* observe_own_new(const Hook& hook, const CallArguments& with, Anchor anchor) {
+  keep_frame_pointer();
   const std::size_t size = with[0];
   void* block = nullptr;
   bool has_retried = false;

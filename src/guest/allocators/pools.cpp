@@ -6,6 +6,7 @@
 
 #include "guest/allocators/chunk_index.h"
 #include "guest/allocators/pool_table.h"
+#include "guest/allocators/sanitizers.h"
 #include "guest/recorder/ledger_file.h"
 #include "guest/recorder/shadow.h"
 
@@ -50,6 +51,17 @@ bool add_to_table(Pool pool, std::uintptr_t address, Block block) {
   return true;
 }
 
+// For a new block. True if it is the chunk that was expected, and so not to be recorded.
+bool note_possible_chunk(Pool pool, void* block, std::size_t size) {
+  const std::size_t expected = std::exchange(expected_chunk_bytes, 0);
+  if (expected != 0 && size >= expected) return true;
+  if (block != nullptr && may_have_pools &&
+      !chunk_index.add({address_of(block), size, key_of(pool)})) {
+    stop_recording(ledger::Trouble::no_memory);
+  }
+  return false;
+}
+
 // A signal handler that forks may have interrupted the holder of the mutex.
 void hold_pools() {
   holds_pools_for_fork = activity != Activity::in_recorder;
@@ -73,14 +85,9 @@ void forget_pools() {
 
 void expect_chunk(std::size_t size) { expected_chunk_bytes = std::max<std::size_t>(size, 1); }
 
-[[gnu::noinline]] bool note_possible_chunk(Pool pool, void* block, std::size_t size) {
-  const std::size_t expected = std::exchange(expected_chunk_bytes, 0);
-  if (expected != 0 && size >= expected) return true;
-  if (block != nullptr && may_have_pools &&
-      !chunk_index.add({address_of(block), size, key_of(pool)})) {
-    stop_recording(ledger::Trouble::no_memory);
-  }
-  return false;
+[[gnu::noinline]] void record_watched_block(void* block, std::size_t size, Anchor anchor) {
+  excuse_loaders_block(block, anchor[1]);
+  if (!note_possible_chunk(Pool::shadow, block, size)) record_allocation(block, size, anchor);
 }
 
 void withdraw_chunk_around(Pool pool, void* block) {
@@ -131,6 +138,7 @@ Block begin_resize_in(Pool pool, void* old_block) {
 
 void finish_resize_in(Pool pool, void* old_block, Block old, void* block, std::size_t size,
                       Anchor anchor) {
+  excuse_loaders_block(block, anchor[1]);
   if (note_possible_chunk(pool, block, size)) block = nullptr;
   if (pool == Pool::shadow) return finish_resize(old_block, old, block, size, anchor);
   if (old.site == 0) return record_allocation_in(pool, block, size, anchor);

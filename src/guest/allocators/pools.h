@@ -24,13 +24,15 @@ void register_pool_fork_handlers();
 void forget_pools();
 
 void expect_chunk(std::size_t size);
-// Call it for a new block. True if that is the chunk that was expected, and so not to be recorded.
-bool note_possible_chunk(Pool pool, void* block, std::size_t size);
 // Stops counting the block, if any, that holds this one.
 void withdraw_chunk_around(Pool pool, void* block);
 
+void record_watched_block(void* block, std::size_t size, Anchor anchor);
+
 [[gnu::always_inline]] inline void record_heap_block(void* block, std::size_t size, Anchor anchor) {
-  if (__builtin_expect(may_have_pools, 0) && note_possible_chunk(Pool::shadow, block, size)) return;
+  if (may_have_pools) [[unlikely]] {
+    return record_watched_block(block, size, anchor);
+  }
   record_allocation(block, size, anchor);
 }
 

@@ -1,10 +1,8 @@
 #include <fcntl.h>
 
-#include <array>
-#include <cstring>
-
 #include "guest/allocators/object_file.h"
 #include "guest/allocators/private_library.h"
+#include "guest/allocators/relocations.h"
 #include "guest/base/loaded_object.h"
 #include "guest/base/system.h"
 
@@ -43,32 +41,21 @@ bool PrivateLibrary::map_segments(const char* path) {
 }
 
 bool PrivateLibrary::relocate() const {
-  std::array<std::uintptr_t, DT_NUM> dynamic{};
   for (const ElfW(Dyn)* entry = map_.l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag < DT_NUM) dynamic[static_cast<std::size_t>(entry->d_tag)] = entry->d_un.d_val;
+    if (entry->d_tag == DT_RELR) return false;
   }
-  if (dynamic[DT_RELR] != 0) return false;
-  const std::uintptr_t base = map_.l_addr;
   const LoadedObject libc(LoadedObject::libc());
-  for (const auto& [table, size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
-    for (const ElfW(Rela) & relocation :
-         std::span(reinterpret_cast<const ElfW(Rela)*>(base + dynamic[table]),
-                   dynamic[size] / sizeof(ElfW(Rela)))) {
-      std::uintptr_t value = base;
-      const auto type = ELF64_R_TYPE(relocation.r_info);
-      if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_X86_64_JUMP_SLOT) {
-        const ElfW(Sym)& symbol = reinterpret_cast<const ElfW(Sym)*>(
-            base + dynamic[DT_SYMTAB])[ELF64_R_SYM(relocation.r_info)];
-        const auto* name =
-            reinterpret_cast<const char*>(base + dynamic[DT_STRTAB] + symbol.st_name);
-        value = symbol.st_shndx == SHN_UNDEF ? libc.address(name) : base + symbol.st_value;
-      } else if (type != R_X86_64_RELATIVE) {
-        return false;
-      }
-      *reinterpret_cast<std::uintptr_t*>(base + relocation.r_offset) = value + relocation.r_addend;
-    }
-  }
-  return true;
+  bool are_known = true;
+  for_each_relocation(map_, [&](const Relocation& relocation) {
+    const std::uint64_t type = relocation.type;
+    are_known &= type == R_X86_64_RELATIVE || type == R_X86_64_64 || type == R_X86_64_GLOB_DAT ||
+                 type == R_X86_64_JUMP_SLOT;
+    const bool is_import = type != R_X86_64_RELATIVE && relocation.symbol.st_shndx == SHN_UNDEF;
+    const std::uintptr_t target =
+        is_import ? libc.address(relocation.name) : map_.l_addr + relocation.symbol.st_value;
+    if (are_known) relocation.word = target + relocation.addend;
+  });
+  return are_known;
 }
 
 }  // namespace cairn::guest

@@ -18,6 +18,11 @@ bool may_hold_allocator(const LoadedObject& object) {
          std::ranges::count(object.segments(), PT_TLS, &ElfW(Phdr)::p_type) != 0;
 }
 
+bool imports_its_allocator(const LoadedObject& object, const ObjectFile& file) {
+  const bool is_c = file.section_named(".gcc_except_table") == nullptr;
+  return object.imports("_Znwm") || (is_c && object.imports("malloc"));
+}
+
 bool has_allocators_messages(const ObjectFile& file) {
   constexpr std::size_t kMostSearched = 8 << 20;
   const ElfW(Shdr)* section = file.section_named(".rodata");
@@ -47,7 +52,7 @@ void Survey::take(const link_map& map) {
     const ObjectFile file(map);
     if (const ElfW(Shdr)* table = file.section_of_type(SHT_SYMTAB)) {
       if (is_likely || table->sh_size <= kFewSymbols * sizeof(ElfW(Sym)) ||
-          !object.imports("_Znwm")) {
+          !imports_its_allocator(object, file)) {
         add_unexported(map, file, *table);
       }
     } else if (is_likely && !has_known_allocator() && object.find("malloc") == nullptr) {

@@ -15,6 +15,18 @@ std::uint32_t gnu_hash_of(std::string_view name) {
   return hash;
 }
 
+// Finding a symbol calls nothing in libc, since that is how libc's own functions are found.
+std::string_view view_of(const char* name) {
+  const volatile char* end = name;
+  while (*end != '\0') ++end;
+  return {name, static_cast<std::size_t>(end - name)};
+}
+
+bool are_same_name(const char* one, const char* other) {
+  while (*one != '\0' && *one == *other) ++one, ++other;
+  return *one == *other;
+}
+
 std::uint32_t sysv_hash_of(std::string_view name) {
   std::uint32_t hash = 0;
   for (const char letter : name) {
@@ -72,7 +84,7 @@ bool LoadedObject::defines(std::uint32_t index, const char* name) const {
   constexpr ElfW(Half) kHiddenVersion = 0x8000;
   return symbols_[index].st_shndx != SHN_UNDEF &&
          (versions_ == nullptr || (versions_[index] & kHiddenVersion) == 0) &&
-         std::strcmp(names_ + symbols_[index].st_name, name) == 0;
+         are_same_name(names_ + symbols_[index].st_name, name);
 }
 
 const ElfW(Sym) * LoadedObject::find(const char* name) const {
@@ -81,7 +93,7 @@ const ElfW(Sym) * LoadedObject::find(const char* name) const {
     const std::uint32_t first_hashed = gnu_hash_[1];
     const std::uint32_t* buckets = gnu_hash_ + 4 + gnu_hash_[2] * (sizeof(ElfW(Addr)) / 4);
     const std::uint32_t* hashes = buckets + bucket_count;
-    const std::uint32_t hash = gnu_hash_of(name);
+    const std::uint32_t hash = gnu_hash_of(view_of(name));
     for (std::uint32_t index = buckets[hash % bucket_count]; index != 0; ++index) {
       const std::uint32_t stored = hashes[index - first_hashed];
       if ((stored | 1) == (hash | 1) && defines(index, name)) return &symbols_[index];
@@ -90,7 +102,7 @@ const ElfW(Sym) * LoadedObject::find(const char* name) const {
   } else if (sysv_hash_ != nullptr && sysv_hash_[0] != 0) {
     const std::uint32_t* buckets = sysv_hash_ + 2;
     const std::uint32_t* chain = buckets + sysv_hash_[0];
-    for (std::uint32_t index = buckets[sysv_hash_of(name) % sysv_hash_[0]]; index != 0;
+    for (std::uint32_t index = buckets[sysv_hash_of(view_of(name)) % sysv_hash_[0]]; index != 0;
          index = chain[index]) {
       if (defines(index, name)) return &symbols_[index];
     }
@@ -111,7 +123,7 @@ bool LoadedObject::imports(const char* name) const {
   const std::uint32_t* table = gnu_hash_ != nullptr ? gnu_hash_ : sysv_hash_;
   for (std::uint32_t index = 1; table != nullptr && index < table[1]; ++index) {
     const char* imported = names_ + symbols_[index].st_name;
-    if (symbols_[index].st_shndx == SHN_UNDEF && std::strcmp(imported, name) == 0) return true;
+    if (symbols_[index].st_shndx == SHN_UNDEF && are_same_name(imported, name)) return true;
   }
   return false;
 }

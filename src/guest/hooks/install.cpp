@@ -1,8 +1,7 @@
 #include "guest/hooks/install.h"
 
-#include <utility>
-
 #include "guest/allocators/loader_watch.h"
+#include "guest/allocators/sanitizers.h"
 #include "guest/base/loaded_object.h"
 #include "guest/hooks/exec.h"
 #include "guest/hooks/exit.h"
@@ -13,6 +12,7 @@
 namespace cairn::guest {
 
 void find_next_functions() {
+  bind_string_functions_to_libc();
   next_malloc_family.find();
   find_next_wait_functions();
 }
@@ -27,21 +27,12 @@ Allocators install_hooks(bool is_recording) {
   const bool is_malloc_hooked = first_to_define(_r_debug.r_map, "malloc") == &recorder;
   const bool is_libc_malloc = first_to_define(recorder.l_next, "malloc") == &LoadedObject::libc();
   const Patched patched = is_recording ? watch_loaded_objects() : Patched{};
+  if (is_recording && find_leak_checker()) expect_pools();  // So that every block is watched.
   next_malloc_family.bypass_patches();
   install_operator_hooks(is_malloc_hooked, patched.has_own_operators);
   const bool is_glibc = is_malloc_hooked && is_libc_malloc && !patched.has_allocator;
   return {is_glibc ? ledger::Allocator::glibc : ledger::Allocator::size_classes, patched.has_unseen,
           is_glibc && !patched.has_own_operators};
-}
-
-void start_address_sanitizer() {
-  auto& recorder = const_cast<link_map&>(LoadedObject::recorder());
-  // First of all, since even a strcmp may start it.
-  char* const name = std::exchange(recorder.l_name, recorder.l_next->l_name);
-  void (*start)() = nullptr;
-  find_next(start, "__asan_init");
-  if (start != nullptr) start();
-  recorder.l_name = name;
 }
 
 }  // namespace cairn::guest

@@ -16,8 +16,4 @@ void find_next_functions();
 // Fits the hooks to the allocators that this program has.
 Allocators install_hooks(bool is_recording);
 
-// AddressSanitizer's library ends the program unless it is the first in the loader's list when it
-// starts. This starts it, with the recorder going by the next library's name meanwhile.
-void start_address_sanitizer();
-
 }  // namespace cairn::guest

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "guest/allocators/patches.h"
+#include "guest/allocators/sanitizers.h"
 #include "guest/base/operator_names.h"
 #include "guest/hooks/malloc_family.h"
 #include "guest/recorder/record.h"
@@ -40,6 +41,7 @@ constinit bool is_new_plain_malloc = false;
 
 [[gnu::noinline]] void* new_through_next(std::size_t form, Anchor anchor, std::size_t size,
                                          std::uintptr_t second, std::uintptr_t third) {
+  keep_frame_pointer();
   ensure_started();
   // Only a weak reference, bound before the hooks were withdrawn, gets here without a next.
   if (next_news[form].original == 0) return ::malloc(size);

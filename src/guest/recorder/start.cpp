@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "guest/allocators/pools.h"
+#include "guest/allocators/sanitizers.h"
 #include "guest/base/initial_stack.h"
 #include "guest/hooks/environment.h"
 #include "guest/hooks/install.h"
@@ -115,8 +116,8 @@ void start_in_child(bool was_in_recorder) {
 // The linker's -z initfirst puts this before every other constructor, libc's included, and so
 // before the first call of an allocator that has to be patched.
 [[gnu::constructor]] void on_load() {
-  start_address_sanitizer();
   ensure_started();
+  start_address_sanitizer();
   // What starts programs by raw system calls passes on whatever it finds here.
   if (!launcher.is_connected() || !launcher.settings().follow_forks ||
       !launcher.settings().follow_execs) {

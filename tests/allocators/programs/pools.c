@@ -46,6 +46,27 @@ SITE static void cleared(Arena* arena) {
 SITE static void inner_chunk(Arena* outer, Arena* inner) { inner->next = take(outer, 4000); }
 SITE static void in_inner(Arena* inner) { take(inner, 30); }
 
+// Chunks of many sizes, each carved at some place in it, between blocks that must go on counting.
+static long chunk_bytes, neighbour_bytes;
+
+SITE static void* any_chunk(size_t size) { return keep(malloc(size)); }
+SITE static void neighbour(size_t size) { keep(malloc(size)); }
+
+static void carve_anywhere(void) {
+  int round;
+  srand(1);
+  for (round = 0; round < 2000; ++round) {
+    const size_t size = 256 + (size_t)rand() % (1U << round % 19);
+    const size_t offsets[] = {0, size - 1, (size_t)rand() % size};
+    char* chunk = (char*)any_chunk(size);
+    neighbour(size / 2);
+    cairn_pool_alloc(chunk, chunk + offsets[round % 3], 1);
+    cairn_pool_clear(chunk);
+    chunk_bytes += (long)size;
+    neighbour_bytes += (long)size / 2;
+  }
+}
+
 SITE static void* in_thread(void* unused) {
   char room[100];
   int round;
@@ -76,7 +97,10 @@ int main(void) {
   CHECK(wait(&status) > 0 && status == 0);
   in_thread(NULL);
   pthread_join(thread, NULL);
+  carve_anywhere();
 
+  EXPECT(any_chunk, chunk_bytes, 2000, 0);
+  EXPECT(neighbour, neighbour_bytes, 2000, neighbour_bytes);
   EXPECT(announced_chunk, 0, 0, 0);
   EXPECT(plain_chunk, 70000, 1, 0);
   EXPECT(unused_chunk, 60000, 1, 60000);

@@ -1,0 +1,56 @@
+#include "guest/allocators/sanitizers.h"
+
+#include <utility>
+
+#include "guest/allocators/relocations.h"
+#include "guest/base/loaded_object.h"
+#include "guest/base/system.h"
+#include "guest/recorder/code_map.h"
+
+namespace cairn::guest {
+namespace {
+
+using IgnoreLeak = void(const void*);
+constinit IgnoreLeak* ignore_leak = nullptr;
+
+}  // namespace
+
+void bind_string_functions_to_libc() {
+  const link_map& recorder = LoadedObject::recorder();
+  const LoadedObject libc(LoadedObject::libc());
+  for_each_relocation(recorder, [&](const Relocation& relocation) {
+    const auto begins = [name = relocation.name](const char* with) {
+      return name[0] == with[0] && name[1] == with[1] && name[2] == with[2];
+    };
+    const std::uintptr_t own = begins("mem") || begins("str") ? libc.address(relocation.name) : 0;
+    if (own != 0 && own != relocation.word &&
+        sys(SYS_mprotect, address_of(&relocation.word) & -cpu::kPageBytes, cpu::kPageBytes,
+            PROT_READ | PROT_WRITE) == 0) {
+      relocation.word = own;
+    }
+  });
+}
+
+void start_address_sanitizer() {
+  void (*start)() = nullptr;
+  find_next(start, "__asan_init");
+  if (start == nullptr) return;
+  auto& recorder = const_cast<link_map&>(LoadedObject::recorder());
+  char* const name = std::exchange(recorder.l_name, recorder.l_next->l_name);
+  start();
+  recorder.l_name = name;
+}
+
+bool find_leak_checker() {
+  constexpr const char* kName = "__lsan_ignore_object";
+  const link_map* owner = first_to_define(_r_debug.r_map, kName);
+  if (owner == nullptr) return false;
+  ignore_leak = reinterpret_cast<IgnoreLeak*>(LoadedObject(*owner).address(kName));
+  return true;
+}
+
+void excuse_loaders_block(const void* block, std::uintptr_t caller) {
+  if (ignore_leak != nullptr && block != nullptr && code_map.is_loader(caller)) ignore_leak(block);
+}
+
+}  // namespace cairn::guest
