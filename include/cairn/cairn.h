@@ -55,11 +55,13 @@ __asm__(
 
 #define CAIRN_FUNCTION_ static __inline__ __attribute__((always_inline, unused))
 /* The empty statement rules out a tail call, which would take the caller off the stack. */
-#define CAIRN_SEND_(request, subject, block, size)                    \
-  if (__builtin_expect(!!cairn_recorder_v1, 0)) {                     \
-    cairn_recorder_v1(request, subject, CAIRN_ADDRESS_(block), size); \
-    __asm__ __volatile__("");                                         \
-  }
+#define CAIRN_SEND_(request, subject, block, size)                      \
+  do {                                                                  \
+    if (__builtin_expect(!!cairn_recorder_v1, 0)) {                     \
+      cairn_recorder_v1(request, subject, CAIRN_ADDRESS_(block), size); \
+      __asm__ __volatile__("");                                         \
+    }                                                                   \
+  } while (0)
 #ifdef __cplusplus
 #define CAIRN_ADDRESS_(block) reinterpret_cast<__UINTPTR_TYPE__>(block)
 #else
@@ -68,32 +70,35 @@ __asm__(
 
 #else
 #define CAIRN_FUNCTION_ static inline
-#define CAIRN_SEND_(request, subject, block, size) (void)(subject), (void)(block), (void)(size);
+#define CAIRN_SEND_(request, subject, block, size) (void)(subject), (void)(block), (void)(size)
 #endif
 
 /* ---- The interface. A pool is any address that tells it from other pools; it is not read. ---- */
 
 /* The pool has handed out `size` bytes at `block`. A null block is ignored. If the pool already
  * has a block there, this one replaces it. */
-CAIRN_FUNCTION_ void cairn_pool_alloc(const void* pool, const void* block, size_t size){
-    CAIRN_SEND_(CAIRN_REQUEST_ALLOC, pool, block, size)}
+CAIRN_FUNCTION_ void cairn_pool_alloc(const void* pool, const void* block, size_t size) {
+  CAIRN_SEND_(CAIRN_REQUEST_ALLOC, pool, block, size);
+}
 
 /* The pool is about to take the block back. One that it does not have is ignored. */
-CAIRN_FUNCTION_ void cairn_pool_free(const void* pool, const void* block){
-    CAIRN_SEND_(CAIRN_REQUEST_FREE, pool, block, 0)}
+CAIRN_FUNCTION_ void cairn_pool_free(const void* pool, const void* block) {
+  CAIRN_SEND_(CAIRN_REQUEST_FREE, pool, block, 0);
+}
 
 /* The pool is about to be reset or destroyed, which frees all its blocks. */
 CAIRN_FUNCTION_
-    void cairn_pool_clear(const void* pool){CAIRN_SEND_(CAIRN_REQUEST_CLEAR, pool, pool, 0)}
+void cairn_pool_clear(const void* pool) { CAIRN_SEND_(CAIRN_REQUEST_CLEAR, pool, pool, 0); }
 
 /* This thread's next allocation, if it has `size` bytes or more, is a chunk for the pool to hand
  * out. It is not counted, since the blocks in it will be. */
-CAIRN_FUNCTION_ void cairn_pool_expect_chunk(const void* pool, size_t size){
-    CAIRN_SEND_(CAIRN_REQUEST_EXPECT_CHUNK, pool, pool, size)}
+CAIRN_FUNCTION_ void cairn_pool_expect_chunk(const void* pool, size_t size) {
+  CAIRN_SEND_(CAIRN_REQUEST_EXPECT_CHUNK, pool, pool, size);
+}
 
 /* Puts a name on the timeline, at the present moment. The name is copied. */
 CAIRN_FUNCTION_ void cairn_mark(const char* name) {
-  CAIRN_SEND_(CAIRN_REQUEST_MARK, name, name, 0)
+  CAIRN_SEND_(CAIRN_REQUEST_MARK, name, name, 0);
 }
 
 #undef CAIRN_FUNCTION_

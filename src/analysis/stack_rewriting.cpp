@@ -12,8 +12,10 @@ namespace {
 
 constexpr auto kNoSite = static_cast<SiteId>(std::numeric_limits<std::uint32_t>::max());
 
-// The new site of each stack: the program's, then the runtime's.
-using SitesByStack = Table<StackId, std::array<SiteId, 2>>;
+// The standard hash of a number is that number, whose low bits here are mostly the same.
+struct SiteKeyHash {
+  std::size_t operator()(std::uint64_t key) const { return (key >> 32) + key * 0x9e3779b1; }
+};
 
 void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
   Breakdown old_live(new_ids.size());
@@ -34,22 +36,22 @@ void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
   }
 }
 
-// Leaves `by_stack` as empty as it found it.
-void restack_process(Process& process, const Restack& restack, SitesByStack& by_stack) {
+void restack_process(Process& process, const Restack& restack) {
+  // The program's new sites, then the runtime's.
+  std::array<tsl::robin_map<std::uint64_t, SiteId, SiteKeyHash>, 2> by_key;
   Table<SiteId, SiteId> new_ids(process.sites.size(), kNoSite);
   std::size_t count = 0;
   for (const SiteId id : process.sites.ids()) {
-    const Site site = process.sites[id];
+    Site site = process.sites[id];
     const std::optional<StackId> stack = restack(site.stack);
     if (!stack) continue;
-    if (index_of(*stack) >= by_stack.size()) {
-      by_stack.resize(index_of(*stack) + 1, {kNoSite, kNoSite});
-    }
-    SiteId& merged = by_stack[*stack][site.kept_by_runtime ? 1 : 0];
-    if (merged == kNoSite) {
-      merged = static_cast<SiteId>(count++);
+    site.stack = *stack;
+    const auto [entry, is_new] =
+        by_key[site.kept_by_runtime ? 1 : 0].try_emplace(site.key(), static_cast<SiteId>(count));
+    const SiteId merged = entry->second;
+    if (is_new) {
+      ++count;
       process.sites[merged] = site;
-      process.sites[merged].stack = *stack;
     } else {
       process.sites[merged].allocated += site.allocated;
       process.sites[merged].short_lived_blocks += site.short_lived_blocks;
@@ -57,7 +59,6 @@ void restack_process(Process& process, const Restack& restack, SitesByStack& by_
     new_ids[id] = merged;
   }
   process.sites.resize(count);
-  for (const Site& site : process.sites) by_stack[site.stack] = {kNoSite, kNoSite};
   if (count != new_ids.size()) renumber_changes(process, new_ids);
 }
 
@@ -111,8 +112,7 @@ std::optional<FrameId> AllocFnStripper::what_is_left(FrameId id) {
 }
 
 void restack_sites(Profile& profile, const Restack& restack) {
-  SitesByStack by_stack(profile.stacks.size(), {kNoSite, kNoSite});
-  for (Process& process : profile.processes) restack_process(process, restack, by_stack);
+  for (Process& process : profile.processes) restack_process(process, restack);
 }
 
 void cut_to_depth(Profile& profile, std::size_t depth) {

@@ -40,14 +40,19 @@ void check_code(const Profile& profile) {
   }
 }
 
-// `users` gives, for each stack, the last process that had a site for it.
-void check_sites(const Process& process, Table<StackId, const Process*>& users) {
+void check_sites(const Profile& profile, const Process& process) {
   Amount allocated;
+  std::vector<std::uint64_t> keys;
+  keys.reserve(process.sites.size());
   for (const Site& site : process.sites) {
-    require_that(index_of(site.stack) < users.size(), "a stack is out of range");
-    require_that(std::exchange(users[site.stack], &process) != &process, "two sites share a stack");
+    require_that(index_of(site.stack) < profile.stacks.size(), "a stack is out of range");
+    require_that(index_of(site.type) < profile.strings.size(), "a string is out of range");
     allocated = checked_sum(allocated, site.allocated);
+    keys.push_back(site.key());
   }
+  std::sort(keys.begin(), keys.end());
+  require_that(std::adjacent_find(keys.begin(), keys.end()) == keys.end(),
+               "two sites share a stack and a type");
 }
 
 void check_breakdowns(const Process& process) {
@@ -94,11 +99,10 @@ void check_consistency(const Profile& profile) {
   require_that(!profile.processes.empty(), "it has no process");
   require_that(!profile.time_units.empty(), "it has no time unit");
   check_code(profile);
-  Table<StackId, const Process*> users(profile.stacks.size());
   for (const Process& process : profile.processes) {
     require_that(!process.peak || *process.peak < process.timeline.size(),
                  "a peak is out of range");
-    check_sites(process, users);
+    check_sites(profile, process);
     check_breakdowns(process);
     check_times(process);
   }

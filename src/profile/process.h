@@ -28,13 +28,17 @@ struct Amount {
   bool operator==(const Amount&) const = default;
 };
 
-// Everything allocated from one call stack. A process has one site for each stack.
+// Everything of one type that was allocated from one call stack. No two sites of a process have
+// both in common.
 struct Site {
   StackId stack = StackId::empty;
   Amount allocated;
   std::uint64_t short_lived_blocks = 0;  // Freed before their thread's next allocation.
   bool kept_by_runtime = false;          // libc's or libstdc++'s own, and so never a leak.
+  StringId type = StringId::empty;       // Empty if it is not known.
 
+  // What tells it from the other sites of its process.
+  std::uint64_t key() const { return std::uint64_t{index_of(stack)} << 32 | index_of(type); }
   bool operator==(const Site&) const = default;
 };
 

@@ -13,7 +13,8 @@ namespace cairn {
 // What the blocks of a profile are.
 enum class Subject : std::uint8_t {
   heap_blocks,
-  pages,  // Mapped memory: `cairn run --pages`, or Massif's --pages-as-heap.
+  pages,         // Mapped memory: `cairn run --pages`, or Massif's --pages-as-heap.
+  java_objects,  // A JVM's heap.
 };
 
 // What a recording or any readable file becomes, and what every report is made from.
@@ -29,6 +30,8 @@ struct Profile {
   std::vector<TimeUnit> time_units;  // The axes that moments have, the default first.
   // Whether blocks and allocations were counted. Massif's files give live bytes only.
   bool has_counts = true;
+  // Unless 0, every amount is an estimate, from one sample in about so many allocated bytes.
+  std::uint64_t sample_interval_bytes = 0;
 
   bool complete = true;  // False if something is known to be missing; a warning says what.
   std::vector<std::string> warnings;

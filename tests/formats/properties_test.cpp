@@ -78,7 +78,12 @@ class RandomProfile {
                     amount(),
                     {below<Ending::Kind>(5), static_cast<int>(random_())}};
     for (const StackId stack : profile_.stacks.ids()) {
-      if (below(3) != 0) process.sites.add({stack, {amount(), amount()}, amount(), below<bool>(2)});
+      if (below(3) != 0)
+        process.sites.add({stack,
+                           {amount(), amount()},
+                           amount(),
+                           below<bool>(2),
+                           id_in<StringId>(profile_.strings)});
     }
     std::shuffle(process.sites.begin(), process.sites.end(), random_);
     Breakdown live(process.sites.size());

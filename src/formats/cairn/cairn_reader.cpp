@@ -42,7 +42,8 @@ class CairnDecoder {
     read_stacks(message.message(field::stacks));
     profile_.processes.reserve(afford<Process>(message.count(field::process)));
     message.for_each(field::process, [&](std::string_view bytes) { read_process(Message(bytes)); });
-    profile_.subject = at_most(Subject::pages, message.number(field::subject), "the subject");
+    profile_.subject =
+        at_most(Subject::java_objects, message.number(field::subject), "the subject");
     Column units = message.column(field::time_units);
     for (std::size_t left = afford<TimeUnit>(units.size()); left > 0; --left) {
       profile_.time_units.push_back(at_most(TimeUnit::instructions, units.next(), "a time unit"));
@@ -50,6 +51,7 @@ class CairnDecoder {
     profile_.has_counts = message.number(field::lacks_counts) == 0;
     profile_.complete = message.number(field::incomplete) == 0;
     profile_.warnings = read_texts(message, field::warning);
+    profile_.sample_interval_bytes = message.number(field::sample_interval_bytes);
     return std::move(profile_);
   }
 
@@ -146,11 +148,13 @@ class CairnDecoder {
     Column blocks = message.column(field::allocated_blocks, sites.size());
     Column short_lived = message.column(field::short_lived_blocks, sites.size());
     Column kept = message.column(field::kept_by_runtime, sites.size());
+    Column types = message.column(field::type, sites.size());
     for (Site& site : sites) {
       site = {narrowed<StackId>(stacks.next_delta()),
               {bytes.next(), blocks.next()},
               short_lived.next(),
-              kept.next() != 0};
+              kept.next() != 0,
+              narrowed<StringId>(types.next())};
     }
   }
 

@@ -96,6 +96,7 @@ void put_sites(pbf_writer message, const Table<SiteId, Site>& sites) {
              [](const Site& site) { return site.allocated.blocks; });
   put_column(message, schema::sites::short_lived_blocks, sites, &Site::short_lived_blocks);
   put_column(message, schema::sites::kept_by_runtime, sites, &Site::kept_by_runtime);
+  put_column(message, schema::sites::type, sites, &Site::type);
 }
 
 template <class Row>
@@ -184,6 +185,7 @@ std::string write_cairn(const Profile& profile) {
   message.add_bool(field::lacks_counts, !profile.has_counts);
   message.add_bool(field::incomplete, !profile.complete);
   for (const std::string& warning : profile.warnings) message.add_bytes(field::warning, warning);
+  message.add_uint64(field::sample_interval_bytes, profile.sample_interval_bytes);
   return container::wrap(bytes);
 }
 

@@ -20,6 +20,7 @@ enum : Field {
   lacks_counts,
   incomplete,
   warning,
+  sample_interval_bytes,
 };
 }
 namespace strings {
@@ -54,7 +55,14 @@ enum : Field {
 };
 }
 namespace sites {
-enum : Field { stack = 1, allocated_bytes, allocated_blocks, short_lived_blocks, kept_by_runtime };
+enum : Field {
+  stack = 1,
+  allocated_bytes,
+  allocated_blocks,
+  short_lived_blocks,
+  kept_by_runtime,
+  type
+};
 }
 // The first fields of snapshots and of marks.
 namespace moments {
