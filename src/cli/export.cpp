@@ -11,6 +11,7 @@
 #include "formats/export/csv_writer.h"
 #include "formats/export/folded_writer.h"
 #include "formats/export/pprof_writer.h"
+#include "formats/hprof/hprof_writer.h"
 #include "formats/massif/massif_writer.h"
 
 namespace cairn::cli {
@@ -42,14 +43,21 @@ std::string exported(Profile& profile, const Process& process, const ExportArgum
   if (arguments.threshold_percent) {
     profile.warnings.emplace_back("--threshold has no effect: this format lists every site");
   }
+  const bool as_hprof = arguments.format == "hprof";
+  const std::string_view usual = as_hprof ? usual_moment_for_sites(profile) : "peak";
   const SnapshotChoice choice =
-      choose_snapshot(profile, process, arguments.at.empty() ? "peak" : arguments.at);
+      choose_snapshot(profile, process, arguments.at.empty() ? usual : arguments.at);
   if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
   if (arguments.format == "folded") return write_folded(profile, process, choice.live);
   if (arguments.format == "csv") return write_csv(profile, process, choice.live);
   if (!profile.has_counts) {
     profile.warnings.emplace_back(
-        "only inuse_space is known for this profile; the other sample types are 0");
+        as_hprof ? "only live bytes are known for this profile; the other columns are 0"
+                 : "only inuse_space is known for this profile; the other sample types are 0");
+  }
+  if (as_hprof) {
+    return write_hprof(profile, tabulate_sites(profile, process, choice.live, {}),
+                       std::time(nullptr));
   }
   return write_pprof(profile, process, choice.live);
 }
@@ -82,7 +90,7 @@ void add_export_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("export", "Write a profile in another tool's format");
   command.add_option("--format", arguments->format, "The format to write")
       ->required()
-      ->check(CLI::IsMember({"massif", "pprof", "folded", "csv"}));
+      ->check(CLI::IsMember({"massif", "pprof", "hprof", "folded", "csv"}));
   command
       .add_option("--at", arguments->at, "peak (the default), exit, or a time: 1.5s, 200ms, 10MB")
       ->type_name("WHEN");

@@ -20,6 +20,7 @@ int dispatch(int argc, char** argv) {
   add_snapshot_command(app);
   add_top_command(app);
   add_summary_command(app);
+  add_sites_command(app);
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});
 

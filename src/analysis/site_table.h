@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "analysis/code_place.h"
+#include "profile/breakdown.h"
+
+namespace cairn {
+
+enum class SiteOrder : std::uint8_t {
+  live_bytes,
+  allocated_bytes,
+  live_objects,
+  allocated_objects
+};
+
+struct SiteTableOptions {
+  SiteOrder order = SiteOrder::live_bytes;
+  // Sites under this fraction of what they are ordered by are left out. Without it, those under
+  // HPROF's default both of that and of the allocated bytes.
+  std::optional<double> cutoff = 0;
+  // Of a trace, where an inlined call counts. At 0 there is a row for each type.
+  std::size_t depth = std::numeric_limits<std::size_t>::max();
+};
+
+struct SiteRow {
+  StringId type = StringId::empty;
+  StackId trace = StackId::empty;  // In SiteTable::traces.
+  Amount live;
+  Amount allocated;
+
+  std::uint64_t measure(SiteOrder order) const;
+};
+
+// Live and allocated amounts for each type and trace.
+struct SiteTable {
+  SiteOrder order = SiteOrder::live_bytes;
+  std::vector<SiteRow> rows;  // Largest first.
+  SiteRow total;              // With the sites that were left out.
+  std::size_t omitted_sites = 0;
+
+  // Each frame of these stacks is one place.
+  Table<StackId, Stack> traces{1};
+  Table<FrameId, CodePlace> places;
+};
+
+SiteTable tabulate_sites(const Profile& profile, const Process& process, const Breakdown& live,
+                         const SiteTableOptions& options);
+
+// A JVM's table is taken at the exit, as HPROF's was; any other at the peak.
+std::string_view usual_moment_for_sites(const Profile& profile);
+
+}  // namespace cairn

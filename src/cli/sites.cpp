@@ -1,0 +1,104 @@
+#include <map>
+#include <memory>
+
+#include "analysis/site_table.h"
+#include "analysis/snapshot_choice.h"
+#include "base/error.h"
+#include "base/progress.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "formats/hprof/hprof_writer.h"
+#include "text/sites_json.h"
+
+namespace cairn::cli {
+namespace {
+
+const std::map<std::string, SiteOrder>& site_orders() {
+  static const std::map<std::string, SiteOrder> orders = {{"live", SiteOrder::live_bytes},
+                                                          {"allocated", SiteOrder::allocated_bytes},
+                                                          {"objects", SiteOrder::live_objects},
+                                                          {"count", SiteOrder::allocated_objects}};
+  return orders;
+}
+
+struct SitesArguments {
+  InputOptions input;
+  std::string at;
+  std::string sort = "live";
+  std::optional<double> cutoff;
+  std::optional<int> depth;
+  bool by_type = false;
+  bool json = false;
+};
+
+SiteTableOptions table_options(const SitesArguments& arguments) {
+  if (const double cutoff = arguments.cutoff.value_or(0); !(cutoff >= 0 && cutoff <= 1)) {
+    throw Error("--cutoff={}: expected a fraction from 0 to 1, such as 0.01 for 1%", cutoff);
+  }
+  if (arguments.depth.value_or(0) < 0) throw Error("--depth cannot be negative");
+  SiteTableOptions options{site_orders().at(arguments.sort), arguments.cutoff};
+  if (arguments.json && !arguments.cutoff) options.cutoff = 0;
+  if (arguments.depth) options.depth = static_cast<std::size_t>(*arguments.depth);
+  if (arguments.by_type) options.depth = 0;
+  return options;
+}
+
+void list_sites(const SitesArguments& arguments) {
+  const SiteTableOptions options = table_options(arguments);
+  Input input = read_input(arguments.input);
+  Profile& profile = input.profile;
+  const Process& process = profile.processes[input.process];
+  if (!profile.has_counts) {
+    if (options.order != SiteOrder::live_bytes) {
+      throw Error("--sort={}: this profile has only live bytes", arguments.sort);
+    }
+    profile.warnings.emplace_back(
+        "this profile has only live bytes; the other columns are unknown");
+  }
+  const std::string_view at = arguments.at.empty() ? usual_moment_for_sites(profile) : arguments.at;
+  const SnapshotChoice choice = choose_snapshot(profile, process, at);
+  if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
+  print_warnings(input, arguments.input);
+
+  std::optional<Progress> progress(std::in_place, "listing the sites");
+  const SiteTable table = tabulate_sites(profile, process, choice.live, options);
+  progress.reset();
+  std::string pending;
+  const auto write = [&](std::string_view piece) {
+    if (pending.append(piece).size() >= 1 << 16) write_stdout(std::exchange(pending, {}));
+  };
+  if (arguments.json) {
+    write_sites_json(profile, table, at, write);
+  } else {
+    write_sites_report(profile, table, std::time(nullptr), write);
+  }
+  write_stdout(pending);
+}
+
+}  // namespace
+
+void add_sites_command(CLI::App& app) {
+  const auto arguments = std::make_shared<SitesArguments>();
+  CLI::App& command = *app.add_subcommand(
+      "sites", "List live and allocated bytes for each type and trace, as HPROF did");
+  command
+      .add_option("--at", arguments->at,
+                  "peak, exit, or a time: 1.5s, 10MB (default: exit for a JVM, else peak)")
+      ->type_name("WHEN");
+  command
+      .add_option("--sort", arguments->sort,
+                  "By live or allocated bytes, live objects, or the count of allocations")
+      ->check(CLI::IsMember(site_orders()));
+  command
+      .add_option("--cutoff", arguments->cutoff,
+                  "Leave out sites under this fraction of the total; 0 keeps all")
+      ->type_name("FRACTION");
+  command.add_option("--depth", arguments->depth, "Keep so many frames of a trace (default: all)")
+      ->type_name("N");
+  command.add_flag("--by-type", arguments->by_type, "One row for each type");
+  command.add_flag("--json", arguments->json, "Print JSON, with whole names and every site");
+  add_input_options(command, arguments->input);
+  command.callback([arguments] { list_sites(*arguments); });
+}
+
+}  // namespace cairn::cli
