@@ -22,8 +22,20 @@ inline constinit PageBooks page_books;
 // Whether this call is to be recorded. If so, the thread is ready for it.
 bool should_record_pages();
 
-// The right to change the books. Signals wait meanwhile: they would mostly arrive just as the
-// system call returns, and a handler may map memory or never return.
+// Signals would mostly arrive just as a system call returns, and a handler may map memory or never
+// return.
+class HeldSignals {
+ public:
+  HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals();
+
+ private:
+  std::uint64_t before_ = 0;
+};
+
+// The right to change the books.
 class ChangingPages {
  public:
   ChangingPages() = default;
@@ -31,17 +43,6 @@ class ChangingPages {
   ChangingPages& operator=(const ChangingPages&) = delete;
 
  private:
-  class HeldSignals {
-   public:
-    HeldSignals();
-    HeldSignals(const HeldSignals&) = delete;
-    HeldSignals& operator=(const HeldSignals&) = delete;
-    ~HeldSignals();
-
-   private:
-    std::uint64_t before_ = 0;
-  };
-
   HeldSignals signals_;
   Doing doing_{Activity::in_recorder};
   Locked locked_{page_books.mutex};

@@ -28,16 +28,14 @@ std::uint32_t site_of_unseen_mappings() {
 
 }  // namespace
 
-ChangingPages::HeldSignals::HeldSignals() {
+HeldSignals::HeldSignals() {
   // A fault, or a sandbox's trap, kills a process that has blocked its signal.
   constexpr std::uint64_t kHeld =
       ~(1ULL << (SIGSEGV - 1) | 1ULL << (SIGBUS - 1) | 1ULL << (SIGSYS - 1));
   sys(SYS_rt_sigprocmask, SIG_BLOCK, &kHeld, &before_, sizeof before_);
 }
 
-ChangingPages::HeldSignals::~HeldSignals() {
-  sys(SYS_rt_sigprocmask, SIG_SETMASK, &before_, 0, sizeof before_);
-}
+HeldSignals::~HeldSignals() { sys(SYS_rt_sigprocmask, SIG_SETMASK, &before_, 0, sizeof before_); }
 
 bool should_record_pages() {
   ensure_started();
@@ -46,6 +44,8 @@ bool should_record_pages() {
     ledger::increment(own_ledger.header().gaps.interrupted_calls);
     return false;
   }
+  if (this_thread != nullptr) return true;
+  const HeldSignals held;
   const Doing doing(Activity::in_recorder);
   return attach_for_pages();
 }
