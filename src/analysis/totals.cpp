@@ -80,17 +80,24 @@ bool ResidentSplit::is_mostly_not_heap() const {
 
 std::optional<ResidentSplit> largest_resident(const Process& process) {
   if (process.memory.empty()) return std::nullopt;
-  const MemorySample& sample = *std::max_element(
-      process.memory.begin(), process.memory.end(), [](const auto& left, const auto& right) {
-        return left.resident_bytes() < right.resident_bytes();
-      });
-  // The clock is coarse, so of the latest snapshots that share a time, take the largest.
+  const auto largest = std::max_element(process.memory.begin(), process.memory.end(),
+                                        [](const auto& left, const auto& right) {
+                                          return left.resident_bytes() < right.resident_bytes();
+                                        });
+  const MemorySample& sample = *largest;
+  // Freeing everything at the end still touches a few pages, so what was live is taken from the
+  // whole plateau that leads up to the peak.
+  auto plateau = largest;
+  const std::uint64_t nearly = sample.resident_bytes() - sample.resident_bytes() / 50;
+  while (plateau != process.memory.begin() && plateau[-1].resident_bytes() >= nearly) --plateau;
+  // The clock is coarse, so of snapshots that share a time, take the largest.
   std::uint64_t live = 0;
   std::uint64_t latest = 0;
   for (const Snapshot& snapshot : process.timeline) {
-    if (snapshot.time.microseconds > sample.microseconds) break;
-    if (snapshot.time.microseconds > latest) live = 0;
-    latest = snapshot.time.microseconds;
+    const std::uint64_t time = snapshot.time.microseconds;
+    if (time > sample.microseconds) break;
+    if (time > latest && time <= plateau->microseconds) live = 0;
+    latest = time;
     live = std::max(live, snapshot.heap_bytes);
   }
   // Blocks that were never written to are live but not resident.

@@ -2,6 +2,7 @@
 #include <exception>
 #include <new>
 
+#include "base/plain_text.h"
 #include "cli/commands.h"
 #include "cli/program_words.h"
 #include "launch/program.h"
@@ -43,12 +44,12 @@ int main(int argc, char** argv) {
   try {
     return cairn::cli::dispatch(argc, argv);
   } catch (const cairn::StartError& error) {
-    std::fprintf(stderr, "cairn: %s\n", error.what());
+    std::fprintf(stderr, "cairn: %s\n", cairn::printable(error.what()).c_str());
     return error.exit_status();
   } catch (const std::bad_alloc&) {
     std::fputs("cairn: out of memory\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "cairn: %s\n", error.what());
+    std::fprintf(stderr, "cairn: %s\n", cairn::printable(error.what()).c_str());
   }
   return cairn::cli::kBadUsageOrInput;
 }

@@ -67,5 +67,14 @@ TEST(Totals, OfAnImportedFileTakeEachLargestAndKnowNoExit) {
   EXPECT_FALSE(totals.allocated || totals.live_at_end);
 }
 
+TEST(LargestResident, IsSplitByWhatWasLiveBeforeTheFinalFrees) {
+  Process process;
+  process.timeline = {{{100}, 9000}, {{200}, 1000}, {{300}, 8000}, {{400}, 10}};
+  process.memory = {{100, 9100}, {200, 2000}, {300, 9950}, {400, 10000}};
+  const ResidentSplit split = largest_resident(process).value_or(ResidentSplit{});
+  EXPECT_EQ(split.sample.resident_bytes(), 10000);
+  EXPECT_EQ(split.live_heap_bytes, 8000);
+}
+
 }  // namespace
 }  // namespace cairn::test

@@ -38,10 +38,17 @@ static uint64_t next_random(void) {
                                        : malloc(size);                     \
     return block;                                                        \
   }
-SITE(0)
-SITE(1)
-SITE(2) SITE(3) SITE(4) SITE(5) SITE(6) SITE(7) static void* (*const sites[SITES])(void*, long) = {
-    site0, site1, site2, site3, site4, site5, site6, site7};
+SITE(0);
+SITE(1);
+SITE(2);
+SITE(3);
+SITE(4);
+SITE(5);
+SITE(6);
+SITE(7);
+
+static void* (*const sites[SITES])(void*, long) = {site0, site1, site2, site3,
+                                                   site4, site5, site6, site7};
 
 static void count(int site, long bytes, long blocks) {
   live[site].bytes += bytes;
