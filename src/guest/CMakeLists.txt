@@ -6,7 +6,9 @@ target_link_libraries(cairn_recorder PRIVATE cairn_ledger)
 target_compile_options(cairn_recorder PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fasynchronous-unwind-tables;-ftls-model=initial-exec;-fno-plt>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-U_FORTIFY_SOURCE;-fsized-deallocation>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-stack-protector;-U_FORTIFY_SOURCE;-fsized-deallocation>"
+  # A wide load of counters that were stored one by one has to wait for the stores.
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-tree-slp-vectorize>")
 target_link_options(cairn_recorder PRIVATE
   -static-libgcc LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack LINKER:-z,initfirst)
 

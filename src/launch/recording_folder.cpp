@@ -165,7 +165,9 @@ void RecordingFolder::ring() const {
   ::syscall(SYS_futex, &session_->doorbell, FUTEX_WAKE, 1);
 }
 
-void RecordingFolder::take_over() const { ::pthread_mutex_trylock(&session_->lifelines.back()); }
+void RecordingFolder::take_over() const {
+  std::ignore = ::pthread_mutex_trylock(&session_->lifelines.back());
+}
 
 void RecordingFolder::let_go() {
   path_.clear();

@@ -18,7 +18,7 @@ class Expectations : public testing::Test {
 
   // Keeps the profile, and returns the program's output, which cairn must not change.
   std::string record(const std::string& command, const std::string& environment = "") {
-    const std::string native = scratch.must(fmt::format("{} {}", environment, command));
+    std::string native = scratch.must(fmt::format("{} {}", environment, command));
     EXPECT_EQ(scratch.must(fmt::format("{} cairn run -o a.cairn -- {}", environment, command)),
               native);
     profile = load_profile(scratch / "a.cairn");

@@ -36,7 +36,7 @@ TEST_F(Leftover, HoldsTheWholeTreeAndSaysHowToKeepIt) {
   kill_cairn_midway();
   for (const std::string name : {"out.cairn", "out.cairn.recording", "tmp/cairn-*"}) {
     for (const std::string command : {"summary", "print", "export --format=folded"}) {
-      const Outcome outcome = scratch.run("cairn " + command + " " + name);
+      const Outcome outcome = scratch.run(fmt::format("cairn {} {}", command, name));
       EXPECT_EQ(outcome.status, 0) << outcome.err;
       EXPECT_THAT(outcome.out, HasSubstr("in_child"));
       EXPECT_THAT(outcome.err, HasSubstr("did not get to write its profile"));

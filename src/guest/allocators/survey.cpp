@@ -121,15 +121,17 @@ void Survey::drop_strangers_and_aliases() {
     has_nameless_ |= name.is_clone && !has_known_allocator() && !name.signature->is_operator();
     return name.is_clone;
   };
-  count_ -= std::ranges::remove_if(functions(), is_dropped).size();
+  std::span<AllocatorFunction> all = functions();
+  count_ -= all.end() - std::remove_if(all.begin(), all.end(), is_dropped);
 
   std::ranges::sort(functions(), {}, [](const AllocatorFunction& function) {
     return std::tuple(function.code.begin, function.name.prefix, function.name.signature,
                       !function.is_exported);
   });
-  count_ -= std::ranges::unique(functions(), {}, [](const AllocatorFunction& function) {
-              return function.code.begin;
-            }).size();
+  all = functions();
+  count_ -= all.end() - std::unique(all.begin(), all.end(), [](const auto& one, const auto& other) {
+              return one.code.begin == other.code.begin;
+            });
 }
 
 }  // namespace cairn::guest

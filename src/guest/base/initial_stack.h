@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-extern "C" void* __libc_stack_end;
+extern "C" void* __libc_stack_end;  // NOLINT(bugprone-dynamic-static-initializers)
 
 // The arguments and environment as the kernel laid them out. The first allocation can come before
 // libc has set `environ`.

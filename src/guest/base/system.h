@@ -47,12 +47,13 @@ inline void* as_mapping(long result) {
 // Zeroed memory of the recorder's own, or null.
 template <class T>
 T* map_private(std::size_t count) {
-  void* memory = as_mapping(sys(SYS_mmap, 0, count * sizeof(T), PROT_READ | PROT_WRITE,
+  const std::size_t bytes = count * sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+  void* memory = as_mapping(sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   // Together these mark the mapping as the recorder's, in the VmFlags of /proc/PID/smaps: dd rr.
   if (memory != nullptr) {
-    sys(SYS_madvise, memory, count * sizeof(T), MADV_DONTDUMP);
-    sys(SYS_madvise, memory, count * sizeof(T), MADV_RANDOM);
+    sys(SYS_madvise, memory, bytes, MADV_DONTDUMP);
+    sys(SYS_madvise, memory, bytes, MADV_RANDOM);
   }
   return static_cast<T*>(memory);
 }

@@ -133,6 +133,7 @@ void install_operator_hooks(bool is_malloc_hooked, bool has_own_operators) {
 }  // namespace cairn::guest
 
 // Defines an operator and its array form. <new> has already declared them visible.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CAIRN_NEW(form, parameters, ...)                            \
   void* operator new parameters {                                   \
     using namespace cairn::guest;                                   \
@@ -142,6 +143,7 @@ void install_operator_hooks(bool is_malloc_hooked, bool has_own_operators) {
     using namespace cairn::guest;                                   \
     return hook_new(kNewArray + (form), CAIRN_ANCHOR, __VA_ARGS__); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define CAIRN_DELETE(form, parameters, ...)          \
   void operator delete parameters noexcept {         \
     using namespace cairn::guest;                    \

@@ -21,7 +21,7 @@ class Timeline {
 
  private:
   bool thin();
-  bool keep_only(std::size_t points);
+  bool keep_only(std::size_t limit);
 
   std::uint64_t spacing_bytes_ = 0;
   std::uint64_t spacing_microseconds_ = 0;
