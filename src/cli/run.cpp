@@ -7,6 +7,7 @@
 #include "base/plain_text.h"
 #include "base/progress.h"
 #include "cli/commands.h"
+#include "cli/jvm_options.h"
 #include "cli/program_words.h"
 #include "cli/recordings.h"
 #include "formats/cairn/cairn_writer.h"
@@ -100,7 +101,7 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
   Symbolizer symbolizer;
   ProfileBuilder builder(launch.settings(), folder);
   Collector collector(launch.folder(), symbolizer, builder);
-  collector.sample_memory();
+  if (!launch.settings().jvm) collector.sample_memory();
   const Ending ending = launch.run(collector);
 
   const auto whole = [&] { return builder.build(collector.census(), symbolizer, command); };
@@ -151,10 +152,13 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
                    "Record only the program, and leave its children a clean environment");
   command.add_flag("--pages", settings.pages,
                    "Record mapped pages (mmap, mremap, brk) in place of heap blocks");
-  command.add_flag("--check-stacks", settings.check_stacks,
-                   "Compare every stack with libunwind's, and report how many differ (slow)");
+  command.add_flag(
+      "--check-stacks", settings.check_stacks,
+      "Compare every stack with libunwind's or JVMTI's, and report how many differ (slow)");
+  add_jvm_options(command, settings);
   add_program_operand(command);
-  command.callback([arguments, &program] {
+  command.callback([arguments, &program, &command] {
+    apply_jvm_defaults(command, arguments->launch.settings);
     arguments->launch.command = program;
     arguments->launch.settings.follow_forks = !arguments->no_children;
     record(*arguments);

@@ -68,6 +68,7 @@ void Collector::note_late_endings() {
 
 bool Collector::has_processes() const {
   return !ledgers_.empty() || census_.awaits_a_program(monotonic_nanoseconds()) ||
+         (folder_.session().settings.jvm && java_prospects_.are_any()) ||
          ledger::load(folder_.session().ledgers_ready) != ledgers_seen_;
 }
 

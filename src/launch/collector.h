@@ -6,6 +6,7 @@
 #include "launch/census.h"
 #include "launch/ended_ledgers.h"
 #include "launch/follower.h"
+#include "launch/jvm/java_launch.h"
 #include "launch/memory/memory_sampler.h"
 #include "launch/recording_folder.h"
 #include "symbols/symbolizer.h"
@@ -62,6 +63,7 @@ class Collector {
   EndedLedgers ended_{folder_.path()};
   std::map<std::uint32_t, Unexplained> unexplained_;
   std::optional<MemorySampler> sampler_;
+  mutable JavaProspects java_prospects_{folder_.path()};
   std::uint32_t notices_seen_ = 0;
   std::uint32_t ledgers_seen_ = 0;
   std::uint32_t awaited_pid_ = 0;

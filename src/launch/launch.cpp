@@ -7,6 +7,7 @@
 #include <array>
 #include <fstream>
 
+#include "launch/jvm/java_launch.h"
 #include "launch/program.h"
 
 namespace cairn {
@@ -56,10 +57,12 @@ void close_callers_descriptors() {
 
 Launch::Launch(const LaunchOptions& options)
     : path_(find_program(program_of(options))),
-      prospect_(prospect_of_program(path_)),
+      prospect_(options.settings.jvm ? ledger::Prospect::unwanted : prospect_of_program(path_)),
       settings_(for_this_machine(options.settings)),
       folder_(settings_, options.skipped_programs),
-      child_(path_, options.command, folder_.environment(ledger::tolerates_preload(prospect_))) {
+      child_(path_, settings_.jvm ? java_command(options.command, folder_.path()) : options.command,
+             settings_.jvm ? java_environment(options.command, folder_.path())
+                           : folder_.environment(ledger::tolerates_preload(prospect_))) {
   folder_.session().first_pid = pid();
   allow_many_descriptors();
 }

@@ -13,6 +13,8 @@ ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem
     : settings_(settings), folder_(std::move(folder)) {
   profile_.time_units = {TimeUnit::milliseconds, TimeUnit::bytes};
   profile_.subject = settings.pages ? Subject::pages : Subject::heap_blocks;
+  if (settings.jvm) profile_.subject = Subject::java_objects;
+  profile_.sample_interval_bytes = settings.sample_bytes;
 }
 
 ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
@@ -28,8 +30,11 @@ ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
 void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) {
   std::string who = fmt::format("pid {}", ledger.header().pid);
   try {
-    Process process =
-        read_process(ledger, code_, ending.kind == Ending::Kind::running, end_nanoseconds);
+    const bool is_running = ending.kind == Ending::Kind::running;
+    std::vector<Gap> java_gaps;
+    if (settings_.jvm && !java_) java_.emplace(profile_);
+    Process process = java_ ? java_->read(ledger, is_running, end_nanoseconds, java_gaps)
+                            : read_process(ledger, code_, is_running, end_nanoseconds);
     const std::uint64_t start = ledger.header().start_nanoseconds;
     process.ending = ending;
     process.start_microseconds = start / 1000;
@@ -40,6 +45,7 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
     process.memory = read_notes(folder_, ledger.number()).memory;
     gather(ledger.number(), {std::move(process), start});
     for (const Gap& gap : gaps_of(ledger.header(), settings_)) note_gap(who, gap.text, gap.is_loss);
+    for (const Gap& gap : java_gaps) note_gap(who, gap.text, gap.is_loss);
   } catch (const DamagedLedger& damage) {
     note_gap(who, fmt::format("left out, as it wrote over cairn's memory: {}", damage.what()),
              true);
@@ -109,13 +115,17 @@ Profile ProfileBuilder::build(const Census& census, Symbolizer& symbolizer,
   if (processes.empty()) {
     processes.push_back({.command = command, .timeline = {{.has_breakdown = true}}, .peak = 0});
     profile_.complete = false;
-    if (profile_.warnings.empty()) profile_.warnings.emplace_back("no process was recorded");
+    if (profile_.warnings.empty()) {
+      profile_.warnings.emplace_back(settings_.jvm ? kNoJvmWarning : "no process was recorded");
+    }
+  } else if (settings_.sample_bytes != 0) {
+    profile_.warnings.insert(profile_.warnings.begin(), estimate_warning(settings_.sample_bytes));
   }
   std::ranges::stable_sort(processes, {}, &Process::start_microseconds);
   const std::uint64_t first_start = processes.front().start_microseconds;
   for (Process& process : processes) process.start_microseconds -= first_start;
 
-  symbolizer.name_frames(profile_);
+  if (!settings_.jvm) symbolizer.name_frames(profile_);
   if (profile_.subject == Subject::heap_blocks) {
     strip_allocator_frames(profile_);
     mark_runtime_sites(profile_);

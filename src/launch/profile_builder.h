@@ -6,6 +6,7 @@
 
 #include "launch/census.h"
 #include "launch/follower.h"
+#include "launch/jvm/java_reader.h"
 #include "launch/keep_largest.h"
 #include "launch/reading/code_importer.h"
 #include "symbols/symbolizer.h"
@@ -50,6 +51,7 @@ class ProfileBuilder : public Follower {
   std::filesystem::path folder_;
   Profile profile_;
   SharedCode code_{profile_};
+  std::optional<JavaReader> java_;
   std::map<std::uint32_t, Gathered> gathered_;  // By the number of the ledger.
   KeepLargest kept_{512 << 20, 16};
   std::uint64_t left_out_ = 0;

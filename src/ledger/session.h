@@ -21,13 +21,15 @@ inline constexpr std::uint32_t kMaxStacks = 12'000'000;
 struct Settings {
   std::uint32_t depth = 0;
   std::uint32_t max_stacks = 0;
+  std::uint32_t sample_bytes = 0;  // A JVM reports one object in about so many bytes, or all.
   bool follow_forks = false;
   bool follow_execs = false;         // Without `follow_forks`, only those of the first process.
   bool order_by_cycles = false;      // The kernel trusts the CPUs' cycle counters to agree.
   bool journal = false;              // The launcher wants every event, in order.
   bool free_libc_at_exit = false;    // As Massif does.
   bool free_libcxx_at_exit = false;  // Likewise.
-  bool check_stacks = false;         // Against libunwind.
+  bool check_stacks = false;         // Against libunwind, or JVMTI.
+  bool jvm = false;                  // Record the Java heaps of JVMs, and nothing else.
   bool pages = false;                // Record mappings, not blocks.
 };
 

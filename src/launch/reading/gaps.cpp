@@ -53,7 +53,10 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
                      "totals are exact; --max-stacks keeps more",
                      settings.max_stacks)});
   }
-  if (settings.check_stacks && header.stacks_checked == 0) {
+  if (settings.jvm && (settings.check_stacks || header.stacks_wrong != 0)) {
+    gaps.push_back({fmt::format("{} of {} checked stacks differ from JVMTI's", header.stacks_wrong,
+                                header.stacks_checked)});
+  } else if (settings.check_stacks && header.stacks_checked == 0) {
     gaps.push_back({"no stack was checked: libunwind.so.8 is missing, or nothing was allocated"});
   } else if (settings.check_stacks) {
     gaps.push_back({fmt::format("{} of {} stacks differ from libunwind's", header.stacks_wrong,

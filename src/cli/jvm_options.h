@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "ledger/session.h"
+
+namespace cairn::cli {
+
+// Adds --jvm and --sample to `cairn run`, after its other options.
+void add_jvm_options(CLI::App& run, ledger::Settings& settings);
+
+// Once the options are parsed.
+void apply_jvm_defaults(const CLI::App& run, ledger::Settings& settings);
+
+}  // namespace cairn::cli

@@ -1,0 +1,149 @@
+#include "guest/jvm/agent.h"
+
+#include <fmt/format.h>
+
+#include "base/plain_text.h"
+#include "guest/jvm/exactness.h"
+#include "guest/jvm/java_helpers.h"
+
+namespace cairn::jvm {
+namespace {
+
+void print_warning(const std::string& clause) {
+  std::fprintf(stderr, "cairn: warning: %s\n", printable(clause).c_str());
+}
+
+}  // namespace
+
+Agent::Agent(jvmtiEnv& jvmti, Options options, std::unique_ptr<JavaLedger> books,
+             bool is_on_its_own)
+    : jvmti_(jvmti),
+      options_(std::move(options)),
+      books_(std::move(books)),
+      catalog_(jvmti, *books_, options_.settings),
+      sites_{jvmti, *books_, catalog_, options_.settings} {
+  if (is_on_its_own) report_.emplace(options_, *books_);
+  ::pthread_key_create(&recorder_key_, [](void* value) {
+    auto* const recorder = static_cast<Recorder*>(value);
+    const std::lock_guard lock(recorder->agent.recorders_mutex_);
+    recorder->agent.idle_recorders_.push_back(recorder);
+  });
+}
+
+void Agent::warn(const std::string& clause, bool is_loss) {
+  books_->add_warning(clause, is_loss);
+  if (report_) print_warning(clause);
+}
+
+void Agent::enable(jvmtiEvent event) {
+  jvmti_.SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
+}
+
+void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
+                     void(JNICALL* hook)(JNIEnv*, jobject)) {
+  const std::uint32_t sample_bytes = options_.settings.sample_bytes;
+  const HotSpot hotspot(jvmti_);
+  for (const Doubt& doubt : doubts_about(hotspot, sample_bytes != 0)) {
+    warn(doubt.clause, doubt.is_loss);
+  }
+  if (options_.uses_internals) sites_.layout = FrameLayout::of(hotspot, jni, thread);
+  liveness_.emplace(*books_, sample_bytes,
+                    options_.uses_internals ? hotspot.plain_collections() : nullptr);
+  if (!liveness_->is_plain()) {
+    // A concurrent collector's threads are gone by the time of the JVM's death.
+    add_last_shutdown_hook(jni, hook);
+    if (!start_agent_thread(jvmti_, jni, "cairn sweeper", sweep)) throw std::bad_alloc();
+  }
+  if (report_) {
+    report_->write_header();
+    report_->thread_number(jvmti_, jni);
+    for (const jvmtiEvent event :
+         {JVMTI_EVENT_THREAD_START, JVMTI_EVENT_THREAD_END, JVMTI_EVENT_DATA_DUMP_REQUEST}) {
+      enable(event);
+    }
+  }
+  enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
+  // Until a thread takes a new allocation buffer, it reports nothing. This takes the old ones away.
+  if (sample_bytes == 0) jvmti_.ForceGarbageCollection();
+  for (const jvmtiEvent event : {JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
+                                 JVMTI_EVENT_RESOURCE_EXHAUSTED, JVMTI_EVENT_VM_DEATH}) {
+    enable(event);
+  }
+}
+
+Agent::Recorder& Agent::recorder_for_this_thread() {
+  if (void* const own = ::pthread_getspecific(recorder_key_)) return *static_cast<Recorder*>(own);
+  const std::lock_guard lock(recorders_mutex_);
+  if (idle_recorders_.empty()) {
+    recorders_.push_back({*this, SiteFinder(sites_), liveness_->add_nursery()});
+    idle_recorders_.reserve(recorders_.size());  // So that the end of a thread cannot fail.
+    idle_recorders_.push_back(&recorders_.back());
+  }
+  Recorder* const recorder = idle_recorders_.back();
+  idle_recorders_.pop_back();
+  ::pthread_setspecific(recorder_key_, recorder);
+  return *recorder;
+}
+
+void Agent::on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes) {
+  Recorder& recorder = recorder_for_this_thread();
+  const std::uint32_t thread = options_.is_by_thread ? report_->thread_number(jvmti_, jni) : 0;
+  liveness_->track(jni, recorder.nursery, object, recorder.finder.find(jni, type, thread), bytes);
+}
+
+void Agent::on_sweeper_start(JNIEnv& jni) {
+  while (!is_stopped_) liveness_->sweep(jni);
+}
+
+void Agent::on_out_of_memory(JNIEnv& jni, jint flags, std::string_view description) {
+  if ((flags & JVMTI_RESOURCE_EXHAUSTED_OOM_ERROR) == 0) return;
+  if ((flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) != 0) liveness_->on_heap_full(jni);
+  if (has_run_out_.exchange(true)) return;
+  const std::string error = fmt::format("OutOfMemoryError: {}", description);
+  books_->add_mark(error);
+  books_->add_warning("it met an " + error, false);
+}
+
+void Agent::on_death(JNIEnv& jni) {
+  const bool can_tell = liveness_->is_plain() || books_->state().has_last_collection != 0;
+  if (!can_tell || (report_ && !options_.dumps_on_exit)) return;
+  write_last_report(liveness_->collect(jvmti_, jni, true));
+}
+
+void Agent::on_exit(int status) {
+  ledger::Header& header = books_->header();
+  header.exit_status = static_cast<std::uint32_t>(status);
+  ledger::publish(header.has_exited, 1);
+  if (!report_ || !liveness_ || !options_.dumps_on_exit || has_last_report_) return;
+  try {
+    print_warning("the JVM ended without a last collection, so some garbage may count as live");
+    std::vector<ledger::Count> live;
+    for (const auto& site : books_->rows<ledger::JavaSite>(ledger::kJavaSites)) {
+      live.push_back(site.uncollected());
+    }
+    write_last_report(live);
+  } catch (const std::exception&) {
+    std::fputs("HPROF ERROR: there is no memory left for the report\n", stderr);
+  }
+}
+
+void Agent::write_last_report(std::span<const ledger::Count> live) {
+  if (!report_ || has_last_report_.exchange(true)) return;
+  report_->write_sites(live);
+  const ledger::Header& header = books_->header();
+  if (header.gaps.shortened_stacks != 0) {
+    print_warning("there were too many distinct traces, so later ones are shortened");
+  }
+  if (options_.settings.check_stacks || header.stacks_wrong != 0) {
+    print_warning(fmt::format("{} of {} checked stacks differ from JVMTI's", header.stacks_wrong,
+                              header.stacks_checked));
+  }
+}
+
+void Agent::stop(ledger::Trouble trouble) {
+  if (is_stopped_.exchange(true)) return;
+  books_->header().trouble = trouble;
+  if (report_) std::fputs("cairn: warning: recording stopped early, for lack of memory\n", stderr);
+}
+
+}  // namespace cairn::jvm

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <jvmti.h>
+#include <pthread.h>
+
+#include <memory>
+#include <optional>
+
+#include "guest/jvm/hprof_report.h"
+#include "guest/jvm/liveness.h"
+#include "guest/jvm/options.h"
+#include "guest/jvm/site_finder.h"
+
+namespace cairn::jvm {
+
+// What the agent does at each event. There is one, and it is never destroyed.
+class Agent {
+ public:
+  // On its own, it writes HPROF's text. Throws an Error if it cannot.
+  Agent(jvmtiEnv& jvmti, Options options, std::unique_ptr<JavaLedger> books, bool is_on_its_own);
+
+  bool is_on_its_own() const { return report_.has_value(); }
+  void warn(const std::string& clause, bool is_loss);
+
+  // Runs an event's work, unless recording has stopped. A failure stops it, and the program runs
+  // on.
+  template <class Work>
+  void unless_stopped(const Work& work) {
+    if (is_stopped_.load(std::memory_order_relaxed)) return;
+    try {
+      work();
+    } catch (const NoSpace&) {
+      stop(ledger::Trouble::no_space);
+    } catch (const std::exception&) {
+      stop(ledger::Trouble::no_memory);
+    }
+  }
+
+  // `sweep` must call on_sweeper_start, and `hook` on_last_hook.
+  void on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
+                void(JNICALL* hook)(JNIEnv*, jobject));
+  void on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes);
+  void on_pause_end() { liveness_->on_pause_end(); }
+  void on_sweeper_start(JNIEnv& jni);
+  void on_out_of_memory(JNIEnv& jni, jint flags, std::string_view description);
+  void on_thread_start(JNIEnv& jni) { report_->thread_number(jvmti_, jni); }
+  void on_thread_end(JNIEnv& jni) { report_->end_thread(jvmti_, jni); }
+  void on_dump_request(JNIEnv& jni) {
+    report_->write_sites(liveness_->collect(jvmti_, jni, false));
+  }
+  void on_last_hook(JNIEnv& jni) { liveness_->collect(jvmti_, jni, true); }
+  void on_death(JNIEnv& jni);
+  // Even after recording has stopped. The JVM may be gone, or may never have had its death.
+  void on_exit(int status);
+
+ private:
+  // When its thread ends, it serves the next one, with all that it has learned.
+  struct Recorder {
+    Agent& agent;
+    SiteFinder finder;
+    Nursery& nursery;
+  };
+
+  Recorder& recorder_for_this_thread();
+  void enable(jvmtiEvent event);
+  void write_last_report(std::span<const ledger::Count> live);
+  void stop(ledger::Trouble trouble);
+
+  jvmtiEnv& jvmti_;
+  const Options options_;
+  const std::unique_ptr<JavaLedger> books_;
+  Catalog catalog_;
+  SiteContext sites_;
+  std::optional<Liveness> liveness_;
+  std::optional<HprofReport> report_;
+  std::atomic<bool> is_stopped_ = false;
+  std::atomic<bool> has_run_out_ = false;
+  std::atomic<bool> has_last_report_ = false;
+
+  pthread_key_t recorder_key_{};
+  std::mutex recorders_mutex_;
+  std::deque<Recorder> recorders_;
+  std::vector<Recorder*> idle_recorders_;
+};
+
+}  // namespace cairn::jvm

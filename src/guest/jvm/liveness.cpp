@@ -1,0 +1,183 @@
+#include "guest/jvm/liveness.h"
+
+#include <algorithm>
+
+namespace cairn::jvm {
+namespace {
+
+constexpr std::uint64_t kAllEpochs = UINT64_MAX;
+
+void add_to(ledger::Count& sum, ledger::Count count) {
+  sum = {sum.bytes + count.bytes, sum.blocks + count.blocks};
+}
+
+// A reference is the address of a pointer, with its kind in the lowest bits.
+bool is_cleared(jweak reference) {
+  return *reinterpret_cast<void* const*>(reinterpret_cast<std::uintptr_t>(reference) & ~3UL) ==
+         nullptr;
+}
+
+template <class Objects>
+bool probe_finds_dead(JNIEnv& jni, const Objects& objects, std::size_t probes) {
+  // An odd step, as programs allocate in cycles.
+  for (std::size_t index = 0; index < objects.size(); index += objects.size() / probes | 1) {
+    if (jni.IsSameObject(objects[index].object, nullptr) == JNI_TRUE) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Liveness::Liveness(JavaLedger& books, std::uint32_t sample_bytes,
+                   const volatile unsigned* plain_collections)
+    : books_(books),
+      sites_(books.start_of<ledger::JavaSite>(ledger::kJavaSites)),
+      sample_bytes_(sample_bytes),
+      collections_(plain_collections),
+      collections_seen_(is_plain() ? *collections_ : 0),
+      timeline_(books) {}
+
+Nursery& Liveness::add_nursery() {
+  const std::lock_guard lock(lists_mutex_);
+  return nurseries_.emplace_back();
+}
+
+void Liveness::track(JNIEnv& jni, Nursery& nursery, jobject object, std::uint32_t site,
+                     jlong bytes) {
+  const Tracked tracked{jni.NewWeakGlobalRef(object), site,
+                        static_cast<std::uint32_t>(bytes / Tracked::kWordBytes)};
+  if (tracked.object == nullptr) {
+    jni.ExceptionClear();
+    throw std::bad_alloc();
+  }
+  const ledger::Count count = tracked.count(sample_bytes_);
+  ledger::Count& allocated = sites_[site].allocated;
+  std::atomic_ref(allocated.blocks).fetch_add(count.blocks, std::memory_order_relaxed);
+  std::atomic_ref(allocated.bytes).fetch_add(count.bytes, std::memory_order_relaxed);
+  // Whoever makes references also deletes them, so that they cannot pile up.
+  if (nursery.add(tracked, epoch_.load(std::memory_order_relaxed))) release_some(jni);
+}
+
+void Liveness::on_pause_end() {
+  ++epoch_;
+  if (!is_plain()) return epoch_.notify_one();
+  const std::lock_guard lock(census_mutex_);
+  // Some of G1's pauses collect nothing, and new garbage would pass for survivors.
+  if (std::exchange(collections_seen_, +*collections_) == *collections_) return;
+  gather_batches();
+  take_census(kAllEpochs, is_cleared);
+}
+
+void Liveness::sweep(JNIEnv& jni) {
+  constexpr std::size_t kSurvivorProbes = 256;
+  epoch_.wait(epoch_swept_);
+  epoch_swept_ = epoch_;
+  {
+    const std::lock_guard lock(census_mutex_);
+    gather_batches();
+    const std::uint64_t epochs = epochs_collected(jni);
+    if (epochs != 0 || probe_finds_dead(jni, survivors_, kSurvivorProbes)) {
+      take_census_by_jni(jni, epochs);
+    }
+  }
+  while (release_some(jni)) {
+  }
+}
+
+void Liveness::on_heap_full(JNIEnv& jni) {
+  if (is_plain()) return;
+  const std::lock_guard lock(census_mutex_);
+  gather_batches();
+  take_census_by_jni(jni, kAllEpochs);
+}
+
+std::vector<ledger::Count> Liveness::collect(jvmtiEnv& jvmti, JNIEnv& jni, bool is_last) {
+  const std::uint32_t epochs = ++epoch_;
+  const bool is_over = ledger::load(books_.state().has_last_collection) != 0;
+  if (!is_over) jvmti.ForceGarbageCollection();
+  const std::lock_guard lock(census_mutex_);
+  if (!is_plain()) {
+    gather_batches();
+    take_census_by_jni(jni, epochs);
+  }
+  if (is_last) ledger::publish(books_.state().has_last_collection, 1);
+  return live_;
+}
+
+void Liveness::gather_batches() {
+  const std::lock_guard lock(lists_mutex_);
+  for (Nursery& nursery : nurseries_) {
+    std::ranges::move(nursery.take(), std::back_inserter(batches_));
+  }
+}
+
+// A concurrent collector has several pauses in a cycle, and spares whatever is allocated meanwhile.
+// But if it has collected one object of an epoch, it has been over that epoch and all before it.
+std::uint64_t Liveness::epochs_collected(JNIEnv& jni) const {
+  constexpr std::size_t kBatchProbes = 16;
+  std::uint64_t epochs = 0;
+  for (const Batch& batch : batches_) {
+    if (batch.epoch >= epochs && probe_finds_dead(jni, batch.objects, kBatchProbes)) {
+      epochs = batch.epoch + 1;
+    }
+  }
+  return epochs;
+}
+
+template <class IsDead>
+void Liveness::take_census(std::uint64_t epochs, const IsDead& is_dead) {
+  if (books_.state().has_last_collection != 0) return;
+  live_.resize(books_.rows<ledger::JavaSite>(ledger::kJavaSites).size());
+  const auto note_death = [&](const Tracked& tracked, ledger::Count count) {
+    add_to(sites_[tracked.site].collected, count);
+    moved_bytes_ += count.bytes;
+    bury(tracked.object);
+  };
+  std::erase_if(survivors_, [&](const Tracked& tracked) {
+    if (!is_dead(tracked.object)) return false;
+    const ledger::Count count = tracked.count(sample_bytes_);
+    live_[tracked.site] = live_[tracked.site] - count;
+    note_death(tracked, count);
+    return true;
+  });
+  std::erase_if(batches_, [&](Batch& batch) {
+    if (batch.epoch >= epochs) return false;
+    for (const Tracked& tracked : std::exchange(batch.objects, {})) {
+      const ledger::Count count = tracked.count(sample_bytes_);
+      moved_bytes_ += count.bytes;
+      if (is_dead(tracked.object)) {
+        note_death(tracked, count);
+      } else {
+        add_to(live_[tracked.site], count);
+        survivors_.push_back(tracked);
+      }
+    }
+    return true;
+  });
+  timeline_.add(moved_bytes_, live_);
+}
+
+void Liveness::take_census_by_jni(JNIEnv& jni, std::uint64_t epochs) {
+  take_census(epochs, [&](jweak object) { return jni.IsSameObject(object, nullptr) == JNI_TRUE; });
+}
+
+void Liveness::bury(jweak object) {
+  constexpr std::size_t kGraveObjects = 2 * Nursery::kBatchObjects;
+  if (burying_.empty()) burying_.reserve(kGraveObjects);
+  burying_.push_back(object);
+  if (burying_.size() < kGraveObjects) return;
+  const std::lock_guard lock(lists_mutex_);
+  dead_.push_back(std::exchange(burying_, {}));
+}
+
+bool Liveness::release_some(JNIEnv& jni) {
+  std::unique_lock lock(lists_mutex_);
+  if (dead_.empty()) return false;
+  const std::vector<jweak> objects = std::move(dead_.front());
+  dead_.pop_front();
+  lock.unlock();
+  for (jweak object : objects) jni.DeleteWeakGlobalRef(object);
+  return true;
+}
+
+}  // namespace cairn::jvm
