@@ -4,6 +4,10 @@
 
 #include "expect.h"
 
+#ifndef HEADER
+#define HEADER 0
+#endif
+
 #ifdef POOL
 constexpr size_t kChunk = 1 << 16;
 static std::mutex mutex;
