@@ -6,6 +6,7 @@
 
 #include "analysis/allocator_frames.h"
 #include "analysis/function_name.h"
+#include "analysis/java_code.h"
 #include "analysis/name_list.h"
 
 namespace cairn {
@@ -153,6 +154,7 @@ Relevance relevance_of(const Profile& profile, const CodePlace& place) {
   const Module& module = profile.modules[place.module];
   const std::string_view function = profile.strings[place.location.function];
   const std::string_view file = profile.strings[place.location.file];
+  if (profile.subject == Subject::java_objects) return java_relevance(function, file);
   const std::string_view name = without_signature(function);
   const bool has_folder = file.find('/') != std::string_view::npos;
   const bool in_library =
@@ -184,6 +186,12 @@ std::string name_of(const Profile& profile, const CodePlace& place) {
     return profile.subject == Subject::pages ? "(mapped at the start)" : "(unknown)";
   }
   return fmt::format("{}+{:#x}", file_name_of(profile.modules[place.module].path), place.offset);
+}
+
+std::string brief_name_of(const Profile& profile, const CodePlace& place) {
+  const std::string name = name_of(profile, place);
+  return profile.subject == Subject::java_objects ? std::string(without_package(name))
+                                                  : short_function_name(name);
 }
 
 bool is_system_module(std::string_view path) {

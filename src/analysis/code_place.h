@@ -39,6 +39,9 @@ Relevance relevance_of(const Profile& profile, const CodePlace& place);
 // The function's whole name, or else module+0xoffset.
 std::string name_of(const Profile& profile, const CodePlace& place);
 
+// The same for a narrow column: without a signature, template arguments or a Java package.
+std::string brief_name_of(const Profile& profile, const CodePlace& place);
+
 // Whether the system's packages own this executable or library.
 bool is_system_module(std::string_view path);
 

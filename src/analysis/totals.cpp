@@ -39,6 +39,7 @@ Totals totals_of(const Profile& profile, const Process& process) {
   }
   if (profile.has_counts) {
     add_counts(process, totals);
+    if (profile.subject == Subject::java_objects) totals.short_lived_blocks.reset();
   } else {
     for (const Snapshot& snapshot : process.timeline) {
       totals.peak_total_bytes = std::max(totals.peak_total_bytes, snapshot.total_bytes());

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "analysis/name_list.h"
 #include "base/plain_text.h"
 #include "text/units.h"
 
@@ -40,13 +41,36 @@ void hint_at_names(const Profile& profile, std::uint64_t heap_bytes, Findings& f
                                        how_to_get_names(module)));
 }
 
+bool has_jvm(const Profile& profile) {
+  return std::ranges::any_of(profile.modules, [](const Module& module) {
+    return is_any(file_name_of(module.path), {"libjvm.so", "libjli.so"});
+  });
+}
+
+// Unless the heap was never higher than at the end, of which either a warning speaks, or it is
+// exact.
+void explain_java_peak(const Process& process, Findings& findings) {
+  if (process.timeline.empty() ||
+      findings.totals.peak_bytes == process.timeline.back().heap_bytes) {
+    return;
+  }
+  findings.hints.emplace_back(
+      "The peak is the most that any garbage collection left. One of the young generation also "
+      "leaves the old objects that have died.");
+}
+
 }  // namespace
 
 Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders) {
   Findings findings{totals_of(profile, process), peak_with_breakdown(process)};
   findings.resident = largest_resident(process);
-  if (findings.resident && findings.resident->is_mostly_not_heap() &&
-      profile.subject == Subject::heap_blocks) {
+  if (profile.subject == Subject::java_objects) {
+    explain_java_peak(process, findings);
+  } else if (has_jvm(profile)) {
+    findings.hints.emplace_back(
+        "This is a JVM's native memory. For its Java objects: cairn run --jvm");
+  } else if (findings.resident && findings.resident->is_mostly_not_heap() &&
+             profile.subject == Subject::heap_blocks) {
     findings.hints.emplace_back(
         "Most resident memory is not heap. To see who maps it: cairn run --pages");
   }
@@ -56,6 +80,10 @@ Findings findings_of(const Profile& profile, const Process& process, std::size_t
     hint_at_names(profile, process.timeline[*snapshot].heap_bytes, findings);
   }
   return findings;
+}
+
+std::string_view block_noun(const Profile& profile) {
+  return profile.subject == Subject::java_objects ? "object" : "block";
 }
 
 std::string describe_ending(const Ending& ending) {

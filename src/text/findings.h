@@ -21,6 +21,9 @@ struct Findings {
 
 Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders);
 
+// "block", or "object".
+std::string_view block_noun(const Profile& profile);
+
 // "exited with status 1", "killed by SIGSEGV". Empty if it is not known.
 std::string describe_ending(const Ending& ending);
 

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/function_name.h"
 #include "base/plain_text.h"
+#include "text/findings.h"
 #include "text/units.h"
 
 namespace cairn {
 namespace {
 
 std::string short_name_of(const Profile& profile, const CodePlace& place) {
-  return printable(short_function_name(name_of(profile, place)));
+  return printable(brief_name_of(profile, place));
 }
 
 // "parser.cpp:42", or else the module, unless the name already gives that.
@@ -68,7 +68,7 @@ class HolderRows {
              std::size_t width)
       : profile_(profile),
         heap_bytes_(heap_bytes),
-        blocks_columns_(format_count(most_blocks, "block").size()),
+        blocks_columns_(format_count(most_blocks, block_noun(profile)).size()),
         indent_(columns_of(figures({}).front().text) + columns_of(figures({}).back().text)),
         room_(width - std::min(width, indent_)) {}
 
@@ -102,9 +102,9 @@ class HolderRows {
 
  private:
   std::vector<Span> figures(const Amount& live) const {
-    const std::string blocks =
-        fmt::format("{:>{}}  ", format_count(live.blocks, "block") + (live.blocks == 1 ? " " : ""),
-                    blocks_columns_);
+    const std::string blocks = fmt::format(
+        "{:>{}}  ", format_count(live.blocks, block_noun(profile_)) + (live.blocks == 1 ? " " : ""),
+        blocks_columns_);
     return {{fmt::format("{:>10}", format_bytes(live.bytes)), Style::strong},
             {fmt::format("{:>6}  {}", format_share(live.bytes, heap_bytes_),
                          profile_.has_counts ? blocks : "")}};

@@ -126,7 +126,8 @@ class SummaryPage {
     }
     if (totals.live_at_end) {
       const Amount& live = *totals.live_at_end;
-      std::string detail = "in " + format_count(live.blocks, is_of_pages() ? "mapping" : "block");
+      std::string detail =
+          "in " + format_count(live.blocks, is_of_pages() ? "mapping" : block_noun(profile_));
       if (const std::uint64_t kept = totals.kept_by_runtime.value_or(Amount()).bytes) {
         detail += fmt::format(", besides {} that the runtime keeps", format_bytes(kept));
       }

@@ -138,7 +138,8 @@ std::string render_summary_json(const Profile& profile, std::size_t process) {
   Json json = {{"complete", profile.complete},
                {"warnings", profile.warnings},
                {"hints", findings.hints},
-               {"subject", profile.subject == Subject::pages ? "pages" : "heap"}};
+               {"subject", std::array{"heap", "pages", "java"}[index_of(profile.subject)]},
+               {"estimated", profile.sample_interval_bytes != 0}};
   json.update(process_json(profile, process, findings.totals));
   json["resident"] = resident_json(findings.resident);
   Json& marks = json["marks"] = Json::array();

@@ -101,7 +101,9 @@ void TopView::show_heading(const TopOptions& options, Screen& screen) const {
                               format_bytes(sample.heap_bytes), format_bytes(sample.anonymous_bytes),
                               format_bytes(sample.file_bytes), format_bytes(sample.stack_bytes))}});
   }
-  if (!profile_.complete) {
+  // A JVM's first warning says that it is sampled, or how old its figures are.
+  const bool is_java = profile_.subject == Subject::java_objects;
+  if (!profile_.complete || (is_java && !profile_.warnings.empty())) {
     screen.paragraph({"Warning: ", Style::warning}, printable(profile_.warnings.front()));
   }
 }

@@ -6,7 +6,6 @@
 #include <iterator>
 
 #include "analysis/blame.h"
-#include "analysis/function_name.h"
 #include "base/plain_text.h"
 
 namespace cairn {
@@ -40,7 +39,7 @@ std::string frame_cell_text(const Profile& profile, const Frame& frame) {
   std::string text;
   for (const CodePlace& place : places_of(profile, frame)) {
     if (!text.empty()) text += kCalledFrom;
-    text += short_function_name(name_of(profile, place));
+    text += brief_name_of(profile, place);
     if (place.location.line == 0) continue;
     text += fmt::format(" ({}:{})", file_name_of(profile.strings[place.location.file]),
                         place.location.line);

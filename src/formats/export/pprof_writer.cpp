@@ -150,7 +150,10 @@ class PprofEncoder {
     for (const auto& [key, id] : functions_) {
       protozero::pbf_writer function(message_, pprof::function);
       function.add_uint64(pprof::function_id, id);
-      function.add_uint64(pprof::function_name, text_id(short_function_name(strings_[key.first])));
+      const bool is_java = profile_.subject == Subject::java_objects;
+      function.add_uint64(
+          pprof::function_name,
+          is_java ? index_of(key.first) : text_id(short_function_name(strings_[key.first])));
       function.add_uint64(pprof::function_system_name, index_of(key.first));
       function.add_uint64(pprof::function_filename, text_id(profile_.strings[key.second]));
     }

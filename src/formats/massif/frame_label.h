@@ -12,6 +12,8 @@ namespace cairn {
 
 inline constexpr std::string_view kHeapRootLabel =
     "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.";
+inline constexpr std::string_view kJavaRootLabel =
+    "(heap allocation functions) Java objects that were left after a garbage collection";
 inline constexpr std::string_view kPagesRootLabel =
     "(page allocation syscalls) mmap/mremap/brk, --alloc-fns, etc.";
 

@@ -44,6 +44,7 @@ class TreeWording {
 
   std::string label_without_frame(const HeapNode& node) const {
     if (node.kind == HeapNode::Kind::root) {
+      if (profile_.subject == Subject::java_objects) return std::string(kJavaRootLabel);
       return std::string(profile_.subject == Subject::pages ? kPagesRootLabel : kHeapRootLabel);
     }
     if (node.kind == HeapNode::Kind::no_callers)
@@ -83,6 +84,10 @@ MassifSeries massif_series(const Profile& profile, const Process& process,
                            const MassifFileOptions& options) {
   MassifSeries series;
   series.header = header_of(process, options);
+  if (profile.sample_interval_bytes != 0) {
+    series.header.description =
+        fmt::format(" --sample={} (every amount is an estimate)\n", profile.sample_interval_bytes);
+  }
   series.time_unit = choose_time_unit(profile, options.time_unit);
   series.labels = &profile.strings;
   const std::vector<SelectedSnapshot> selection =
