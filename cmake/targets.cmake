@@ -37,3 +37,13 @@ function(cairn_tests name)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES LABELS ${name} TIMEOUT 300)
 endfunction()
+
+# cairn_npm_packages(TARGET FOLDER): a target that installs what FOLDER's lock file names.
+function(cairn_npm_packages target folder)
+  find_program(NPM npm REQUIRED)
+  add_custom_command(OUTPUT ${folder}/node_modules/.package-lock.json
+    COMMAND ${NPM} ci --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+    DEPENDS ${folder}/package-lock.json
+    WORKING_DIRECTORY ${folder})
+  add_custom_target(${target} DEPENDS ${folder}/node_modules/.package-lock.json)
+endfunction()

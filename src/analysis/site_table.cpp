@@ -132,6 +132,14 @@ SiteTable tabulate_sites(const Profile& profile, const Process& process, const B
   return table;
 }
 
+Table<SiteId, StackId> trace_sites(const Profile& profile, const Process& process,
+                                   SiteTable& table) {
+  TraceMaker maker(profile, table, SiteTableOptions().depth);
+  Table<SiteId, StackId> traces;
+  for (const Site& site : process.sites) traces.add(maker.trace_of(site.stack));
+  return traces;
+}
+
 std::string_view usual_moment_for_sites(const Profile& profile) {
   return profile.subject == Subject::java_objects ? "exit" : "peak";
 }

@@ -52,6 +52,10 @@ struct SiteTable {
 SiteTable tabulate_sites(const Profile& profile, const Process& process, const Breakdown& live,
                          const SiteTableOptions& options);
 
+// The whole trace of every site, which it adds to an empty table's traces and places.
+Table<SiteId, StackId> trace_sites(const Profile& profile, const Process& process,
+                                   SiteTable& table);
+
 // A JVM's table is taken at the exit, as HPROF's was; any other at the peak.
 std::string_view usual_moment_for_sites(const Profile& profile);
 

@@ -17,6 +17,7 @@ void add_snapshot_command(CLI::App& app);
 void add_top_command(CLI::App& app);
 void add_summary_command(CLI::App& app);
 void add_sites_command(CLI::App& app);
+void add_report_command(CLI::App& app);
 void add_export_command(CLI::App& app);
 void add_print_command(CLI::App& app, std::span<char* const> argv);  // It echoes its arguments.
 

@@ -15,6 +15,7 @@
 #include "launch/output_name.h"
 #include "launch/profile_builder.h"
 #include "launch/recording_reader.h"
+#include "report/browser.h"
 #include "text/summary.h"
 
 namespace cairn::cli {
@@ -23,6 +24,7 @@ namespace {
 struct RunArguments {
   std::string output;
   bool no_children = false;
+  bool open = false;
   LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 200'000, .follow_execs = true}};
 };
 
@@ -72,7 +74,7 @@ std::string try_to_write(const Profile& profile, const std::string& name,
 
 // Returns whether the profile was written.
 bool report(const std::function<Profile()>& make_profile, const std::string& name,
-            const std::filesystem::path& fallback) {
+            const std::filesystem::path& fallback, bool open) {
   std::string summary;
   std::string failure;
   try {
@@ -82,6 +84,7 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
     SummaryOptions options = summary_options_for(STDERR_FILENO);
     if (failure.empty()) options.file = name;
     summary = render_summary(profile, options);
+    if (open) summary += write_and_open_report(profile, name);
   } catch (const std::exception& error) {
     failure = fmt::format("cannot make the profile: {}", error.what());
   }
@@ -107,8 +110,9 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
   const auto whole = [&] { return builder.build(collector.census(), symbolizer, command); };
   const auto so_far = [&] { return profile_so_far(builder, collector, symbolizer, command); };
   const bool has_descendants = collector.has_processes();
-  const bool is_written = has_descendants ? report(so_far, name, {})
-                                          : report(whole, name, unwritten_profile_in(folder));
+  const bool is_written = has_descendants
+                              ? report(so_far, name, {}, arguments.open)
+                              : report(whole, name, unwritten_profile_in(folder), arguments.open);
   if (!is_written) {
     std::fprintf(stderr, "cairn: nothing is lost: the recording is kept in %s\n%s",
                  printable(folder.string()).c_str(), how_to_keep_recording(folder, name).c_str());
@@ -150,6 +154,8 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
       ->capture_default_str();
   command.add_flag("--no-children", arguments->no_children,
                    "Record only the program, and leave its children a clean environment");
+  command.add_flag("--open", arguments->open,
+                   "Also write the HTML report, and open it in a browser");
   command.add_flag("--pages", settings.pages,
                    "Record mapped pages (mmap, mremap, brk) in place of heap blocks");
   command.add_flag(

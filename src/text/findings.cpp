@@ -62,6 +62,11 @@ void explain_java_peak(const Process& process, Findings& findings) {
 }  // namespace
 
 Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders) {
+  return findings_of(profile, Blame(profile), process, max_holders);
+}
+
+Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
+                     std::size_t max_holders) {
   Findings findings{totals_of(profile, process), peak_with_breakdown(process)};
   findings.resident = largest_resident(process);
   if (profile.subject == Subject::java_objects) {
@@ -75,8 +80,8 @@ Findings findings_of(const Profile& profile, const Process& process, std::size_t
         "Most resident memory is not heap. To see who maps it: cairn run --pages");
   }
   if (const std::optional<std::size_t> snapshot = findings.holders_snapshot) {
-    findings.holders = find_holders(profile, Blame(profile), process,
-                                    breakdown_at(process, *snapshot), max_holders);
+    findings.holders =
+        find_holders(profile, blame, process, breakdown_at(process, *snapshot), max_holders);
     hint_at_names(profile, process.timeline[*snapshot].heap_bytes, findings);
   }
   return findings;

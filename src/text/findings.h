@@ -20,6 +20,9 @@ struct Findings {
 };
 
 Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders);
+// For several processes, which can share one Blame.
+Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
+                     std::size_t max_holders);
 
 // "block", or "object".
 std::string_view block_noun(const Profile& profile);

@@ -1,0 +1,82 @@
+#include "report/report.h"
+
+#include <memory>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/plain_text.h"
+#include "base/progress.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "report/browser.h"
+
+namespace cairn::cli {
+namespace {
+
+struct ReportArguments {
+  InputOptions input;
+  std::string output;
+  bool source = false;
+  bool open = false;
+};
+
+// In the current folder, unless -o says otherwise.
+std::string page_name(const ReportArguments& arguments) {
+  if (!arguments.output.empty()) return arguments.output;
+  const std::filesystem::path file = std::filesystem::path(arguments.input.file).filename();
+  return report_name_for(file.empty() || file == "-" ? "report" : file);
+}
+
+void check_page_name(const std::string& page, const ReportArguments& arguments) {
+  if (page == "-") {
+    if (arguments.open) throw Error("--open needs a file, and -o - writes to standard output");
+    return;
+  }
+  check_output_file(page);
+  if (std::error_code ignored; std::filesystem::equivalent(arguments.input.file, page, ignored)) {
+    throw Error("-o {} would overwrite a profile that is being read", page);
+  }
+}
+
+Report make_report(const Input& input, const ReportArguments& arguments) {
+  const Progress progress("writing the page");
+  return render_report(input.profile, {.process = input.process,
+                                       .filters = filter_arguments(arguments.input.filters),
+                                       .with_sources = arguments.source});
+}
+
+void write_report(const ReportArguments& arguments) {
+  const std::string page = page_name(arguments);
+  check_page_name(page, arguments);
+  const Input input = read_input(arguments.input);
+  const Report report = make_report(input, arguments);
+  for (const std::string& warning : input.profile.warnings) print_warning(warning);
+  for (const std::string& warning : report.warnings) print_warning(warning);
+  if (page == "-") return write_stdout(report.html);
+  write_output_file(page, report.html);
+  fmt::print(stderr, "cairn: wrote {}\n", printable(page));
+  try {
+    if (arguments.open) open_in_browser(page);
+  } catch (const Error& failure) {
+    print_warning(failure.what());
+  }
+}
+
+}  // namespace
+
+void add_report_command(CLI::App& app) {
+  const auto arguments = std::make_shared<ReportArguments>();
+  CLI::App& command =
+      *app.add_subcommand("report", "Write one HTML page that needs no server or network");
+  command
+      .add_option("-o,--output", arguments->output,
+                  "The page to write (default: FILE's name with .html); - for stdout")
+      ->type_name("OUT.html");
+  command.add_flag("--source", arguments->source,
+                   "Include the source lines around your own code's calls");
+  command.add_flag("--open", arguments->open, "Open it with $BROWSER, or else xdg-open");
+  add_input_options(command, arguments->input);
+  command.callback([arguments] { write_report(*arguments); });
+}
+
+}  // namespace cairn::cli

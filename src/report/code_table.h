@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "analysis/blame.h"
+
+namespace cairn {
+
+// The names and places of a page, from any number of profiles, which must outlive it. An id costs
+// nothing: the page gets only what has been given a number.
+class CodeTable {
+ public:
+  // Stands for calls, and for types, that were pruned.
+  static constexpr PlaceId kPrunedPlace{1};
+  static constexpr StringId kPrunedType{1};
+
+  CodeTable();
+
+  PlaceId intern(const Profile& profile, const CodePlace& place);
+  StringId intern_type(std::string_view type) { return types_.intern(type); }
+  std::size_t place_count() const { return places_.size(); }
+  std::size_t type_count() const { return types_.size(); }
+
+  std::uint32_t number_of(PlaceId place);
+  std::uint32_t number_of(StringId type);
+
+  // CodeData in web/src/data.ts. Adds a warning if sources are wanted and none is found.
+  nlohmann::json to_json(bool with_sources, std::vector<std::string>& warnings);
+
+ private:
+  struct Entry {
+    const Profile* profile = nullptr;
+    CodePlace place;
+    std::uint32_t number = 0;
+  };
+  using Key = std::tuple<StringId, StringId, std::uint32_t, ModuleId, std::uint64_t, const void*>;
+
+  std::uint32_t number_of_name(std::string_view whole, std::string_view brief);
+
+  std::map<Key, PlaceId> ids_;
+  Table<PlaceId, Entry> places_{2};
+  std::vector<PlaceId> numbered_{PlaceId::none, kPrunedPlace};
+  StringTable types_;
+  StringTable whole_names_;
+  std::vector<std::string> short_names_;
+};
+
+}  // namespace cairn

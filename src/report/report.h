@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+struct ReportOptions {
+  std::size_t process = 0;           // The one that the page opens on.
+  std::vector<std::string> filters;  // Those that were applied, as they were typed.
+  bool with_sources = false;
+};
+
+struct Report {
+  std::string html;
+  std::vector<std::string> warnings;  // About the page; the profile's own are in it.
+};
+
+// One page that needs no other file.
+Report render_report(const Profile& profile, const ReportOptions& options);
+
+}  // namespace cairn

@@ -1,0 +1,258 @@
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import type { Page } from "playwright-core";
+import {
+  clickWherePointed,
+  column,
+  expectSites,
+  expectSummary,
+  figures,
+  onTimeline,
+  pointAtFrame,
+  press,
+  region,
+  report,
+  settle,
+  status,
+  visit,
+  wholeNames,
+} from "./browser";
+import { cairn, once, type Sites, shopProfile, sitesOf, summaryOf } from "./cli";
+
+const shopPage = once(() => report(shopProfile()));
+const atPeak = once(() => sitesOf(shopProfile()));
+const summary = once(() => summaryOf(shopProfile()));
+
+const through = ({ sites }: Sites, name: string) =>
+  sites.filter(({ trace }) => trace.some((place) => place.function.startsWith(name)));
+const liveBytes = (sites: Sites["sites"]) => sites.reduce((sum, site) => sum + site.live_bytes, 0);
+
+/** `cairn sites` at the snapshot that the timeline is on. */
+async function sitesAtSlider(page: Page): Promise<Sites> {
+  const snapshot = Number(await page.getByRole("slider").getAttribute("aria-valuenow"));
+  const ticks: number[] = await page.evaluate(async () => {
+    const packed = Uint8Array.from(
+      atob(document.getElementById("data")?.textContent ?? ""),
+      (letter) => letter.charCodeAt(0),
+    );
+    const data = await new Response(
+      new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")),
+    ).json();
+    return data.processes[0].timeline.at.bytes;
+  });
+  return sitesOf(shopProfile(), `--at=${ticks[snapshot]}B`);
+}
+
+export function nativeTests() {
+  it("answers on the first screen, in the summary's numbers and words", () =>
+    visit(shopPage(), async (page) => {
+      await expectSummary(page, summary());
+      const text = cairn("summary", shopProfile());
+      for (const shown of await page
+        .locator('.tile strong, .tile b, .ending, tbody tr:nth-child(-n+3) [data-column="bytes"]')
+        .allInnerTexts()) {
+        assert.ok(text.includes(shown), shown);
+      }
+      const third = await page.locator("tbody tr").nth(2).boundingBox();
+      assert.ok(third && third.y + third.height < 720);
+      assert.equal(
+        await page.evaluate(() => document.documentElement.scrollWidth > innerWidth),
+        false,
+      );
+      assert.deepEqual(await page.locator(".mark span").allInnerTexts(), ["open", "closed"]);
+      await press(page, "Exit");
+      assert.deepEqual(await figures(column(page, "bytes")), [70001]);
+    }));
+
+  it("shows a clicked moment in every view", () =>
+    visit(`${shopPage()}#unit=bytes`, async (page) => {
+      await page.mouse.click(...(await onTimeline(page, 0.3)));
+      await settle(page);
+      const then = await sitesAtSlider(page);
+      assert.ok(then.live_bytes > 0 && then.live_bytes < summary().peak_bytes);
+      assert.deepEqual(await figures(page.locator(".total")), [then.live_bytes]);
+      await press(page, "Flame graph");
+      assert.deepEqual(await status(page), [then.live_bytes]);
+      await press(page, "Sites");
+      await expectSites(page, then);
+    }));
+
+  it("shows what grew in a dragged range, and zooms to it", () =>
+    visit(`${shopPage()}#unit=bytes`, async (page) => {
+      await page.mouse.click(...(await onTimeline(page, 0.15)));
+      await settle(page);
+      const before = await sitesAtSlider(page);
+      await page.mouse.down();
+      await page.mouse.move(...(await onTimeline(page, 0.35)), { steps: 2 });
+      await page.mouse.up();
+      await settle(page);
+      const after = await sitesAtSlider(page);
+      const growth = (name: string) =>
+        liveBytes(through(after, name)) - liveBytes(through(before, name));
+      assert.match(
+        await region(page, "Holders").getByRole("heading").innerText(),
+        /^What grew from/,
+      );
+      assert.deepEqual(await figures(page.locator(".total")), [
+        after.live_bytes - before.live_bytes,
+      ]);
+      const receipts = page.locator("tbody tr", {
+        has: page.locator(".place", { hasText: "print_receipt" }),
+      });
+      assert.ok(growth("print_receipt") > 0);
+      const rows = await figures(receipts.locator('[data-column="bytes"]'));
+      assert.equal(
+        rows.reduce((a, b) => a + b),
+        growth("print_receipt"),
+      );
+
+      await press(page, "Zoom to range");
+      const width = async (selector: string) =>
+        Math.round((await page.locator(selector).boundingBox())?.width ?? -1);
+      assert.equal(await width(".selection"), await width(".scrubber"));
+      await press(page, "Whole run");
+      assert.ok((await width(".selection")) < (await width(".scrubber")) / 3);
+      await press(page, "Flame graph");
+      await page.getByLabel("Search").fill("take_order");
+      assert.deepEqual(await status(page), [
+        after.live_bytes - before.live_bytes,
+        growth("take_order"),
+      ]);
+    }));
+
+  it("draws a flame graph of every measure", () =>
+    visit(`${shopPage()}#view=flame`, async (page) => {
+      const totals = {
+        peak: summary().peak_bytes,
+        blocks: atPeak().live_objects,
+        leaked: 70001,
+        allocated: summary().allocated_bytes,
+        allocations: summary().allocations,
+        "short-lived": summary().short_lived_allocations,
+      };
+      for (const [measure, total] of Object.entries(totals)) {
+        await page.getByLabel("Measure").selectOption(measure);
+        assert.deepEqual(await pointAtFrame(page, 0, 0.5), { name: "Everything", value: total });
+      }
+    }));
+
+  it("zooms, searches, unfolds and inverts the flame graph", () =>
+    visit(`${shopPage()}#view=flame`, async (page) => {
+      const served = { name: "serve(Shop&)", value: liveBytes(through(atPeak(), "serve")) };
+      assert.equal((await pointAtFrame(page, 1, 0.1)).name, "main");
+      assert.deepEqual(await pointAtFrame(page, 2, 0.1), served);
+      await clickWherePointed(page);
+      assert.deepEqual(await pointAtFrame(page, 2, 0.99), served);
+      await page.goBack();
+      assert.notDeepEqual(await pointAtFrame(page, 2, 0.8), served);
+
+      const picture = () =>
+        page.locator(".flame canvas").evaluate((canvas: HTMLCanvasElement) => canvas.toDataURL());
+      const plain = await picture();
+      await page.getByLabel("Search").fill("LOAD_cat");
+      assert.equal((await status(page))[1], liveBytes(through(atPeak(), "load_catalog")));
+      assert.notEqual(await picture(), plain);
+
+      await page.getByLabel("Library frames").check();
+      assert.equal((await pointAtFrame(page, 1, 0.1)).name, "_start");
+      await press(page, "Bottom-up");
+      const innermost = new Map<string, number>();
+      for (const { type, trace, live_bytes } of atPeak().sites) {
+        const name = type ?? trace[0].function;
+        innermost.set(name, (innermost.get(name) ?? 0) + live_bytes);
+      }
+      const [[name, value]] = [...innermost].sort((a, b) => b[1] - a[1]);
+      assert.deepEqual(await pointAtFrame(page, 1, 0.01), { name, value });
+    }));
+
+  it("sorts and searches the sites, and explains one", () =>
+    visit(`${shopPage()}#view=sites`, async (page) => {
+      await expectSites(page, atPeak());
+      const allocations = atPeak()
+        .sites.map((site) => site.allocated_objects)
+        .sort((a, b) => b - a);
+      await press(page, "Allocations");
+      assert.deepEqual(await figures(column(page, "allocations")), allocations);
+      await page.getByRole("button", { name: "Allocations" }).click();
+      assert.deepEqual(await figures(column(page, "allocations")), allocations.reverse());
+      await press(page, "Live");
+
+      await page.getByLabel("Search").fill("take_order");
+      const sites = through(atPeak(), "take_order");
+      await expectSites(page, { sites });
+      await page.locator("tbody tr").first().click();
+      const stack = page.getByRole("list", { name: "Stack" });
+      const folded = await wholeNames(stack);
+      assert.match(await stack.innerText(), /^std::basic_string<>::operator\+=/);
+      await stack.getByRole("button", { name: "take_order" }).click();
+      const list = (name: string) => page.getByRole("list", { name });
+      assert.deepEqual(await wholeNames(list("Callers")), ["serve(Shop&)"]);
+      assert.deepEqual(await figures(list("Callers")), [liveBytes(sites)]);
+      assert.equal(
+        (await figures(list("Callees")))[0],
+        liveBytes(through(atPeak(), "print_receipt")),
+      );
+      assert.ok(await page.locator(".detail .sparkline").isVisible());
+
+      await page.getByRole("button", { name: /^Show \d+ library frames/ }).click();
+      await page.getByLabel("Whole names").check();
+      assert.deepEqual(
+        await stack.locator(".name").allInnerTexts(),
+        sites[0].trace.map((place) => place.function),
+      );
+      assert.ok(folded.length < sites[0].trace.length);
+    }));
+
+  it("carries source lines only with --source", async () => {
+    const look = (name: string, lines: string[]) =>
+      visit(`${name}#at=exit`, async (page) => {
+        await page.locator("tbody tr").click();
+        const shown = await page.locator('.listing [aria-current="true"]').allInnerTexts();
+        assert.deepEqual(
+          shown.map((line) => line.replace(/^\d+/, "")),
+          lines,
+        );
+      });
+    await look(shopPage(), []);
+    await look(report("--source", shopProfile()), [
+      "[[gnu::noinline]] void leak_settings() { kept = std::malloc(70001); }",
+    ]);
+  });
+
+  it("works by keyboard, and comes back from its URL", () =>
+    visit(shopPage(), async (page) => {
+      const type = async (...keys: string[]) => {
+        for (const key of keys) {
+          await page.keyboard.press(key);
+          await settle(page);
+        }
+      };
+      const background = () =>
+        page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
+      const light = await background();
+      await type("t", "2");
+      assert.notEqual(await background(), light);
+      await page.locator(".flame canvas").focus();
+      await type("ArrowDown", "ArrowDown");
+      assert.match(await page.getByRole("tooltip").innerText(), /^serve/);
+      await type("Enter", "[", "[", "/", "s", "h", "o", "p");
+      const look = async () => [
+        await background(),
+        await page.locator("main").innerText(),
+        await pointAtFrame(page, 2, 0.9),
+      ];
+      await page.mouse.move(0, 0);
+      await settle(page);
+      const left = await look();
+      assert.ok((await status(page))[0] < summary().peak_bytes);
+      await page.mouse.move(0, 0);
+      await page.reload();
+      assert.deepEqual(await look(), left);
+    }));
+
+  it("shrugs off a URL that means nothing", () =>
+    visit(
+      `${shopPage()}#view=processes&process=9&at=7-99999&zoom=5-1&unit=instructions&selected=site.999&sort=x&by=length`,
+      (page) => expectSummary(page, summary()),
+    ));
+}

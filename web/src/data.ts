@@ -1,0 +1,117 @@
+// What src/report writes. Tables are stored by column, and a number named after a table indexes it.
+
+export type TimeUnit = "time" | "bytes" | "instructions";
+
+export interface ReportData {
+  version: string;
+  subject: "heap" | "pages" | "java";
+  hasCounts: boolean;
+  /** Unless 0, every amount is an estimate. */
+  sampleIntervalBytes: number;
+  warnings: string[];
+  filters: string[];
+  timeUnits: TimeUnit[];
+  code: CodeData;
+  processes: ProcessData[];
+  firstProcess: number;
+  combined: CombinedData | null;
+  baseline: BaselineData | null;
+}
+
+export interface CodeData {
+  /** Of functions and types. Name 0 is unknown. */
+  names: { whole: string[]; short: string[] };
+  /** Of source files and modules. Path 0 is empty. */
+  paths: string[];
+  /** Place 0 is nowhere, and place 1 stands for pruned calls. */
+  places: { name: number[]; file: number[]; line: number[]; module: number[]; relevance: number[] };
+  /** The text of some lines, by path and line number. Null without --source. */
+  sources: Record<number, Record<number, string> | undefined> | null;
+}
+
+export interface SitesData {
+  /** Stack 0 is empty. Each other is a place, and a caller that many rows earlier. */
+  stacks: { callerDistance: number[]; place: number[] };
+  stack: number[];
+  type: number[];
+  blamed: number[];
+  via: number[];
+  caller: number[];
+  /** What was pruned, in a sentence. Empty if nothing was. */
+  pruning: string;
+}
+
+export interface Amount {
+  bytes: number;
+  blocks: number;
+}
+
+export interface ProcessData {
+  pid: number;
+  parentPid: number;
+  command: string;
+  program: string;
+  startMicroseconds: number;
+  ending: string;
+  wasKilled: boolean;
+  isRunning: boolean;
+  totals: Totals;
+  hints: string[];
+  sites: SitesData;
+  counts: {
+    allocatedBytes: number[];
+    allocatedBlocks: number[];
+    shortLivedBlocks: number[];
+    keptByRuntime: number[];
+  };
+  timeline: Timeline;
+  resident: { microseconds: number[]; bytes: number[] };
+  marks: { name: string; at: Record<TimeUnit, number> }[];
+}
+
+export interface Totals {
+  peakBytes: number;
+  peakTotalBytes: number;
+  peakSnapshot: number | null;
+  /** The snapshot that shows who holds the peak. */
+  holdersSnapshot: number | null;
+  allocated: Amount | null;
+  shortLivedBlocks: number | null;
+  liveAtEnd: Amount | null;
+  keptByRuntime: Amount | null;
+  resident: { bytes: number; parts: [string, number][] } | null;
+}
+
+/** The sites that hold something else than in the breakdown before. Each is so far after the last. */
+export interface Changes {
+  siteDistance: number[];
+  bytes: number[];
+  blocks: number[];
+}
+
+export interface Timeline {
+  at: Record<TimeUnit, number[]>;
+  heapBytes: number[];
+  extraBytes: number[];
+  stackBytes: number[];
+  /** Null for a snapshot without a breakdown. */
+  changes: (Changes | null)[];
+}
+
+export interface CombinedData {
+  peakBytes: number;
+  peakMicroseconds: number;
+  microseconds: number;
+  levels: number[];
+}
+
+export type BaselineData = never;
+
+/** Unpacks the gzipped JSON that the page carries in base64. */
+export async function loadData(base64: string): Promise<ReportData> {
+  const text = atob(base64);
+  const packed = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) packed[index] = text.charCodeAt(index);
+  const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(unpacked).json();
+}

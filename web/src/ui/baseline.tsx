@@ -1,0 +1,1 @@
+export const BaselineView = (_: { baseline: never }) => null;

@@ -1,0 +1,73 @@
+import type { Box, Frame } from "../model/flame";
+import { cssValue } from "./hooks";
+
+export const ROW_PIXELS = 22;
+const PADDING = 6;
+const LEAST_LETTERS = 3;
+
+export interface Look {
+  labelOf: (frame: Frame) => string;
+  /** Null unless there is a search. */
+  isFound: ((frame: Frame) => boolean) | null;
+  isDifference: boolean;
+}
+
+/** The end of a qualified name says the most, and the start of any other. */
+function fitted(label: string, letters: number): string {
+  if (label.length <= letters) return label;
+  const isQualified = /(::|\.)[^:.(<]+(<>)?$/.test(label);
+  return isQualified ? `…${label.slice(1 - letters)}` : `${label.slice(0, letters - 1)}…`;
+}
+
+/** A colour, and how much of it lies over the plain one. */
+function tintOf(frame: Frame, { isFound, isDifference }: Look): [string, number] {
+  if (isFound) return ["flame-found", frame.parent && isFound(frame) ? 1 : 0];
+  if (isDifference) {
+    const change = frame.value - frame.before;
+    const strength = change === 0 ? 0 : 0.25 + (0.75 * Math.abs(change)) / frame.width;
+    return [change > 0 ? "flame-grew" : "flame-shrank", strength];
+  }
+  if (frame.kind === "root" || frame.kind === "unknown") return ["flame-plain", 0];
+  // Neighbours differ a little, and a function keeps its shade.
+  return [`flame-${frame.kind}`, 0.8 + ((frame.name * 7) % 11) * 0.02];
+}
+
+export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, look: Look) {
+  const height = ((boxes.at(-1)?.row ?? 0) + 1) * ROW_PIXELS;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.height = `${height}px`;
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = `12px ${cssValue("mono")}`;
+  context.textBaseline = "middle";
+  context.textRendering = "optimizeSpeed"; // Without ligatures.
+  const letterPixels = context.measureText("m").width;
+  const colours = new Map<string, string>();
+  const use = (name: string, opacity: number) => {
+    if (!colours.has(name)) colours.set(name, cssValue(name));
+    context.fillStyle = colours.get(name) ?? "";
+    context.globalAlpha = opacity;
+  };
+
+  for (const { frame, row, x, width: pixels, isAbove } of boxes) {
+    const [tint, strength] = tintOf(frame, look);
+    const left = Math.round(x);
+    const inner = Math.max(1, Math.round(x + pixels) - left - 1);
+    context.beginPath();
+    context.roundRect(left, row * ROW_PIXELS, inner, ROW_PIXELS - 1, inner > 8 ? 3 : 0);
+    use("flame-plain", 1);
+    context.fill();
+    use(tint, isAbove ? strength * 0.3 : strength);
+    context.fill();
+    const letters = Math.floor((inner - PADDING - 2) / letterPixels);
+    if (letters < LEAST_LETTERS) continue;
+    use("text", isAbove ? 0.65 : 1);
+    context.fillText(
+      fitted(look.labelOf(frame), letters),
+      left + PADDING,
+      (row + 0.5) * ROW_PIXELS,
+    );
+  }
+}

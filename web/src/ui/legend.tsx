@@ -1,0 +1,71 @@
+import type { ComponentChildren } from "preact";
+import { formatBytes } from "../format";
+import { sourceOf } from "../model/code";
+import { interpolate } from "../model/history";
+import { largest } from "../model/sites";
+import type { Bands } from "./bands";
+import { hasResidentAxis } from "./chart";
+import { Figure, Name, Swatch } from "./controls";
+import { usePage } from "./page";
+
+const Entry = (props: { colour: string; bytes: number; children: ComponentChildren }) => (
+  <li>
+    <Swatch colour={props.colour} />
+    <span class="label">{props.children}</span>
+    <Figure value={props.bytes} />
+  </li>
+);
+
+/** The timeline's layers from the top down, with their sizes at one snapshot. */
+export function Legend({ bands: { by, bands }, snapshot }: { bands: Bands; snapshot: number }) {
+  const { data, process, state, update } = usePage();
+  const { code } = data;
+  const { timeline, resident } = process;
+  const named = bands.reduce((sum, band) => sum + (band.bytes[snapshot] ?? 0), 0);
+  const [residentBytes] = interpolate(resident.microseconds, resident.bytes, [
+    timeline.at.time[snapshot],
+  ]);
+  const isResidentShown = state.resident === "shown";
+  return (
+    <ul class="legend" aria-label="Legend">
+      {resident.bytes.length > 0 && (
+        <li>
+          <span class="swatch dashed" />
+          <button
+            type="button"
+            class="label"
+            title="Show or hide resident memory (RSS)"
+            aria-pressed={isResidentShown}
+            onClick={() => update({ resident: isResidentShown ? "hidden" : "shown" })}
+          >
+            Resident{isResidentShown && hasResidentAxis(process) && " (right axis)"}
+          </button>
+          <span>{formatBytes(Math.round(residentBytes))}</span>
+        </li>
+      )}
+      {largest(timeline.stackBytes) > 0 && (
+        <Entry colour="stacks" bytes={timeline.stackBytes[snapshot]}>
+          Stacks
+        </Entry>
+      )}
+      {largest(timeline.extraBytes) > 0 && (
+        <Entry colour="overhead" bytes={timeline.extraBytes[snapshot]}>
+          Allocator overhead
+        </Entry>
+      )}
+      <Entry colour="rest" bytes={timeline.heapBytes[snapshot] - named}>
+        {bands.length > 0 ? "Everything else" : "Heap"}
+      </Entry>
+      {bands.toReversed().map(({ key, colour, bytes }) => (
+        <Entry key={key} colour={colour} bytes={bytes[snapshot] ?? 0}>
+          <Name code={code} name={by === "type" ? key : code.places.name[key]} />
+          {by === "line" && code.places.line[key] !== 0 && (
+            <span class="source" title={sourceOf(code, key)}>
+              :{code.places.line[key]}
+            </span>
+          )}
+        </Entry>
+      ))}
+    </ul>
+  );
+}

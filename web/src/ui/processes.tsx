@@ -1,0 +1,113 @@
+import { useMemo } from "preact/hooks";
+import { formatCount, formatDuration } from "../format";
+import { Figure } from "./controls";
+import { Tile } from "./figures";
+import { switchTo } from "./header";
+import { usePage } from "./page";
+import { Sparkline } from "./sparkline";
+import { Table, type TableColumn, useSorted } from "./table";
+
+export function ProcessesView() {
+  const { data, process, update } = usePage();
+  const { processes, combined } = data;
+  const amount = (
+    id: string,
+    title: string,
+    bytesOf: (row: number) => number | undefined,
+  ): TableColumn => ({
+    id,
+    title,
+    kind: "number",
+    sortKey: (row) => bytesOf(row) ?? -1,
+    cell: (row) => {
+      const bytes = bytesOf(row);
+      return bytes === undefined ? "" : <Figure value={bytes} />;
+    },
+  });
+  const columns: TableColumn[] = [
+    { id: "number", title: "#", kind: "number", sortKey: (row) => -row, cell: (row) => row + 1 },
+    {
+      id: "pid",
+      title: "Pid",
+      kind: "number",
+      cell: (row) => <span class="muted">{processes[row].pid}</span>,
+    },
+    {
+      id: "parent",
+      title: "Parent",
+      kind: "number",
+      cell: (row) => <span class="muted">{processes[row].parentPid || ""}</span>,
+    },
+    amount("peak", "Peak", (row) => processes[row].totals.peakBytes),
+    amount("allocated", "Allocated", (row) => processes[row].totals.allocated?.bytes),
+    amount("end", "Live at end", (row) => processes[row].totals.liveAtEnd?.bytes),
+    {
+      id: "command",
+      title: "Command",
+      kind: "text",
+      sortKey: (row) => processes[row].command,
+      cell: (row) => (
+        <div class="holder">
+          <span class="name" title={processes[row].command}>
+            {processes[row].command}
+          </span>
+          <div class={processes[row].wasKilled ? "context killed" : "context"}>
+            {processes[row].ending}
+          </div>
+        </div>
+      ),
+    },
+    {
+      id: "life",
+      title: "When it ran",
+      kind: "narrow",
+      cell: (row) => {
+        const { timeline, startMicroseconds } = processes[row];
+        const ticks = timeline.at.time.map((microseconds) => startMicroseconds + microseconds);
+        return <Sparkline ticks={ticks} bytes={timeline.heapBytes} end={combined?.microseconds} />;
+      },
+    },
+  ];
+  const [rows, order] = useSorted(
+    useMemo(() => [...processes.keys()], [processes]),
+    columns,
+    "peak",
+  );
+  return (
+    <>
+      {combined && (
+        <div class="together">
+          <Tile
+            label="Combined peak"
+            figure={
+              <>
+                about <Figure value={combined.peakBytes} />
+              </>
+            }
+          >
+            <b>at {formatDuration(combined.peakMicroseconds)}</b>
+            <span>{formatCount(processes.length, "process")}</span>
+          </Tile>
+          <section class="card" aria-label="All processes over time">
+            <Sparkline ticks={[...combined.levels.keys()]} bytes={combined.levels} />
+            <p class="muted small">
+              <span>0</span>
+              <span>All heaps together. What a fork inherits counts twice.</span>
+              <span>{formatDuration(combined.microseconds)}</span>
+            </p>
+          </section>
+        </div>
+      )}
+      <section class="card processes">
+        <Table
+          label="Processes"
+          rows={rows}
+          columns={columns}
+          order={order}
+          selected={processes.indexOf(process)}
+          onSelect={(row) => update({ ...switchTo(row), view: "overview" })}
+        />
+      </section>
+    </>
+  );
+}

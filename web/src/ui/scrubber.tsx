@@ -1,0 +1,159 @@
+import type { TargetedMouseEvent } from "preact";
+import { useState } from "preact/hooks";
+import { detailedSnapshots, snapshotAfter, snapshotNear } from "../model/moments";
+import { marginsOf } from "./chart";
+import { onKeys } from "./hooks";
+import { goTo, timeOf, usePage } from "./page";
+import type { Viewport } from "./viewport";
+
+const LEAST_DRAG_PIXELS = 5;
+const PEAK_PULL_PIXELS = 6;
+/** Of the width, for the label of a mark. */
+const LEAST_LABEL_ROOM = 0.03;
+
+function Marks({ viewport }: { viewport: Viewport }) {
+  const { process, unit } = usePage();
+  const { peakSnapshot, peakBytes } = process.totals;
+  const peak = viewport.ticks[peakSnapshot ?? 0];
+  const marks = process.marks.filter(({ at }) => viewport.shows(at[unit]));
+  const places = marks.map(({ at }) => viewport.placeOf(at[unit]));
+  return (
+    <>
+      {marks.map(({ name, at }, index) => {
+        const room = (places[index + 1] ?? 1.08) - places[index];
+        return (
+          <div
+            key={index}
+            class="mark"
+            style={{ ...viewport.styleAt(at[unit]), width: `${100 * room}%` }}
+          >
+            <span title={name}>{room < LEAST_LABEL_ROOM ? "" : name}</span>
+          </div>
+        );
+      })}
+      {peakBytes > 0 && viewport.shows(peak) && (
+        <div class="peak" style={viewport.styleAt(peak)}>
+          <span>Peak</span>
+        </div>
+      )}
+    </>
+  );
+}
+
+function Selection({ viewport, from, to }: { viewport: Viewport; from: number; to: number }) {
+  const [left, right] = [from, to].map((snapshot) => viewport.placeOf(viewport.ticks[snapshot]));
+  if (right < 0 || left > 1) return null;
+  const inset = (place: number) => `${100 * Math.max(0, place)}%`;
+  return (
+    <div
+      class={from === to ? "selection moment" : "selection"}
+      style={{ left: inset(left), right: inset(1 - right) }}
+    />
+  );
+}
+
+export interface Pointer {
+  x: number;
+  y: number;
+  ticks: number;
+  snapshot: number | null;
+}
+
+/** Lies over the plotted area, and takes its clicks, drags and keys. */
+export function Scrubber(props: {
+  viewport: Viewport;
+  hover: Pointer | null;
+  onHover: (pointer: Pointer | null) => void;
+}) {
+  const { viewport, hover, onHover } = props;
+  const page = usePage();
+  const { process, moment, unit } = page;
+  const [press, setPress] = useState<Pointer | null>(null);
+
+  const pointerOf = ({
+    currentTarget,
+    clientX: x,
+    clientY: y,
+  }: TargetedMouseEvent<HTMLElement>): Pointer => {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    const place = Math.max(0, Math.min(1, (x - left) / width));
+    const ticks = viewport.from + place * (viewport.to - viewport.from);
+    const peak = process.totals.holdersSnapshot;
+    const isAtPeak =
+      peak !== null &&
+      Math.abs(viewport.placeOf(viewport.ticks[peak]) - place) * width < PEAK_PULL_PIXELS;
+    // Many snapshots may share the first tick, and the last.
+    const detailed = detailedSnapshots(process);
+    const edge = x <= left ? detailed[0] : x >= left + width ? detailed.at(-1) : undefined;
+    const near = isAtPeak ? peak : snapshotNear(process, unit, ticks);
+    return { x, y, ticks, snapshot: viewport.isZoomed ? near : (edge ?? near) };
+  };
+  const draggedTo = (pointer: Pointer | null): [number, number] | null => {
+    if (press?.snapshot == null || pointer?.snapshot == null) return null;
+    const other =
+      Math.abs(pointer.x - press.x) < LEAST_DRAG_PIXELS ? press.snapshot : pointer.snapshot;
+    return [Math.min(press.snapshot, other), Math.max(press.snapshot, other)];
+  };
+  const select = (from: number, to: number, how?: "fleeting") =>
+    goTo(page, from === to ? String(to) : `${Math.min(from, to)}-${Math.max(from, to)}`, how);
+
+  const chosen = moment && ([moment.start?.snapshot ?? moment.snapshot, moment.snapshot] as const);
+  const step = (steps: number) => (event: KeyboardEvent) => {
+    if (!chosen) return;
+    const next = snapshotAfter(process, chosen[1], steps);
+    select(event.shiftKey ? chosen[0] : next, next, "fleeting");
+  };
+  const centre = viewport.ticks[moment?.snapshot ?? 0];
+  const shown = draggedTo(hover) ?? chosen;
+  const { top, right, bottom, left } = marginsOf(process);
+  return (
+    <div
+      class="scrubber"
+      role="slider"
+      tabIndex={0}
+      aria-label="Moment"
+      aria-valuemin={0}
+      aria-valuemax={viewport.ticks.length - 1}
+      aria-valuenow={moment?.snapshot ?? 0}
+      aria-valuetext={timeOf(page, moment?.snapshot ?? 0)}
+      style={{ inset: `${top}px ${right}px ${bottom}px ${left}px` }}
+      onPointerDown={(event) => {
+        if (event.button !== 0) return;
+        event.currentTarget.setPointerCapture(event.pointerId);
+        setPress(pointerOf(event));
+      }}
+      onPointerMove={(event) => onHover(pointerOf(event))}
+      onPointerLeave={() => onHover(null)}
+      onPointerCancel={() => setPress(null)}
+      onPointerUp={(event) => {
+        const range = draggedTo(pointerOf(event));
+        if (range) select(...range);
+        setPress(null);
+      }}
+      onWheel={(event) => {
+        if (!event.ctrlKey && !event.metaKey) return;
+        event.preventDefault();
+        viewport.zoom(
+          Math.exp(-Math.max(-50, Math.min(50, event.deltaY)) / 150),
+          pointerOf(event).ticks,
+        );
+      }}
+      onKeyDown={onKeys({
+        ArrowLeft: step(-1),
+        ArrowRight: step(1),
+        Home: step(-Infinity),
+        End: step(Infinity),
+        "+": () => viewport.zoom(2, centre),
+        "=": () => viewport.zoom(2, centre),
+        "-": () => viewport.zoom(0.5, centre),
+        0: () => viewport.show(0, Infinity),
+      })}
+    >
+      <Marks viewport={viewport} />
+      {shown && <Selection viewport={viewport} from={shown[0]} to={shown[1]} />}
+      {hover?.snapshot != null && viewport.shows(viewport.ticks[hover.snapshot]) && (
+        <div class="hover" style={viewport.styleAt(viewport.ticks[hover.snapshot])} />
+      )}
+    </div>
+  );
+}

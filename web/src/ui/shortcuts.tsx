@@ -1,0 +1,93 @@
+import { Fragment } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { snapshotAfter } from "../model/moments";
+import type { ViewState } from "../state";
+import { IconButton } from "./controls";
+import { showShortcuts, switchTheme, viewsOf } from "./header";
+import { type Keys, onKeys } from "./hooks";
+import { goTo, type Page, usePage } from "./page";
+
+const HELP: Record<string, [keys: string, action: string][]> = {
+  Anywhere: [
+    ["1 2 3 4 5", "Go to a view"],
+    ["p e", "Show the peak, or the end"],
+    ["[ ]", "Show the moment before, or after"],
+    ["/", "Search"],
+    ["l w", "Library frames; whole names"],
+    ["t", "Light or dark"],
+    ["Esc", "Close the selection, or zoom out"],
+  ],
+  Timeline: [
+    ["← →", "Step; with Shift, select a range"],
+    ["+ - 0", "Zoom in, out, or to the whole run"],
+  ],
+  "Flame graph and tables": [
+    ["← ↑ ↓ →", "Move"],
+    ["Enter", "Zoom to a frame, or select a row"],
+  ],
+};
+
+function keysOf(page: Page): Keys {
+  const { data, state, update, process, moment } = page;
+  const step = (steps: number) => () => {
+    if (moment) goTo(page, String(snapshotAfter(process, moment.snapshot, steps)), "fleeting");
+  };
+  const keys: Keys = {
+    p: () => goTo(page, "peak"),
+    e: () => goTo(page, "exit"),
+    "[": step(-1),
+    "]": step(1),
+    "/": () => document.getElementById("search")?.focus(),
+    l: () => update({ libraries: state.libraries === "folded" ? "shown" : "folded" }),
+    w: () => update({ names: state.names === "short" ? "whole" : "short" }),
+    t: () => switchTheme(page),
+    "?": showShortcuts,
+    Escape: () => update({ selected: "", focus: "" }),
+  };
+  for (const [index, view] of Object.keys(viewsOf(data)).entries()) {
+    keys[index + 1] = () => update({ view: view as ViewState["view"] });
+  }
+  return keys;
+}
+
+/** The keys that work anywhere, and the list of all of them. */
+export function Shortcuts() {
+  const page = usePage();
+  useLayoutEffect(() => {
+    const handle = (event: KeyboardEvent) => {
+      const isTaken = (event.target as Element).closest("#search, select, dialog[open]");
+      if (!isTaken) onKeys(keysOf(page))(event);
+    };
+    document.addEventListener("keydown", handle);
+    return () => document.removeEventListener("keydown", handle);
+  });
+  return (
+    <dialog aria-label="Keyboard shortcuts">
+      <div class="toolbar">
+        <h2>Keyboard shortcuts</h2>
+        <IconButton
+          icon="close"
+          label="Close"
+          onClick={() => document.querySelector("dialog")?.close()}
+        />
+      </div>
+      {Object.entries(HELP).map(([title, rows]) => (
+        <section key={title}>
+          <h3>{title}</h3>
+          <dl>
+            {rows.map(([keys, action]) => (
+              <Fragment key={keys}>
+                <dt>
+                  {keys.split(" ").map((key) => (
+                    <kbd key={key}>{key}</kbd>
+                  ))}
+                </dt>
+                <dd>{action}</dd>
+              </Fragment>
+            ))}
+          </dl>
+        </section>
+      ))}
+    </dialog>
+  );
+}
