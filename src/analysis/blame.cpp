@@ -22,12 +22,12 @@ struct PlaceHash {
 }  // namespace
 
 Blame::Blame(const Profile& profile) : verdicts_(profile.stacks.size()) {
-  const Table<FrameId, std::vector<PlaceId>> places = intern_places(profile);
+  frame_places_ = intern_places(profile);
   for (const StackId id : profile.stacks.ids()) {
     if (id == StackId::empty) continue;
     const Stack& stack = profile.stacks[id];
     Verdict verdict = verdicts_[stack.caller];
-    for (const PlaceId place : places[stack.frame]) verdict = after_call_at(place, verdict);
+    for (const PlaceId place : places_in(stack.frame)) verdict = after_call_at(place, verdict);
     verdicts_[id] = verdict;
   }
 }

@@ -28,15 +28,17 @@ class Blame {
   const Verdict& operator[](StackId stack) const { return verdicts_[stack]; }
   const Table<PlaceId, CodePlace>& places() const { return places_; }
   Relevance relevance(PlaceId place) const { return relevances_[place]; }
+  // Outermost first.
+  const std::vector<PlaceId>& places_in(FrameId frame) const { return frame_places_[frame]; }
 
  private:
-  // For each frame, outermost first.
   Table<FrameId, std::vector<PlaceId>> intern_places(const Profile& profile);
   Verdict after_call_at(PlaceId place, Verdict verdict) const;
 
   Table<PlaceId, CodePlace> places_{1};
   Table<PlaceId, Relevance> relevances_{1};
   Table<StackId, Verdict> verdicts_;
+  Table<FrameId, std::vector<PlaceId>> frame_places_;
 };
 
 }  // namespace cairn

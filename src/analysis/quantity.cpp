@@ -24,10 +24,12 @@ struct Quantity {
 
 std::optional<Quantity> parse_quantity(std::string_view text) {
   Quantity quantity;
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" +")));
   const char* const end = text.data() + text.size();
   const auto [rest, error] =
       std::from_chars(text.data(), end, quantity.number, std::chars_format::fixed);
-  if (error != std::errc()) return std::nullopt;
+  if (error != std::errc() || !std::isfinite(quantity.number) || text.starts_with('-'))
+    return std::nullopt;
   for (const char letter : std::string_view(rest, end)) {
     if (letter == ' ') continue;
     quantity.unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -44,10 +46,41 @@ std::optional<std::uint64_t> parse_with_binary_prefix(std::string_view text, Nam
   return quantity->times(std::pow(1024.0, static_cast<double>(power)));
 }
 
+// Only a comma before three digits parts thousands; in "1,5G" it is a decimal mark, and is refused.
+// So is that of "1,500G", which could be either.
+std::string without_thousands_marks(std::string_view text) {
+  const std::size_t end = std::min(text.size(), text.find_first_not_of("0123456789,_ "));
+  const bool has_prefix = text.find_first_of("kKmMgGtT.", end) == end;
+  const std::size_t digits_end = text.find_last_of("0123456789", end) + 1;
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool is_mark = text[at] == '_' || (text[at] == ',' && !has_prefix);
+    if (!is_mark || at == 0 || at >= digits_end || (digits_end - at) % 4 != 0) plain += text[at];
+  }
+  return plain;
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  return parse_with_binary_prefix(text, {"", "b", "ib"});
+  return parse_with_binary_prefix(without_thousands_marks(text), {"", "b", "ib", "byte", "bytes"});
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+  const std::optional<Quantity> quantity = parse_quantity(without_thousands_marks(text));
+  if (!quantity) return std::nullopt;
+  // Without a unit, "1.000" is more likely a thousand than one.
+  if (quantity->unit.empty() && text.find('.') != text.npos) return std::nullopt;
+  for (const auto& [unit, scale] : {std::pair{"", 1.0}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}}) {
+    if (quantity->unit == unit) return quantity->times(scale);
+  }
+  return std::nullopt;
+}
+
+std::optional<double> parse_percent(std::string_view text) {
+  const std::optional<Quantity> quantity = parse_quantity(text);
+  if (!quantity || quantity->unit != "%") return std::nullopt;
+  return quantity->number;
 }
 
 std::optional<std::uint64_t> parse_instructions(std::string_view text) {

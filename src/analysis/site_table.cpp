@@ -87,10 +87,9 @@ class TraceMaker {
 void apply_cutoff(SiteTable& table, std::optional<double> cutoff) {
   const auto is_under = [&](const SiteRow& row, SiteOrder order) {
     const double fraction = cutoff.value_or(kHprofCutoff);
-    const std::uint64_t amount = row.measure(order);
-    return fraction > 0 &&
-           (amount == 0 || static_cast<double>(amount) <
-                               fraction * static_cast<double>(table.total.measure(order)));
+    const auto amount = static_cast<double>(row.measure(order));
+    const std::uint64_t whole = order == table.order ? table.whole : table.total.measure(order);
+    return fraction > 0 && (amount == 0 || amount < fraction * static_cast<double>(whole));
   };
   table.omitted_sites = std::erase_if(table.rows, [&](const SiteRow& row) {
     return is_under(row, table.order) && (cutoff || is_under(row, SiteOrder::allocated_bytes));
@@ -109,21 +108,26 @@ std::uint64_t SiteRow::measure(SiteOrder order) const {
   return allocated.blocks;
 }
 
-SiteTable tabulate_sites(const Profile& profile, const Process& process, const Breakdown& live,
+SiteTable tabulate_sites(const Profile& profile, const Process& process, const SnapshotChoice& at,
                          const SiteTableOptions& options) {
   SiteTable table{options.order};
   TraceMaker traces(profile, table, options.depth);
   std::map<std::pair<StackId, StringId>, std::size_t> row_of;
   for (const SiteId id : process.sites.ids()) {
     const Site& site = process.sites[id];
-    if (live[id] == Amount() && site.allocated == Amount()) continue;
+    if (at.live[id] == Amount() && site.allocated == Amount()) continue;
     const StackId trace = traces.trace_of(site.stack);
     const auto [entry, is_new] = row_of.try_emplace({trace, site.type}, table.rows.size());
     if (is_new) table.rows.push_back({site.type, trace});
     for (SiteRow* row : {&table.rows[entry->second], &table.total}) {
-      row->live += live[id];
+      row->live += at.live[id];
       row->allocated += site.allocated;
     }
+  }
+  table.whole = table.total.measure(table.order);
+  const WrittenTree& written = process.timeline[at.index].written_tree;
+  if (table.order == SiteOrder::live_bytes && !written.empty() && !process.written_header) {
+    table.whole = std::max(table.whole, written.front().bytes);
   }
   apply_cutoff(table, options.cutoff);
   std::ranges::stable_sort(table.rows, std::greater(), [&](const SiteRow& row) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/code_place.h"
-#include "profile/breakdown.h"
+#include "analysis/snapshot_choice.h"
 
 namespace cairn {
 
@@ -43,13 +43,15 @@ struct SiteTable {
   std::vector<SiteRow> rows;  // Largest first.
   SiteRow total;              // With the sites that were left out.
   std::size_t omitted_sites = 0;
+  // What percentages are of. It is more than the total if HPROF's own cutoff left sites out.
+  std::uint64_t whole = 0;
 
   // Each frame of these stacks is one place.
   Table<StackId, Stack> traces{1};
   Table<FrameId, CodePlace> places;
 };
 
-SiteTable tabulate_sites(const Profile& profile, const Process& process, const Breakdown& live,
+SiteTable tabulate_sites(const Profile& profile, const Process& process, const SnapshotChoice& at,
                          const SiteTableOptions& options);
 
 // The whole trace of every site, which it adds to an empty table's traces and places.

@@ -18,6 +18,8 @@ void add_top_command(CLI::App& app);
 void add_summary_command(CLI::App& app);
 void add_sites_command(CLI::App& app);
 void add_report_command(CLI::App& app);
+void add_diff_command(CLI::App& app);
+void add_check_command(CLI::App& app);
 void add_export_command(CLI::App& app);
 void add_print_command(CLI::App& app, std::span<char* const> argv);  // It echoes its arguments.
 

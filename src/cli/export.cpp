@@ -2,12 +2,15 @@
 
 #include <memory>
 
+#include "analysis/judged_processes.h"
 #include "analysis/snapshot_choice.h"
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/plain_text.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "formats/digest/digest.h"
 #include "formats/export/csv_writer.h"
 #include "formats/export/folded_writer.h"
 #include "formats/export/pprof_writer.h"
@@ -25,6 +28,23 @@ struct ExportArguments {
   std::optional<double> threshold_percent;
   std::string output = "-";
 };
+
+// Of the process that `cairn check` would judge.
+std::string digest_of(Input& input, const ExportArguments& arguments) {
+  if (!arguments.at.empty() || !arguments.time_unit.empty() || arguments.threshold_percent) {
+    input.profile.warnings.emplace_back(
+        "--at, --time-unit and --threshold have no effect on a digest");
+  }
+  const auto chosen = arguments.input.process.empty() ? std::nullopt : std::optional(input.process);
+  try {
+    input.process = processes_to_judge(input.profile, chosen).front();
+  } catch (const Error& error) {
+    throw Error("{} cannot be a baseline: {}", printable(arguments.input.file), error.what());
+  }
+  return write_digest(
+      input.profile, input.profile.processes[input.process],
+      filters_of_digest(input.profile).value_or(filter_arguments(arguments.input.filters)));
+}
 
 // Adds its warnings to the profile's.
 std::string exported(Profile& profile, const Process& process, const ExportArguments& arguments) {
@@ -56,8 +76,7 @@ std::string exported(Profile& profile, const Process& process, const ExportArgum
                  : "only inuse_space is known for this profile; the other sample types are 0");
   }
   if (as_hprof) {
-    return write_hprof(profile, tabulate_sites(profile, process, choice.live, {}),
-                       std::time(nullptr));
+    return write_hprof(profile, tabulate_sites(profile, process, choice, {}), std::time(nullptr));
   }
   return write_pprof(profile, process, choice.live);
 }
@@ -74,7 +93,9 @@ void export_profile(const ExportArguments& arguments) {
   }
   Input input = read_input(arguments.input);
   const std::string content =
-      exported(input.profile, input.profile.processes[input.process], arguments);
+      arguments.format == "digest"
+          ? digest_of(input, arguments)
+          : exported(input.profile, input.profile.processes[input.process], arguments);
   print_warnings(input, arguments.input);
   if (to_stdout) {
     write_stdout(content);
@@ -90,7 +111,7 @@ void add_export_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("export", "Write a profile in another tool's format");
   command.add_option("--format", arguments->format, "The format to write")
       ->required()
-      ->check(CLI::IsMember({"massif", "pprof", "hprof", "folded", "csv"}));
+      ->check(CLI::IsMember({"massif", "pprof", "hprof", "folded", "csv", "digest"}));
   command
       .add_option("--at", arguments->at, "peak (the default), exit, or a time: 1.5s, 200ms, 10MB")
       ->type_name("WHEN");

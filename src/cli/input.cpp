@@ -1,5 +1,8 @@
 #include "cli/input.h"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -9,6 +12,8 @@
 #include "base/plain_text.h"
 #include "base/progress.h"
 #include "cli/recordings.h"
+#include "formats/digest/digest.h"
+#include "text/summary.h"
 
 namespace cairn::cli {
 namespace {
@@ -32,14 +37,29 @@ constexpr std::array<FilterOption, 5> kFilterOptions = {{
      "Keep only what is allocated in or under this function"},
 }};
 
+// A digest has no stacks left to filter, so it must have been made with the same filters.
+void require_same_filters(const Input& input, const InputOptions& options) {
+  const std::optional<std::vector<std::string>> made_with = filters_of_digest(input.profile);
+  if (!made_with || std::ranges::is_permutation(*made_with, filter_arguments(options.filters))) {
+    return;
+  }
+  const std::string filters = fmt::format("{}", fmt::join(*made_with, " "));
+  throw Error("{} is a digest that was made with {}; give the same filters, or make it again",
+              printable(options.file), filters.empty() ? "no filters" : printable(filters));
+}
+
 }  // namespace
 
 void add_input_options(CLI::App& command, InputOptions& options) {
   command
       .add_option("FILE", options.file,
-                  "A .cairn file, a massif.out or ms_print's text; - for stdin")
+                  "A .cairn file, a massif.out, or ms_print's or HPROF's text; - for stdin")
       ->required()
       ->type_name("");
+  add_selection_options(command, options);
+}
+
+void add_selection_options(CLI::App& command, InputOptions& options) {
   command
       .add_option("--process", options.process,
                   "Which process; by default, that with the largest peak")
@@ -69,9 +89,22 @@ std::vector<std::string> filter_arguments(const Filters& filters) {
 Input read_input(const InputOptions& options) {
   const Progress progress("reading the profile");
   Input input{load_profile_or_recording(options.file)};
+  if (filters_of_digest(input.profile)) {
+    if (!filter_arguments(options.filters).empty()) require_same_filters(input, options);
+    return input;
+  }
   apply_filters(input.profile, options.filters);
   input.process = choose_process(input.profile, options.process);
   return input;
+}
+
+std::pair<Input, Input> read_pair(const InputOptions& first, const InputOptions& second) {
+  Input input = read_input(first);
+  require_same_filters(input, first);
+  if (first.file == second.file) return {input, input};
+  std::pair<Input, Input> pair(std::move(input), read_input(second));
+  require_same_filters(pair.second, second);
+  return pair;
 }
 
 void print_warning(std::string_view warning) {
@@ -80,12 +113,21 @@ void print_warning(std::string_view warning) {
 
 void print_warnings(const Input& input, const InputOptions& options) {
   for (const std::string& warning : input.profile.warnings) print_warning(warning);
+  print_process_choice(input, options, "this");
+}
+
+void print_process_choice(const Input& input, const InputOptions& options, std::string_view name) {
   const std::vector<Process>& processes = input.profile.processes;
-  if (processes.size() > 1 && options.process.empty()) {
-    fmt::print(
-        stderr, "cairn: this is process #{} ({}), the largest of {}; --process picks another\n",
-        input.process + 1, printable(program_name_of(processes[input.process])), processes.size());
-  }
+  if (processes.size() == 1 || !options.process.empty()) return;
+  fmt::print(stderr, "cairn: {} is process #{} ({}), the largest of {}; --process picks another\n",
+             name, input.process + 1, printable(program_name_of(processes[input.process])),
+             processes.size());
+}
+
+Screen screen_for_stdout() {
+  constexpr std::size_t kUnlimitedColumns = 1000;
+  const SummaryOptions terminal = summary_options_for(STDOUT_FILENO);
+  return {::isatty(STDOUT_FILENO) != 0 ? terminal.width : kUnlimitedColumns, terminal.colour};
 }
 
 void write_stdout(std::string_view content) {

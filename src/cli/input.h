@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "analysis/filters.h"
 #include "profile/profile.h"
+#include "text/screen.h"
 
 namespace cairn::cli {
 
@@ -20,6 +22,9 @@ struct InputOptions {
 // Adds FILE, --process and the filters. `options` must outlive the parsing.
 void add_input_options(CLI::App& command, InputOptions& options);
 
+// The same without FILE.
+void add_selection_options(CLI::App& command, InputOptions& options);
+
 // The filters as they would be typed, a word each.
 std::vector<std::string> filter_arguments(const Filters& filters);
 
@@ -30,11 +35,20 @@ struct Input {
 
 Input read_input(const InputOptions& options);
 
+// Two profiles that are to be compared, which may be one file.
+std::pair<Input, Input> read_pair(const InputOptions& first, const InputOptions& second);
+
 void print_warning(std::string_view warning);
 
 // For a command whose output has no place for them: prints the warnings to stderr, and which
 // process is shown if that was not the user's choice.
 void print_warnings(const Input& input, const InputOptions& options);
+
+// The latter alone, of a profile that is called `name`.
+void print_process_choice(const Input& input, const InputOptions& options, std::string_view name);
+
+// In a file or a pipe, no name is cut short.
+Screen screen_for_stdout();
 
 // Throws unless all of it was written.
 void write_stdout(std::string_view content);

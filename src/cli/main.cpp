@@ -23,6 +23,8 @@ int dispatch(int argc, char** argv) {
   add_summary_command(app);
   add_sites_command(app);
   add_report_command(app);
+  add_diff_command(app);
+  add_check_command(app);
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});
 

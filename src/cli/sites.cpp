@@ -61,7 +61,7 @@ void list_sites(const SitesArguments& arguments) {
   print_warnings(input, arguments.input);
 
   std::optional<Progress> progress(std::in_place, "listing the sites");
-  const SiteTable table = tabulate_sites(profile, process, choice.live, options);
+  const SiteTable table = tabulate_sites(profile, process, choice, options);
   progress.reset();
   std::string pending;
   const auto write = [&](std::string_view piece) {

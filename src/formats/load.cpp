@@ -12,6 +12,8 @@
 #include "base/plain_text.h"
 #include "formats/cairn/cairn_reader.h"
 #include "formats/compression.h"
+#include "formats/digest/digest.h"
+#include "formats/hprof/hprof_reader.h"
 #include "formats/massif/massif_reader.h"
 #include "formats/massif/ms_print_reader.h"
 
@@ -37,22 +39,26 @@ std::string read_whole(int fd) {
   return content;
 }
 
+Profile parse_uncompressed(std::string_view content) {
+  if (content.empty()) throw Error("is empty");
+  if (looks_like_cairn(content)) return read_cairn(content);
+  if (looks_like_digest(content)) return read_digest(content);
+  if (looks_like_massif(content)) return read_massif(content);
+  if (looks_like_ms_print(content)) return read_ms_print(content);
+  if (looks_like_hprof(content)) return read_hprof(content);
+  throw Error(
+      "is not a profile: cairn reads .cairn files, massif.out files, and the text of ms_print and "
+      "of HPROF");
+}
+
+}  // namespace
+
 std::string read_path(const std::string& path) {
   if (path == "-") return read_whole(STDIN_FILENO);
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file) throw Error("{}", std::strerror(errno));
   return read_whole(file.get());
 }
-
-Profile parse_uncompressed(std::string_view content) {
-  if (content.empty()) throw Error("is empty");
-  if (looks_like_cairn(content)) return read_cairn(content);
-  if (looks_like_massif(content)) return read_massif(content);
-  if (looks_like_ms_print(content)) return read_ms_print(content);
-  throw Error("is not a profile: cairn reads .cairn files, massif.out files and ms_print's text");
-}
-
-}  // namespace
 
 Profile parse_profile(std::string_view content) {
   if (looks_like_gzip(content)) return parse_uncompressed(gunzip(content));

@@ -14,4 +14,7 @@ Profile load_profile(const std::string& path);
 // The same for bytes in memory. The Error gives only the cause.
 Profile parse_profile(std::string_view content);
 
+// A file's bytes as they are; "-" is stdin. The Error gives only the cause.
+std::string read_path(const std::string& path);
+
 }  // namespace cairn

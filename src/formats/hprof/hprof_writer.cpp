@@ -31,7 +31,7 @@ class HprofWriter {
     constexpr std::array kOrders = {"live bytes", "allocated bytes", "live objects",
                                     "allocated objects"};
     write_(hprof::sites_begin(now, kOrders[index_of(table_.order)]));
-    const std::uint64_t total = table_.total.measure(table_.order);
+    const std::uint64_t total = table_.whole;
     std::uint64_t rank = 0;
     std::uint64_t so_far = 0;
     for (const SiteRow& row : table_.rows) {

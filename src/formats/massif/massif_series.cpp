@@ -105,7 +105,7 @@ MassifSeries massif_series(const Profile& profile, const Process& process,
     if (index == process.peak) series.peak = series.rows.size();
     series.rows.push_back({time_in(series.time_unit, snapshot.time), &snapshot,
                            detailed ? &snapshot.written_tree : nullptr});
-    lacks_trees |= detailed && snapshot.written_tree.empty();
+    lacks_trees |= detailed && (snapshot.written_tree.empty() || !process.written_header);
   }
   if (!lacks_trees) {
     if (process.written_header && !series.header.peak_number) series.peak.reset();

@@ -1,0 +1,109 @@
+#include "analysis/diff/call_chains.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace cairn {
+namespace {
+
+// xmalloc, safe_calloc, Py_Realloc. A bare "alloc" is as often a constructor: node_alloc.
+bool is_named_as_a_wrapper(std::string_view name) {
+  std::string lower(name);
+  for (char& letter : lower) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"malloc", "calloc", "realloc", "zalloc", "xalloc",
+                                              "strdup", "strndup", "memdup", "alloc_or_die"},
+      [&](std::string_view end) { return lower.ends_with(end); });
+}
+
+struct FunctionFacts {
+  NameKey function = 0;
+  NameKey unqualified = 0;
+  bool is_wrapper = false;
+};
+
+FunctionFacts facts_of(std::string_view function, Subject subject) {
+  const std::string stable = stable_function_name(function, subject);
+  return {key_of_name(stable), key_of_name(unqualified(stable, subject)),
+          subject != Subject::java_objects && is_named_as_a_wrapper(stable)};
+}
+
+}  // namespace
+
+CallChains::CallChains(const Profile& profile, const Process& process)
+    : blame_(profile), ends_(profile.stacks.size()) {
+  describe_places(profile);
+  for (const StackId id : profile.stacks.ids()) {
+    if (id == StackId::empty) continue;
+    const Stack& stack = profile.stacks[id];
+    End end = ends_[stack.caller];
+    for (const PlaceId place : blame_.places_in(stack.frame)) end = after_call_at(place, end);
+    ends_[id] = end;
+  }
+  list_calls(process);
+}
+
+void CallChains::describe_places(const Profile& profile) {
+  Table<StringId, FunctionFacts> known(profile.strings.size());
+  keys_.resize(blame_.places().size());
+  relevances_.resize(keys_.size());
+  for (const PlaceId id : keys_.ids()) {
+    if (id == PlaceId::none) continue;
+    const auto& [location, module, offset] = blame_.places()[id];
+    relevances_[id] = blame_.relevance(id);
+    if (location.function == StringId::empty) {
+      const NameKey key =
+          combine_keys(key_of_name(file_name_of(profile.modules[module].path)), NameKey{1});
+      keys_[id] = {key, key, key, offset};
+      continue;
+    }
+    FunctionFacts& facts = known[location.function];
+    if (facts.function == 0) facts = facts_of(profile.strings[location.function], profile.subject);
+    keys_[id] = {facts.function, facts.unqualified,
+                 key_of_name(file_name_of(profile.strings[location.file])), location.line};
+    if (facts.is_wrapper) relevances_[id] = std::min(relevances_[id], Relevance::library_allocator);
+  }
+}
+
+CallChains::End CallChains::after_call_at(PlaceId place, End end) {
+  const Link outer = links_[end.link];
+  if (relevances_[place] < relevances_[outer.place]) {
+    return {end.link, end.callee == PlaceId::none ? place : end.callee};
+  }
+  const bool is_recursive = keys_[place].function == keys_[outer.place].function &&
+                            blame_.places()[place].offset == blame_.places()[outer.place].offset;
+  const bool is_skipped = is_recursive || relevances_[outer.place] <= Relevance::runtime;
+  return {links_.add({is_skipped ? outer.caller : end.link, place})};
+}
+
+void CallChains::list_calls(const Process& process) {
+  std::vector<bool> seen(links_.size());
+  for (const Site& site : process.sites) {
+    for (LinkId link = blamed(site.stack); link != LinkId::none && !seen[index_of(link)];
+         link = links_[link].caller) {
+      seen[index_of(link)] = true;
+      functions_.insert(keys(link).function);
+      calls_.insert(combine_keys(keys(links_[link].caller).function, keys(link).function));
+    }
+  }
+}
+
+Table<StackId, NameKey> CallChains::path_keys(
+    const Profile& profile, const tsl::robin_map<NameKey, NameKey>& new_names) const {
+  Table<StackId, NameKey> paths(profile.stacks.size());
+  for (const StackId id : profile.stacks.ids()) {
+    if (id == StackId::empty) continue;
+    NameKey path = paths[profile.stacks[id].caller];
+    for (const PlaceId place : blame_.places_in(profile.stacks[id].frame)) {
+      const auto renamed = new_names.find(keys_[place].function);
+      path =
+          combine_keys(path, renamed == new_names.end() ? keys_[place].function : renamed->second);
+    }
+    paths[id] = path;
+  }
+  return paths;
+}
+
+}  // namespace cairn

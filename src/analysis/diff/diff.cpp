@@ -1,0 +1,135 @@
+#include "analysis/diff/diff.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/diff/rows.h"
+#include "base/error.h"
+
+namespace cairn {
+namespace {
+
+// A row that pools several types has a type only if one of them is nearly all of it.
+std::string_view main_type_of(const Side& side, const std::vector<SiteId>& sites,
+                              std::uint64_t total) {
+  std::map<NameKey, std::uint64_t> by_type;
+  for (const SiteId site : sites) {
+    if ((by_type[side.type(site)] += side.measure(site)) >= total - total / 4) {
+      return side.heap.profile.strings[side.heap.process.sites[site].type];
+    }
+  }
+  return "";
+}
+
+std::optional<Culprit> culprit_in(const Side& side, const DiffRow& row, std::size_t which) {
+  if (row.is_unlisted) return Culprit();
+  const std::vector<SiteId>& sites = row.sites[which];
+  if (sites.empty()) return std::nullopt;
+  const Profile& profile = side.heap.profile;
+  const LinkId link = side.chains.blamed(side.heap.process.sites[sites.front()].stack);
+  const CodePlace& place = side.chains.place(link);
+  return Culprit{
+      link == LinkId::none ? "" : name_of(profile, place),
+      std::string(profile.strings[place.location.file]), place.location.line,
+      profile.modules[place.module].path,
+      std::string(main_type_of(side, sites, measure_of(row.amounts[which], side.metric)))};
+}
+
+std::string main_caller_of(const Sides& sides, const DiffRow& row, const NewNames& new_names) {
+  struct Caller {
+    double growth = 0;
+    const Side* side = nullptr;
+    LinkId link = LinkId::none;
+  };
+  std::map<NameKey, Caller> callers;
+  double total = 0;
+  for (std::size_t which = 0; which < 2; ++which) {
+    const Side& side = sides[which];
+    for (const SiteId site : row.sites[which]) {
+      const LinkId link = side.chains[side.links[site]].caller;
+      NameKey name = side.chains.keys(link).function;
+      if (const auto renamed = new_names.find(name); renamed != new_names.end()) {
+        name = renamed->second;
+      }
+      const double growth = static_cast<double>(side.measure(site)) * (which == 0 ? -1 : 1);
+      Caller& caller = callers[combine_keys(name, side.chains.place(link).offset)];
+      caller = {caller.growth + growth, &side, link};
+      total += growth;
+    }
+  }
+  if (callers.size() < 2 || row.is_unlisted) return "";
+  // Callers that only changed places could each be many times the change.
+  double best_error = 0.5;
+  std::string best;
+  for (const auto& [name, caller] : callers) {
+    const double error = std::abs(caller.growth / total - 1);
+    if (!(error < best_error) || caller.link == LinkId::none) continue;
+    best_error = error;
+    best = name_of(caller.side->heap.profile, caller.side->chains.place(caller.link));
+  }
+  return best;
+}
+
+// The largest first. Ties are broken in a way that does not depend on which side is the old one.
+void sort_rows(const Sides& sides, std::vector<DiffRow>& rows) {
+  std::ranges::sort(rows, std::greater(), [&](const DiffRow& row) {
+    NameKey identity = 0;
+    for (std::size_t which = 0; which < 2; ++which) {
+      if (row.sites[which].empty()) continue;
+      const SiteId site = row.sites[which].front();
+      const SourceLine& line = sides[which].lines[sides[which].line_of[site]];
+      identity += combine_keys(line.function + line.file + line.line, sides[which].type(site));
+    }
+    return std::pair(distance_between(row.amounts[0], row.amounts[1], sides[0].metric), identity);
+  });
+}
+
+}  // namespace
+
+Culprit Change::culprit() const {
+  Culprit shown = new_culprit ? *new_culprit : old_culprit.value_or(Culprit());
+  if (shown.type.empty() && old_culprit) shown.type = old_culprit->type;
+  return shown;
+}
+
+Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions& options) {
+  Diff diff{options.metric, before.profile.has_counts && after.profile.has_counts};
+  if (diff.metric != Metric::live && !diff.has_counts) {
+    throw Error("Massif's formats have only live bytes, so allocations cannot be compared");
+  }
+  Sides sides = {Side(before, diff.metric, diff.has_counts),
+                 Side(after, diff.metric, diff.has_counts)};
+  std::vector<DiffRow> rows = split_into_rows(sides, group_lines(sides));
+  const NewNames new_names = find_new_names(sides, rows);
+  if (options.with_successors) diff.successors = find_successors(sides, rows, new_names);
+  for (const DiffRow& row : rows) {
+    diff.before += row.amounts[0];
+    diff.after += row.amounts[1];
+  }
+  std::erase_if(rows, [&](const DiffRow& row) {
+    return distance_between(row.amounts[0], row.amounts[1], diff.metric) == 0;
+  });
+  sort_rows(sides, rows);
+  for (const DiffRow& row : rows) {
+    diff.changes.push_back({culprit_in(sides[0], row, 0), culprit_in(sides[1], row, 1),
+                            row.amounts[0], row.amounts[1], main_caller_of(sides, row, new_names)});
+  }
+  return diff;
+}
+
+Diff diff_from_nothing(const HeapView& heap, Metric metric) {
+  return diff_heaps({Profile(), Process(), Breakdown()}, heap, {metric});
+}
+
+std::uint64_t measure_of(const Amount& amount, Metric metric) {
+  return metric == Metric::count ? amount.blocks : amount.bytes;
+}
+
+std::uint64_t distance_between(const Amount& before, const Amount& after, Metric metric) {
+  const std::uint64_t first = measure_of(before, metric);
+  const std::uint64_t second = measure_of(after, metric);
+  return std::max(first, second) - std::min(first, second);
+}
+
+}  // namespace cairn

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/breakdown.h"
+#include "profile/profile.h"
+
+namespace cairn {
+
+enum class Metric : std::uint8_t {
+  live,       // Bytes held at one moment.
+  allocated,  // Bytes allocated in the whole run.
+  count,      // Allocations in the whole run.
+};
+
+// One process at one moment.
+struct HeapView {
+  const Profile& profile;
+  const Process& process;
+  const Breakdown& live;
+};
+
+// Who allocates, and what. What is not known is empty, or 0.
+struct Culprit {
+  std::string function;  // Whole, or module+0xoffset. Empty for memory without a stack.
+  std::string file;
+  std::uint32_t line = 0;
+  std::string module;
+  std::string type;
+};
+
+// What one line allocates of one type. Amounts are live or allocated, as the metric says.
+struct Change {
+  std::optional<Culprit> old_culprit;  // None if it is new.
+  std::optional<Culprit> new_culprit;  // None if it is gone.
+  Amount before;
+  Amount after;
+  std::string caller;  // If it has several callers, the one that accounts for the change.
+
+  // The new one if there is one, with the type from either.
+  Culprit culprit() const;
+};
+
+struct Diff {
+  Metric metric = Metric::live;
+  bool has_counts = true;  // Both sides know their blocks.
+  Amount before;           // In all.
+  Amount after;
+  // The largest first, up or down. They add up to the whole change, and none is 0 in the metric.
+  std::vector<Change> changes;
+  // If asked for: the new site that each old one became, or none if it is gone. Several may have
+  // become one. Giving each new site the amounts of its old ones makes a differential flame graph.
+  Table<SiteId, std::optional<SiteId>> successors;
+};
+
+struct DiffOptions {
+  Metric metric = Metric::live;
+  bool with_successors = false;
+};
+
+// Pairs the lines that allocate across a rebuild, and compares them. Swapping the arguments gives
+// the mirror image. Throws if a side lacks the metric.
+Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions& options = {});
+
+// All that a heap holds, as a change from nothing.
+Diff diff_from_nothing(const HeapView& heap, Metric metric);
+
+// Bytes, or blocks if the metric is the count.
+std::uint64_t measure_of(const Amount& amount, Metric metric);
+
+// How far apart two measures are.
+std::uint64_t distance_between(const Amount& before, const Amount& after, Metric metric);
+
+}  // namespace cairn

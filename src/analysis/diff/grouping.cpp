@@ -1,0 +1,178 @@
+#include "analysis/diff/grouping.h"
+
+#include <algorithm>
+#include <map>
+
+namespace cairn {
+namespace {
+
+constexpr std::array<std::size_t, 2> kBothSides = {0, 1};
+
+class Grouper {
+ public:
+  explicit Grouper(Sides& sides) : sides_(sides) {}
+
+  Groups group() && {
+    pair();
+    if (lift_hidden_calls()) pair();
+    number_pairs();
+    merge_split_lines();
+    merge_unlisted();
+    return std::move(groups_);
+  }
+
+ private:
+  using ByFunction = tsl::robin_map<NameKey, double>;
+
+  // A site, and a caller of its blamed function whose calls down to there the other side lacks.
+  struct Lift {
+    SiteId site;
+    LinkId caller;
+  };
+
+  void pair() {
+    for (const std::size_t side : kBothSides) sides_[side].gather_lines(sides_[1 - side].chains);
+    LinePairs pairs = pair_lines(sides_[0].lines, sides_[1].lines);
+    partners_ = {std::move(pairs.of_first), std::move(pairs.of_second)};
+  }
+
+  const SourceLine* partner_of(std::size_t side, std::size_t line) const {
+    const std::uint32_t partner = partners_[side][line];
+    return partner == kNoLine ? nullptr : &sides_[1 - side].lines[partner];
+  }
+
+  bool is_settled(std::size_t side, std::size_t line) const {
+    const SourceLine* partner = partner_of(side, line);
+    return partner != nullptr && partner->activity() == sides_[side].lines[line].activity();
+  }
+
+  // A tail call, or inlining without debug information, takes a function out of the stacks of one
+  // build, and then its callers get the blame. That shows as a function that allocates about as
+  // much more on one side as its missing callees do on the other. Those are moved to their callers.
+  bool lift_hidden_calls() {
+    std::array<ByFunction, 2> own;
+    std::array<ByFunction, 2> hidden;
+    std::array<std::vector<Lift>, 2> lifts;
+    for (const std::size_t side : kBothSides)
+      find_lifts(side, own[side], hidden[side], lifts[side]);
+
+    bool lifted = false;
+    for (const std::size_t side : kBothSides) {
+      Side& here = sides_[side];
+      std::optional<SiteId> last;
+      for (const auto& [site, caller] : lifts[side]) {
+        const NameKey function = here.chains.keys(caller).function;
+        const double surplus = own[1 - side][function] - own[side][function];
+        const double missing = hidden[side][function] - hidden[1 - side][function];
+        if (site == last || surplus <= 0 || missing < surplus / 2 || missing > surplus * 2)
+          continue;
+        here.links[site] = caller;
+        last = site;
+        lifted = true;
+      }
+    }
+    return lifted;
+  }
+
+  void find_lifts(std::size_t side, ByFunction& own, ByFunction& hidden,
+                  std::vector<Lift>& lifts) const {
+    constexpr int kMostHiddenCalls = 8;
+    const Side& here = sides_[side];
+    for (const SiteId site : here.links.ids()) {
+      if (here.line_of[site] == kNoLine || is_settled(side, here.line_of[site])) continue;
+      const auto activity = static_cast<double>(here.activity(site));
+      LinkId link = here.links[site];
+      own[here.chains.keys(link).function] += activity;
+      for (int calls = 0; calls < kMostHiddenCalls; ++calls) {
+        const NameKey callee = here.chains.keys(link).function;
+        link = here.chains[link].caller;
+        const NameKey caller = here.chains.keys(link).function;
+        if (link == LinkId::none || sides_[1 - side].chains.has_call(caller, callee)) break;
+        hidden[caller] += activity;
+        lifts.push_back({site, link});
+      }
+    }
+  }
+
+  void number_pairs() {
+    for (const std::size_t side : kBothSides) {
+      for (const std::uint32_t partner : partners_[side]) {
+        const bool is_numbered = side == 1 && partner != kNoLine;
+        groups_.of_line[side].push_back(is_numbered ? groups_.of_line[0][partner]
+                                                    : groups_.count++);
+      }
+    }
+  }
+
+  // One line may become two, and a compiler may merge two calls or lose their lines. Then the
+  // function's unsettled lines, taken together, allocate as often as before.
+  void merge_split_lines() {
+    struct Unsettled {
+      std::array<std::vector<std::size_t>, 2> lines;
+      std::array<std::uint64_t, 2> activity{};
+      bool lacks_lines = false;
+    };
+    std::map<NameKey, Unsettled> by_function;
+    for (const std::size_t side : kBothSides) {
+      for (std::size_t index = 0; index < sides_[side].lines.size(); ++index) {
+        const SourceLine& line = sides_[side].lines[index];
+        const SourceLine* partner = partner_of(side, index);
+        if (is_settled(side, index) || (partner && partner->function != line.function)) continue;
+        Unsettled& unsettled = by_function[line.function];
+        unsettled.lines[side].push_back(index);
+        unsettled.activity[side] += line.activity();
+        unsettled.lacks_lines |= line.line == 0;
+      }
+    }
+    for (const auto& [function, unsettled] : by_function) {
+      const auto& [lines, activity, lacks_lines] = unsettled;
+      if (lines[0].empty() || lines[1].empty() || lines[0].size() == lines[1].size()) continue;
+      if (activity[0] != activity[1] && !lacks_lines) continue;
+      for (const std::size_t side : kBothSides) {
+        for (const std::size_t line : lines[side]) groups_.of_line[side][line] = groups_.count;
+      }
+      ++groups_.count;
+    }
+  }
+
+  // Massif and digests do not list places under 1%. Such a place on the other side is not new.
+  void merge_unlisted() {
+    std::array<std::vector<std::uint64_t>, 2> measures;
+    std::array<std::uint64_t, 2> largest_unlisted{};
+    for (const std::size_t side : kBothSides) {
+      const Side& here = sides_[side];
+      measures[side].resize(here.lines.size());
+      std::uint64_t total = 0;
+      std::uint64_t unlisted = 0;
+      for (const SiteId site : here.links.ids()) {
+        if (here.line_of[site] == kNoLine) continue;
+        measures[side][here.line_of[site]] += here.measure(site);
+        total += here.measure(site);
+        if (here.links[site] == LinkId::none && here.type(site) == 0)
+          unlisted += here.measure(site);
+      }
+      largest_unlisted[side] = std::min(unlisted, total / 100);
+    }
+    if (largest_unlisted[0] == 0 && largest_unlisted[1] == 0) return;
+    groups_.unlisted = groups_.count++;
+    for (const std::size_t side : kBothSides) {
+      for (std::size_t line = 0; line < measures[side].size(); ++line) {
+        const bool may_be_unlisted =
+            partners_[side][line] == kNoLine && measures[side][line] <= largest_unlisted[1 - side];
+        if (may_be_unlisted || sides_[side].lines[line].function == 0) {
+          groups_.of_line[side][line] = groups_.unlisted;
+        }
+      }
+    }
+  }
+
+  Sides& sides_;
+  std::array<std::vector<std::uint32_t>, 2> partners_;
+  Groups groups_;
+};
+
+}  // namespace
+
+Groups group_lines(Sides& sides) { return Grouper(sides).group(); }
+
+}  // namespace cairn

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "analysis/diff/side.h"
+
+namespace cairn {
+
+using Sides = std::array<Side, 2>;  // The old, then the new.
+
+// Lines of both sides that are the same code: as a rule one of each, or one alone.
+struct Groups {
+  std::array<std::vector<std::uint32_t>, 2> of_line;
+  std::uint32_t count = 0;
+  std::uint32_t unlisted = kNoLine;  // The group of memory without a stack, if there is any.
+};
+
+// Gathers the lines of both sides, and groups them.
+Groups group_lines(Sides& sides);
+
+}  // namespace cairn

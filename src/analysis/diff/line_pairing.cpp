@@ -1,0 +1,181 @@
+#include "analysis/diff/line_pairing.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+// No one fact identifies a line across a rebuild, since any of them may be the one that changed. So
+// each fact that agrees scores points, and lines are paired, best first, if they score enough.
+namespace cairn {
+namespace {
+
+constexpr int kPointsToPair = 5;
+
+int points_for_name(const SourceLine& a, const SourceLine& b) {
+  if (a.function == b.function) return 5;
+  const int lost = (a.function_is_lost ? 1 : 0) + (b.function_is_lost ? 1 : 0);
+  if (lost > 0 && a.unqualified == b.unqualified && a.file == b.file) return 4;
+  // Moved between two functions, moved into or out of a new one, or renamed.
+  return std::array{-2, 0, 2}[static_cast<std::size_t>(lost)];
+}
+
+int points_if_known(NameKey a, NameKey b, int if_same, int if_different) {
+  if (a == 0 || b == 0) return 0;
+  return a == b ? if_same : if_different;
+}
+
+int points_for_amounts(const SourceLine& a, const SourceLine& b) {
+  if (a.blocks == b.blocks && a.bytes == b.bytes) return 5;
+  if (a.blocks == 0 || b.blocks == 0) return 0;
+  if (a.blocks == b.blocks) return a.blocks > 1 ? 2 : 1;
+  return a.bytes / a.blocks == b.bytes / b.blocks ? 2 : -1;
+}
+
+int points_for_position(const SourceLine& a, const SourceLine& b) {
+  if (a.line == 0 || b.line == 0) return 0;
+  return (a.gap_before == b.gap_before ? 1 : 0) + (a.gap_after == b.gap_after ? 1 : 0) +
+         (a.line == b.line || (a.function == b.function && a.offset == b.offset) ? 1 : 0);
+}
+
+// What pairing them is worth; 0 if they are not to be paired.
+int gain_of(const SourceLine& a, const SourceLine& b) {
+  if (a.function == 0 || b.function == 0) return a.function == b.function ? 1 : 0;
+  const bool same_caller = a.caller == b.caller || (a.caller_is_lost && b.caller_is_lost);
+  const int points = points_for_name(a, b) + points_for_amounts(a, b) + points_for_position(a, b) +
+                     points_if_known(a.file, b.file, 1, -1) +
+                     points_if_known(a.type, b.type, 2, -3) +
+                     (a.callee == b.callee ? 1 : points_if_known(a.callee, b.callee, 0, -2)) +
+                     (same_caller ? 1 : 0);
+  return std::max(0, points - kPointsToPair + 1);
+}
+
+// A line is tried only against its nearest neighbours in each of these orders, which keeps the
+// time in step with the number of lines.
+using Rank = std::array<std::uint64_t, 3>;
+constexpr std::ptrdiff_t kNeighbours = 6;
+constexpr std::array<Rank (*)(const SourceLine&), 8> kRankings = {
+    [](const SourceLine& l) {
+      return Rank{l.function, l.offset};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.function, l.blocks, l.bytes};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.unqualified, l.file, l.offset};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.blocks, l.bytes, l.line};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.file, l.function_is_lost, l.line};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.type, l.function_is_lost, l.bytes};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.caller, l.function_is_lost, l.line};
+    },
+    [](const SourceLine& l) {
+      return Rank{l.gap_before, l.gap_after, l.line};
+    },
+};
+
+class LinePairer {
+ public:
+  LinePairer(const std::vector<SourceLine>& first, const std::vector<SourceLine>& second)
+      : first_(first),
+        second_(second),
+        pairs_{std::vector(first.size(), kNoLine), std::vector(second.size(), kNoLine)} {}
+
+  LinePairs pair() && {
+    pair_untouched();
+    // Among many lines that are alike, a round pairs only those that are near each other.
+    constexpr int kMostRounds = 4;
+    for (int round = 0; round < kMostRounds; ++round) {
+      const std::vector<Candidate> candidates = find_candidates();
+      if (candidates.empty()) break;
+      for (const auto& [loss, distance, a, b] : candidates) {
+        if (pairs_.of_first[a] == kNoLine && pairs_.of_second[b] == kNoLine) join(a, b);
+      }
+      for (const auto& [loss, distance, a, b] : candidates) exchange_if_better(a, b);
+    }
+    return std::move(pairs_);
+  }
+
+ private:
+  // The gain negated, the distance, and the two lines: the best sorts first.
+  using Candidate = std::tuple<int, std::uint64_t, std::uint32_t, std::uint32_t>;
+
+  void pair_untouched() {
+    const auto place = [](const SourceLine& l) { return std::tie(l.file, l.line, l.function); };
+    const auto use = [](const SourceLine& l) { return std::tie(l.type, l.blocks, l.bytes); };
+    std::uint32_t b = 0;
+    for (std::uint32_t a = 0; a < first_.size(); ++a) {
+      while (b < second_.size() && place(second_[b]) < place(first_[a])) ++b;
+      if (b == second_.size()) break;
+      if (place(first_[a]) == place(second_[b]) && use(first_[a]) == use(second_[b])) join(a, b);
+    }
+  }
+
+  std::vector<Candidate> find_candidates() const {
+    std::vector<Candidate> candidates;
+    std::vector<std::pair<Rank, std::uint32_t>> ranked;
+    for (const auto rank_of : kRankings) {
+      ranked.clear();
+      for (std::uint32_t b = 0; b < second_.size(); ++b) {
+        if (pairs_.of_second[b] == kNoLine) ranked.emplace_back(rank_of(second_[b]), b);
+      }
+      std::ranges::sort(ranked);
+      for (std::uint32_t a = 0; a < first_.size(); ++a) {
+        if (pairs_.of_first[a] != kNoLine) continue;
+        const auto at = std::ranges::lower_bound(ranked, std::pair(rank_of(first_[a]), 0U));
+        const auto end = at + std::min(kNeighbours, ranked.end() - at);
+        for (auto near = at - std::min(kNeighbours, at - ranked.begin()); near != end; ++near) {
+          const std::uint32_t b = near->second;
+          const auto [low, high] = std::minmax(first_[a].offset, second_[b].offset);
+          if (const int worth = gain(a, b)) candidates.emplace_back(-worth, high - low, a, b);
+        }
+      }
+    }
+    std::ranges::sort(candidates);
+    candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+    return candidates;
+  }
+
+  // When two sizes both double, the first's new size is the second's old one, and that one good
+  // pair stands in the way of two.
+  void exchange_if_better(std::uint32_t a, std::uint32_t b) {
+    const std::uint32_t other_b = pairs_.of_first[a];
+    const std::uint32_t other_a = pairs_.of_second[b];
+    const int rest = gain(other_a, other_b);
+    if (other_b == b || gain(a, b) + rest <= gain(a, other_b) + gain(other_a, b)) return;
+    if (other_a != kNoLine) pairs_.of_first[other_a] = kNoLine;
+    if (other_b != kNoLine) pairs_.of_second[other_b] = kNoLine;
+    join(a, b);
+    if (rest > 0) join(other_a, other_b);
+  }
+
+  int gain(std::uint32_t a, std::uint32_t b) const {
+    return a == kNoLine || b == kNoLine ? 0 : gain_of(first_[a], second_[b]);
+  }
+
+  void join(std::uint32_t a, std::uint32_t b) {
+    pairs_.of_first[a] = b;
+    pairs_.of_second[b] = a;
+  }
+
+  const std::vector<SourceLine>& first_;
+  const std::vector<SourceLine>& second_;
+  LinePairs pairs_;
+};
+
+}  // namespace
+
+LinePairs pair_lines(const std::vector<SourceLine>& first, const std::vector<SourceLine>& second) {
+  if (first <= second) return LinePairer(first, second).pair();
+  // Ties go by the order of the sides, so that must not be the caller's.
+  LinePairs pairs = LinePairer(second, first).pair();
+  return {std::move(pairs.of_second), std::move(pairs.of_first)};
+}
+
+}  // namespace cairn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "analysis/diff/call_chains.h"
+#include "analysis/diff/diff.h"
+#include "analysis/diff/line_pairing.h"
+
+namespace cairn {
+
+// One of the two heaps of a diff, with its sites gathered by the line that is blamed for them.
+struct Side {
+  Side(const HeapView& view, Metric diff_metric, bool both_have_counts);
+
+  // Fills `lines` and `line_of` from `links`.
+  void gather_lines(const CallChains& other);
+
+  Amount amount(SiteId site) const;  // In the metric.
+  std::uint64_t measure(SiteId site) const { return measure_of(amount(site), metric); }
+  std::uint64_t activity(SiteId site) const;  // Its part of SourceLine::activity.
+  NameKey type(SiteId site) const { return types_[heap.process.sites[site].type]; }
+
+  HeapView heap;
+  Metric metric;
+  bool counted;
+  CallChains chains;
+  // Where each site is paired: at its blamed place, or at a caller that the other build blames.
+  Table<SiteId, LinkId> links;
+  std::vector<SourceLine> lines;
+  Table<SiteId, std::uint32_t> line_of;  // kNoLine for a site with nothing to compare.
+
+ private:
+  Amount identifying_amount(SiteId site) const;
+  void measure_distances();
+
+  Table<StringId, NameKey> types_;
+};
+
+}  // namespace cairn

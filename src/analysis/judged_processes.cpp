@@ -1,0 +1,111 @@
+#include "analysis/judged_processes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "analysis/blame.h"
+#include "analysis/name_list.h"
+#include "analysis/processes.h"
+#include "analysis/totals.h"
+#include "base/error.h"
+#include "base/plain_text.h"
+
+namespace cairn {
+namespace {
+
+enum class Role : std::uint8_t { launcher, system_program, own_program };
+
+bool is_launcher_path(std::string_view path) {
+  return (is_system_module(path) || path.find('/') == path.npos) &&
+         is_any(file_name_of(path),
+                {"sh", "dash", "bash", "zsh", "ksh", "busybox", "env", "timeout", "nice", "nohup",
+                 "setsid", "sudo", "time", "xargs", "make"});
+}
+
+Role role_of(const Profile& profile, const Blame& blame, const Process& process) {
+  if (profile.subject == Subject::java_objects) return Role::own_program;
+  if (!process.command.empty() && is_launcher_path(process.command.front())) return Role::launcher;
+  std::vector<bool> is_blamed(profile.modules.size());
+  for (const Site& site : process.sites) {
+    const PlaceId place = blame[site.stack].blamed;
+    if (blame.relevance(place) <= Relevance::runtime) continue;
+    is_blamed[index_of(blame.places()[place].module)] = true;
+  }
+  Role role = Role::system_program;
+  for (const ModuleId id : profile.modules.ids()) {
+    if (!is_blamed[index_of(id)]) continue;
+    // Massif names a script, and not the shell that runs it.
+    if (is_launcher_path(profile.modules[id].path)) return Role::launcher;
+    if (!is_system_module(profile.modules[id].path)) role = Role::own_program;
+  }
+  return role;
+}
+
+std::string name_for_errors(const Process& process) {
+  return process.command.empty() ? "the program" : printable(program_name_of(process));
+}
+
+std::vector<std::size_t> without_launchers(const Profile& profile) {
+  const Blame blame(profile);
+  const std::vector<std::size_t> order = processes_by_peak(profile);
+  std::vector<std::size_t> judged;
+  bool has_own = false;
+  std::optional<std::size_t> largest_system;
+  for (const std::size_t index : order) {
+    const Role role = role_of(profile, blame, profile.processes[index]);
+    has_own |= role == Role::own_program;
+    if (role == Role::system_program && !largest_system) largest_system = index;
+    if (role == Role::own_program || (role == Role::system_program && index == order.front())) {
+      judged.push_back(index);
+    }
+  }
+  if (has_own || !judged.empty()) return judged;
+  if (largest_system) return {order.front(), *largest_system};
+  throw Error(
+      "it has only {0}, and not a program that this started. Record the program itself, or its "
+      "children too; to judge {0} all the same, add --process='#{1}'",
+      name_for_errors(profile.processes[order.front()]), order.front() + 1);
+}
+
+void require_an_end(const Process& process, bool is_main) {
+  const auto [kind, code] = process.ending;
+  const std::string name = name_for_errors(process);
+  if (kind == Ending::Kind::running) throw Error("it is cut short: {} was still running", name);
+  // These are how a program tells its helpers that the work is done.
+  const bool was_dismissed =
+      !is_main && (code == SIGTERM || code == SIGPIPE || code == SIGINT || code == SIGHUP);
+  if (kind == Ending::Kind::killed && !was_dismissed) {
+    throw Error("it is cut short: {} was killed by signal {}", name, code);
+  }
+  if (kind == Ending::Kind::exited && (code == 126 || code == 127) && is_main) {
+    throw Error("{} exited with status {}, so the real program did not start", name, code);
+  }
+}
+
+bool is_empty_heap(const Process& process) {
+  return peak_bytes_of(process) == 0 ||
+         (!process.sites.empty() && std::ranges::all_of(process.sites, &Site::kept_by_runtime));
+}
+
+}  // namespace
+
+std::vector<std::size_t> processes_to_judge(const Profile& profile,
+                                            std::optional<std::size_t> chosen) {
+  if (!profile.complete) {
+    throw Error("it is incomplete: {}",
+                printable(fmt::format("{}", fmt::join(profile.warnings, "; "))));
+  }
+  if (!chosen) require_an_end(profile.processes.front(), true);
+  std::vector<std::size_t> judged = chosen ? std::vector{*chosen} : without_launchers(profile);
+  for (const std::size_t index : judged) {
+    require_an_end(profile.processes[index], index == judged.front());
+  }
+  if (const Process& main = profile.processes[judged.front()]; is_empty_heap(main)) {
+    throw Error("it is empty: it has no allocation by {}", name_for_errors(main));
+  }
+  return judged;
+}
+
+}  // namespace cairn

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+// The processes that a budget is about, the main one first: the one that the user chose, or else
+// the largest and all that run the user's own code. Shells around them do not count.
+// Throws if passing them would prove nothing: the profile is empty, is cut short, or missed the
+// real program.
+std::vector<std::size_t> processes_to_judge(const Profile& profile,
+                                            std::optional<std::size_t> chosen);
+
+}  // namespace cairn

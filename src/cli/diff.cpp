@@ -1,0 +1,119 @@
+#include <map>
+#include <memory>
+
+#include "analysis/snapshot_choice.h"
+#include "base/error.h"
+#include "base/progress.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "text/diff/diff_report.h"
+
+namespace cairn::cli {
+namespace {
+
+const std::map<std::string, Metric>& metrics() {
+  static const std::map<std::string, Metric> by_name = {
+      {"live", Metric::live}, {"allocated", Metric::allocated}, {"count", Metric::count}};
+  return by_name;
+}
+
+struct DiffArguments {
+  std::string old_file;
+  InputOptions input;  // Its file is the new one.
+  std::string at;
+  std::string old_at;
+  std::string metric = "live";
+  int top = 20;
+  bool json = false;
+  bool markdown = false;
+};
+
+bool is_running(const Input& input) {
+  return input.profile.processes[input.process].ending.kind == Ending::Kind::running;
+}
+
+constexpr std::string_view kLatest = "the snapshot";
+
+// Adds the side's warnings to the report.
+Breakdown breakdown_for(Input& input, std::string_view at, const char* side, DiffReport& report) {
+  Profile& profile = input.profile;
+  SnapshotChoice choice =
+      choose_snapshot(profile, profile.processes[input.process], at == kLatest ? "exit" : at);
+  if (!choice.caveat.empty() && at != kLatest) profile.warnings.push_back(choice.caveat);
+  for (const std::string& warning : profile.warnings) {
+    report.warnings.push_back(fmt::format("{}: {}", side, warning));
+  }
+  report.complete &= profile.complete;
+  report.estimated |= profile.sample_interval_bytes != 0;
+  return std::move(choice.live);
+}
+
+DiffReport compare(Input& before, Input& after, const DiffArguments& arguments) {
+  const Progress progress("comparing");
+  const Metric metric = metrics().at(arguments.metric);
+  DiffReport report{.subject = after.profile.subject};
+  if (metric != Metric::live && !(arguments.at + arguments.old_at).empty()) {
+    report.warnings.emplace_back("--at has no effect: this metric covers the whole run");
+  } else {
+    // Of a program that is still running, what matters is how it stands now.
+    if (is_running(before) && is_running(after)) report.new_at = kLatest;
+    if (!arguments.at.empty()) report.new_at = arguments.at;
+    report.old_at = arguments.old_at.empty() ? report.new_at : arguments.old_at;
+  }
+  if (before.profile.subject != after.profile.subject) {
+    report.warnings.emplace_back(
+        "these are of different things: heap blocks, pages or Java objects");
+  }
+  const Breakdown old_live = breakdown_for(before, report.old_at, "OLD", report);
+  const Breakdown new_live = breakdown_for(after, report.new_at, "NEW", report);
+  report.diff =
+      diff_heaps({before.profile, before.profile.processes[before.process], old_live},
+                 {after.profile, after.profile.processes[after.process], new_live}, {metric});
+  return report;
+}
+
+void run_diff(const DiffArguments& arguments) {
+  InputOptions old_options = arguments.input;
+  old_options.file = arguments.old_file;
+  auto [before, after] = read_pair(old_options, arguments.input);
+  const DiffReport report = compare(before, after, arguments);
+  for (const std::string& warning : report.warnings) print_warning(warning);
+  print_process_choice(before, old_options, "OLD");
+  print_process_choice(after, arguments.input, "NEW");
+
+  const std::size_t limit = arguments.top == 0 ? SIZE_MAX : static_cast<std::size_t>(arguments.top);
+  if (arguments.json) return write_stdout(render_diff_json(report));
+  if (arguments.markdown) return write_stdout(render_diff_markdown(report, limit));
+  Screen screen = screen_for_stdout();
+  show_diff(report, limit, screen);
+  write_stdout(screen.text());
+}
+
+}  // namespace
+
+void add_diff_command(CLI::App& app) {
+  const auto arguments = std::make_shared<DiffArguments>();
+  CLI::App& command =
+      *app.add_subcommand("diff", "Say which lines use more or less memory than before, and how");
+  command.add_option("OLD", arguments->old_file, "A profile of any format")
+      ->required()
+      ->type_name("");
+  command.add_option("NEW", arguments->input.file, "A later one")->required()->type_name("");
+  command.add_option("--at", arguments->at, "peak (the default), exit, or a time: 1.5s, 10MB")
+      ->type_name("WHEN");
+  command.add_option("--old-at", arguments->old_at, "Another moment for OLD")->type_name("WHEN");
+  command
+      .add_option("--metric", arguments->metric,
+                  "Live bytes (the default), allocated bytes, or the count of allocations")
+      ->check(CLI::IsMember(metrics()));
+  command.add_option("--top", arguments->top, "Show so many changes (default: 20); 0 shows all")
+      ->type_name("N")
+      ->check(CLI::Range(0, INT_MAX).description(""));
+  CLI::Option* json = command.add_flag("--json", arguments->json, "Print every change as JSON");
+  command.add_flag("--markdown", arguments->markdown, "Print a table for a pull request comment")
+      ->excludes(json);
+  add_selection_options(command, arguments->input);
+  command.callback([arguments] { run_diff(*arguments); });
+}
+
+}  // namespace cairn::cli

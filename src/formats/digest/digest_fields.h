@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "profile/process.h"
+
+namespace cairn::digest {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr const char* kVersionField = "cairn_digest";
+inline constexpr int kVersion = 1;
+inline constexpr std::array kSubjects = {"heap", "pages", "java"};
+
+// Each is [bytes, blocks], in the totals and in every site.
+enum Column : std::uint8_t { peak, at_exit, allocated };
+inline constexpr std::array kColumns = {"peak", "exit", "allocated"};
+using Amounts = std::array<Amount, kColumns.size()>;
+
+}  // namespace cairn::digest

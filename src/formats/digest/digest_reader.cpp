@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/plain_text.h"
+#include "formats/consistency.h"
+#include "formats/digest/digest.h"
+#include "formats/digest/digest_fields.h"
+
+namespace cairn {
+namespace digest {
+namespace {
+
+constexpr std::size_t kLargestDigestBytes = std::size_t{16} << 20;
+
+// The first mark of a digest's process. Its filters are the marks that follow.
+constexpr std::string_view kMark = "(digest)";
+
+// Not the writer's kind, which takes time in step with an object's size to add a member to it.
+using ParsedJson = nlohmann::json;
+
+std::uint64_t number_in(const ParsedJson& json) {
+  if (!json.is_number_unsigned()) throw Error("is a damaged digest: a number is not a whole one");
+  return json.get<std::uint64_t>();
+}
+
+std::uint64_t number_in(const ParsedJson& object, const char* field) {
+  return object.contains(field) ? number_in(object[field]) : 0;
+}
+
+Amounts amounts_in(const ParsedJson& object) {
+  Amounts amounts;
+  for (std::size_t column = 0; column < amounts.size(); ++column) {
+    if (!object.contains(kColumns[column])) continue;
+    const ParsedJson& pair = object[kColumns[column]];
+    amounts[column] = {number_in(pair.at(0)), number_in(pair.at(1))};
+  }
+  return amounts;
+}
+
+class DigestImporter {
+ public:
+  Profile to_profile(const ParsedJson& json) && {
+    if (const std::uint64_t version = number_in(json.at(kVersionField)); version > kVersion) {
+      throw Error("is a digest of version {}, which needs a newer cairn", version);
+    }
+    read_head(json);
+    Amounts unlisted = amounts_in(json);
+    process_.timeline = {{.heap_bytes = unlisted[peak].bytes, .has_breakdown = true},
+                         {.heap_bytes = unlisted[at_exit].bytes, .has_breakdown = true}};
+    process_.peak = 0;
+    for (const ParsedJson& site : json.at("sites")) {
+      const Amounts amounts = amounts_in(site);
+      for (std::size_t column = 0; column < amounts.size(); ++column) {
+        if (amounts[column].bytes > unlisted[column].bytes ||
+            amounts[column].blocks > unlisted[column].blocks) {
+          throw Error("is a damaged digest: its sites add up to more than its \"{}\"",
+                      kColumns[column]);
+        }
+        unlisted[column] -= amounts[column];
+      }
+      add_site(stack_of(site), profile_.strings.intern(site.value("type", "")), amounts);
+    }
+    if (unlisted != Amounts()) add_site(StackId::empty, StringId::empty, unlisted);
+    profile_.processes.push_back(std::move(process_));
+    check_consistency(profile_);
+    return std::move(profile_);
+  }
+
+ private:
+  void read_head(const ParsedJson& json) {
+    const auto subject = std::find(kSubjects.begin(), kSubjects.end(), json.value("subject", ""));
+    if (subject == kSubjects.end()) throw Error("is a damaged digest: its subject is unknown");
+    profile_.subject = static_cast<Subject>(subject - kSubjects.begin());
+    profile_.time_units = {TimeUnit::bytes};
+    profile_.has_counts = json.value("has_counts", true);
+    profile_.sample_interval_bytes = number_in(json, "sample_interval_bytes");
+    if (const std::string program = json.value("program", ""); !program.empty()) {
+      process_.command = {program};
+    }
+    process_.marks.push_back({.name = std::string(kMark)});
+    for (const ParsedJson& filter : json.at("filters")) {
+      process_.marks.push_back({.name = filter.get<std::string>()});
+    }
+  }
+
+  StackId stack_of(const ParsedJson& site) {
+    Frame frame{number_in(site, "offset")};
+    if (const std::string path = site.value("module", ""); !path.empty()) {
+      ModuleId& module = modules_[path];
+      if (module == ModuleId::none) module = profile_.modules.add({path});
+      frame.module = module;
+    }
+    if (const std::string function = site.value("function", ""); !function.empty()) {
+      frame.locations = {{profile_.strings.intern(function),
+                          profile_.strings.intern(site.value("file", "")),
+                          static_cast<std::uint32_t>(number_in(site, "line"))}};
+    }
+    return profile_.stacks.add({StackId::empty, profile_.frames.add(std::move(frame))});
+  }
+
+  void add_site(StackId stack, StringId type, const Amounts& amounts) {
+    const SiteId site =
+        process_.sites.add({.stack = stack, .allocated = amounts[allocated], .type = type});
+    for (const Column column : {peak, at_exit}) {
+      process_.timeline[column].changes.push_back({site, amounts[column]});
+    }
+  }
+
+  Profile profile_;
+  Process process_;
+  tsl::robin_map<std::string, ModuleId> modules_;
+};
+
+}  // namespace
+}  // namespace digest
+
+bool looks_like_digest(std::string_view content) {
+  constexpr std::size_t kHeadBytes = 256;
+  return content.substr(0, kHeadBytes).find("\"cairn_digest\"") != content.npos;
+}
+
+Profile read_digest(std::string_view content) {
+  if (content.size() > digest::kLargestDigestBytes) {
+    throw Error("is a digest larger than the limit of {} MiB", digest::kLargestDigestBytes >> 20);
+  }
+  try {
+    return digest::DigestImporter().to_profile(digest::ParsedJson::parse(content));
+  } catch (const digest::ParsedJson::exception& fault) {
+    const std::string_view what = fault.what();
+    throw Error("is a damaged digest: {}", printable(what.substr(what.find(' ') + 1)));
+  }
+}
+
+std::optional<std::vector<std::string>> filters_of_digest(const Profile& profile) {
+  const Process& process = profile.processes.front();
+  if (process.pid != 0 || process.marks.empty() || process.marks.front().name != digest::kMark) {
+    return std::nullopt;
+  }
+  std::vector<std::string> filters;
+  for (std::size_t index = 1; index < process.marks.size(); ++index) {
+    filters.push_back(process.marks[index].name);
+  }
+  return filters;
+}
+
+}  // namespace cairn

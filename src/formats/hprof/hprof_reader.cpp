@@ -1,0 +1,190 @@
+#include "formats/hprof/hprof_reader.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/name_list.h"
+#include "analysis/totals.h"
+#include "base/error.h"
+#include "formats/consistency.h"
+#include "formats/hprof/hprof_text.h"
+#include "formats/massif/import.h"
+#include "formats/massif/scanning.h"
+#include "formats/massif/text_limits.h"
+#include "profile/stack_interner.h"
+
+namespace cairn {
+namespace {
+
+// HPROF does not write its total, but each percentage, good to 0.005, narrows it down.
+std::uint64_t stated_live_bytes(const hprof::SitesBlock& block, std::uint64_t listed) {
+  if (!block.by_live_bytes) return listed;
+  auto least = static_cast<double>(listed);
+  auto most = static_cast<double>(kLargestSize);
+  const auto narrow = [&](double bytes, double percent) {
+    constexpr double kRounding = 0.00501;
+    least = std::max(least, 100 * bytes / (percent + kRounding));
+    if (percent > kRounding) most = std::min(most, 100 * bytes / (percent - kRounding));
+  };
+  double so_far = 0;
+  std::uint64_t rank = 0;
+  for (const hprof::Row& row : block.rows) {
+    so_far += static_cast<double>(row.live_bytes);
+    narrow(static_cast<double>(row.live_bytes), row.self_percent);
+    if (row.rank == ++rank) narrow(so_far, row.accumulated_percent);
+  }
+  const bool is_more = least > static_cast<double>(listed) && least <= most && most < 2 * least;
+  return is_more ? static_cast<std::uint64_t>(std::round((least + most) / 2)) : listed;
+}
+
+class HprofImporter {
+ public:
+  explicit HprofImporter(std::string_view content)
+      : text_(hprof::parse_text(content)), profile_(text_.profile), interner_(profile_.stacks) {}
+
+  Profile to_profile() && {
+    choose_blocks();
+    profile_.time_units = {TimeUnit::milliseconds};
+    for (const hprof::SitesBlock& block : text_.blocks) add_snapshot(block);
+    report_missing(profile_, lost_traces_, "trace", "not in the text, so its sites have no frames");
+    process_.peak = largest_snapshot(process_);
+    // So it is when a Massif file has been exported.
+    profile_.has_counts =
+        peak_bytes_of(process_) == 0 ||
+        std::ranges::any_of(process_.sites, [](const Site& site) { return site.allocated.blocks; });
+    warn_of_cutoff(process_.timeline.back());
+    profile_.processes.push_back(std::move(process_));
+    check_consistency(profile_);
+    return std::move(profile_);
+  }
+
+ private:
+  // A table that was cut short would look like a heap that shrank.
+  void choose_blocks() {
+    std::vector<hprof::SitesBlock>& blocks = text_.blocks;
+    std::erase_if(blocks, [](const auto& block) { return !block.is_whole && block.rows.empty(); });
+    if (blocks.empty()) {
+      throw Error(
+          "is HPROF's text, but has no SITES table: it was cut short, or the agent was "
+          "not given heap=sites");
+    }
+    if (std::ranges::none_of(blocks, &hprof::SitesBlock::is_whole)) {
+      report_missing(profile_, "this is only a part of HPROF's SITES table");
+    } else if (std::erase_if(blocks, [](const auto& block) { return !block.is_whole; }) > 0) {
+      report_missing(profile_, "a SITES table that was cut short is left out");
+    }
+  }
+
+  void add_snapshot(const hprof::SitesBlock& block) {
+    std::map<SiteId, Amount> live;
+    std::map<SiteId, Amount> allocated;
+    Snapshot snapshot{.time = moment_of(block), .has_breakdown = true};
+    for (const hprof::Row& row : block.rows) {
+      const SiteId site = site_of(row);
+      add(live[site], {row.live_bytes, row.live_objects});
+      add(allocated[site], {row.allocated_bytes, row.allocated_objects});
+      snapshot.heap_bytes += row.live_bytes;
+    }
+    for (const auto& [site, amount] : allocated) process_.sites[site].allocated = amount;
+
+    std::map<SiteId, Amount> changes = live;
+    for (const auto& [site, amount] : last_live_) {
+      if (changes[site] == amount) changes.erase(site);
+    }
+    for (const auto& [site, amount] : changes) snapshot.changes.push_back({site, amount});
+    last_live_ = std::move(live);
+    if (const std::uint64_t stated = stated_live_bytes(block, snapshot.heap_bytes);
+        stated > snapshot.heap_bytes) {
+      snapshot.written_tree = {{stated}};
+    }
+    process_.timeline.push_back(std::move(snapshot));
+  }
+
+  static void add(Amount& sum, const Amount& amount) {
+    if (sum += amount; std::max(sum.bytes, sum.blocks) > kLargestSize) {
+      throw Error("is damaged: a site is too large to be real");
+    }
+  }
+
+  // Dates are local, and so go back when the clocks do.
+  Moment moment_of(const hprof::SitesBlock& block) {
+    if (!text_.created) text_.created = block.time;
+    Moment moment = process_.timeline.empty() ? Moment() : process_.timeline.back().time;
+    if (block.time && *block.time > *text_.created) {
+      const auto seconds = static_cast<std::uint64_t>(*block.time - *text_.created);
+      moment.microseconds = std::max(moment.microseconds, seconds * 1'000'000);
+    }
+    return moment;
+  }
+
+  SiteId site_of(const hprof::Row& row) {
+    const auto [stack, depth] = trace_numbered(row.trace);
+    const Site site{.stack = stack, .type = profile_.strings.intern(row.type)};
+    const auto [entry, is_new] =
+        sites_.try_emplace(site.key(), static_cast<SiteId>(process_.sites.size()));
+    if (!is_new) return entry->second;
+    if ((frames_of_sites_ += depth) > kMostStackFrames) {
+      throw Error("the traces of its sites have more than the limit of {} million frames",
+                  kMostStackFrames / 1'000'000);
+    }
+    return process_.sites.add(site);
+  }
+
+  std::pair<StackId, std::size_t> trace_numbered(std::uint64_t number) {
+    const auto [entry, is_new] = stacks_.try_emplace(number);
+    if (!is_new) return entry->second;
+    const auto trace = text_.traces.find(number);
+    if (trace == text_.traces.end()) {
+      lost_traces_.add(number);
+      return entry->second;
+    }
+    std::vector<FrameId>& frames = trace->second;
+    StackId stack = interner_.intern(frames);
+    // Traces can read alike and yet differ: in their thread, or in a line that is not shown.
+    if (const std::uint64_t copy = copies_[stack]++; copy > 0 && !frames.empty()) {
+      Frame outermost = profile_.frames[frames.back()];
+      outermost.address = copy;
+      frames.back() = profile_.frames.add(std::move(outermost));
+      stack = interner_.intern(frames);
+    }
+    return entry->second = {stack, frames.size()};
+  }
+
+  void warn_of_cutoff(const Snapshot& snapshot) {
+    if (snapshot.written_tree.empty()) return;
+    profile_.warnings.push_back(fmt::format(
+        "the sites that are listed hold {:.2f}% of the live bytes, and totals count only those",
+        hprof::percent(snapshot.heap_bytes, snapshot.written_tree.front().bytes)));
+  }
+
+  hprof::Text text_;
+  Profile& profile_;
+  Process process_;
+  StackInterner interner_;
+  std::map<std::uint64_t, std::pair<StackId, std::size_t>> stacks_;  // With their depths.
+  std::map<StackId, std::uint64_t> copies_;
+  std::map<std::uint64_t, SiteId> sites_;
+  std::map<SiteId, Amount> last_live_;
+  std::uint64_t frames_of_sites_ = 0;
+  Tally lost_traces_;
+};
+
+}  // namespace
+
+bool looks_like_hprof(std::string_view content) {
+  return contains_any(content, {"JAVA PROFILE 1.", "SITES BEGIN", "alloc'ed"}) ||
+         (contains_any(content, {"TRACE"}) && contains_any(content, {".java:"})) ||
+         (contains_any(content, {"accum"}) && contains_any(content, {"objs"}));
+}
+
+Profile read_hprof(std::string_view content) {
+  if (content.starts_with("JAVA PROFILE ") && content.substr(0, 20).find('\0') != content.npos) {
+    throw Error(
+        "is a binary heap dump, which has no allocation sites; record with cairn run --jvm");
+  }
+  if (content.find(kNoBreakSpace) == content.npos) return HprofImporter(content).to_profile();
+  const std::string plain = with_plain_spaces(content);
+  return HprofImporter(plain).to_profile();
+}
+
+}  // namespace cairn

@@ -1,0 +1,148 @@
+#include "text/diff/change_words.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "analysis/code_place.h"
+#include "analysis/diff/stable_name.h"
+#include "analysis/function_name.h"
+#include "base/plain_text.h"
+#include "text/units.h"
+
+namespace cairn {
+namespace {
+
+std::string format_measure(std::uint64_t measure, Metric metric) {
+  return metric == Metric::count ? format_count(measure) : format_bytes(measure);
+}
+
+std::string format_change(std::uint64_t before, std::uint64_t after, Metric metric) {
+  if (before == after) return format_measure(0, metric);
+  return after > before ? "+" + format_measure(after - before, metric)
+                        : "-" + format_measure(before - after, metric);
+}
+
+std::string_view noun_for(Subject subject) {
+  if (subject == Subject::pages) return "mapping";
+  return subject == Subject::java_objects ? "object" : "block";
+}
+
+std::string shown_function(std::string_view function, Subject subject) {
+  return printable(subject == Subject::java_objects ? std::string(function)
+                                                    : short_function_name(function));
+}
+
+std::string shown_source(const Culprit& culprit) {
+  const std::string_view module = file_name_of(culprit.module);
+  if (culprit.file.empty()) return culprit.function.starts_with(module) ? "" : printable(module);
+  const std::string file = printable(file_name_of(culprit.file));
+  return culprit.line == 0 ? file : fmt::format("{}:{}", file, culprit.line);
+}
+
+void add_notes(const Change& change, Subject subject, ChangeWords& words) {
+  if (change.old_culprit && change.new_culprit) {
+    const Culprit& before = *change.old_culprit;
+    const Culprit& after = *change.new_culprit;
+    const auto own_name = [&](const Culprit& culprit) {
+      return std::string(unqualified(stable_function_name(culprit.function, subject), subject));
+    };
+    if (own_name(before) != own_name(after)) {
+      words.notes.emplace_back("was in", shown_function(before.function, subject));
+    }
+    if (!before.type.empty() && !after.type.empty() &&
+        without_serial_numbers(before.type) != without_serial_numbers(after.type)) {
+      words.notes.emplace_back("was", printable(before.type));
+    }
+  }
+  if (!change.caller.empty()) {
+    words.notes.emplace_back("from", shown_function(change.caller, subject));
+  }
+}
+
+}  // namespace
+
+std::vector<ChangeWords> word_changes(const Diff& diff, Subject subject, std::size_t limit,
+                                      bool as_holdings) {
+  const auto amount = [&](const Amount& before, const Amount& after) {
+    const std::uint64_t measure = measure_of(after, diff.metric);
+    return as_holdings ? format_measure(measure, diff.metric)
+                       : format_change(measure_of(before, diff.metric), measure, diff.metric);
+  };
+  // A row for the rest would take the same line as the only one left.
+  const std::size_t shown =
+      diff.changes.size() - 1 <= limit || diff.changes.empty() ? diff.changes.size() : limit;
+  std::vector<ChangeWords> rows;
+  for (const Change& change : std::span(diff.changes).first(shown)) {
+    const Culprit culprit = change.culprit();
+    ChangeWords& words = rows.emplace_back(
+        ChangeWords{amount(change.before, change.after), shown_function(culprit.function, subject),
+                    shown_source(culprit), printable(culprit.type)});
+    if (culprit.function.empty()) {
+      words.function = culprit.type.empty() ? "in places that are not listed" : "without a trace";
+      words.is_rest = true;
+    } else if (!as_holdings) {
+      words.how = describe_growth(diff, change, subject);
+    } else if (diff.has_counts) {
+      words.how = diff.metric == Metric::count
+                      ? format_bytes(change.after.bytes)
+                      : format_count(change.after.blocks, noun_for(subject));
+    }
+    add_notes(change, subject, words);
+  }
+  if (shown < diff.changes.size()) {
+    Change rest;
+    for (const Change& change : std::span(diff.changes).subspan(shown)) {
+      rest.before += change.before;
+      rest.after += change.after;
+    }
+    rows.push_back({.amount = amount(rest.before, rest.after),
+                    .function = "in " + format_count(diff.changes.size() - shown, "other place"),
+                    .is_rest = true});
+  }
+  return rows;
+}
+
+std::string describe_growth(const Diff& diff, const Change& change, Subject subject) {
+  const Amount& before = change.before;
+  const Amount& after = change.after;
+  if (!change.old_culprit) return "new";
+  if (!change.new_culprit) return "gone";
+  const std::string_view noun = noun_for(subject);
+  if (!diff.has_counts) return after.bytes > before.bytes ? "grew" : "shrank";
+  if (before.blocks == after.blocks) {
+    return fmt::format("same count, {} {}s", after.bytes > before.bytes ? "larger" : "smaller",
+                       noun);
+  }
+  const bool more = after.blocks > before.blocks;
+  std::string how = format_count(distance_between(before, after, Metric::count),
+                                 fmt::format("{} {}", more ? "more" : "fewer", noun));
+  if (before.blocks == 0 || after.blocks == 0) return how;
+  const auto average = [](const Amount& amount) {
+    return static_cast<double>(amount.bytes) / static_cast<double>(amount.blocks);
+  };
+  constexpr double kNotable = 1.05;
+  const bool larger = average(after) > average(before);
+  // Sizes are worth a word also if they outweigh the count, however little they changed.
+  if (std::max(average(after), average(before)) >
+          kNotable * std::min(average(after), average(before)) ||
+      (before.bytes != after.bytes && more != (after.bytes > before.bytes))) {
+    how +=
+        fmt::format(", {} {} ones", larger == more ? "and" : "but", larger ? "larger" : "smaller");
+  }
+  return how;
+}
+
+std::string describe_totals(std::uint64_t before, std::uint64_t after, Metric metric) {
+  if (before == after) return format_measure(after, metric) + ", as before";
+  std::string text =
+      fmt::format("{} → {}, {}", format_measure(before, metric), format_measure(after, metric),
+                  format_change(before, after, metric));
+  if (before == 0) return text;
+  const double percent = 100 * (static_cast<double>(after) / static_cast<double>(before) - 1);
+  return text + fmt::format(" ({:+.{}f}%)", percent, std::abs(percent) < 1 ? 2 : 1);
+}
+
+}  // namespace cairn

@@ -1,0 +1,55 @@
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "text/diff/diff_report.h"
+
+namespace cairn {
+namespace {
+
+using DiffJson = nlohmann::ordered_json;
+
+DiffJson culprit_json(const Culprit& culprit) {
+  const auto if_known = [](const std::string& text) {
+    return text.empty() ? DiffJson() : DiffJson(text);
+  };
+  return {{"function", culprit.function.empty() ? "(not listed)" : culprit.function},
+          {"file", if_known(culprit.file)},
+          {"line", culprit.line == 0 ? DiffJson() : DiffJson(culprit.line)},
+          {"module", if_known(culprit.module)},
+          {"type", if_known(culprit.type)}};
+}
+
+void add_change(const Amount& before, const Amount& after, bool has_counts, DiffJson& json) {
+  const auto if_counted = [&](auto number) { return has_counts ? DiffJson(number) : DiffJson(); };
+  json["delta_bytes"] = static_cast<std::int64_t>(after.bytes - before.bytes);
+  json["old_bytes"] = before.bytes;
+  json["new_bytes"] = after.bytes;
+  json["delta_blocks"] = if_counted(static_cast<std::int64_t>(after.blocks - before.blocks));
+  json["old_blocks"] = if_counted(before.blocks);
+  json["new_blocks"] = if_counted(after.blocks);
+}
+
+}  // namespace
+
+std::string render_diff_json(const DiffReport& report) {
+  constexpr std::array kMetrics = {"live", "allocated", "count"};
+  const Diff& diff = report.diff;
+  DiffJson json = {{"complete", report.complete},   {"warnings", report.warnings},
+                   {"estimated", report.estimated}, {"metric", kMetrics[index_of(diff.metric)]},
+                   {"old_at", report.old_at},       {"new_at", report.new_at}};
+  add_change(diff.before, diff.after, diff.has_counts, json);
+  DiffJson changes = DiffJson::array();
+  for (const Change& change : diff.changes) {
+    DiffJson row = culprit_json(change.culprit());
+    add_change(change.before, change.after, diff.has_counts, row);
+    row["how"] = describe_growth(diff, change, report.subject);
+    row["caller"] = change.caller.empty() ? DiffJson() : DiffJson(change.caller);
+    row["old"] = change.old_culprit ? culprit_json(*change.old_culprit) : DiffJson();
+    changes.push_back(std::move(row));
+  }
+  json["changes"] = std::move(changes);
+  // As ASCII, since a terminal also obeys some control characters beyond it.
+  return json.dump(2, ' ', /*ensure_ascii=*/true, DiffJson::error_handler_t::replace) + "\n";
+}
+
+}  // namespace cairn

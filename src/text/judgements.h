@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/budget.h"
+#include "text/screen.h"
+
+namespace cairn {
+
+// A line for each limit, and then the sites responsible for each that is exceeded.
+void show_judgements(const Profile& profile, const std::vector<Judgement>& judgements,
+                     bool estimated, Screen& screen);
+
+}  // namespace cairn
