@@ -4,6 +4,7 @@
 
 #include "base/plain_text.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/program_words.h"
 #include "launch/program.h"
 
@@ -27,6 +28,7 @@ int dispatch(int argc, char** argv) {
   add_check_command(app);
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});
+  finish_help(app);
 
   const std::size_t own_words = count_own_words(app, {argv, static_cast<std::size_t>(argc)});
   program.assign(argv + own_words, argv + argc);

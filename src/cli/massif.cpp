@@ -98,14 +98,18 @@ Descriptor open_log_file(const massif::Options& options, std::uint32_t pid) {
 
 void add_massif_command(CLI::App& app, std::span<char* const> argv) {
   // Valgrind's options have a grammar of their own, so the words are taken before CLI11 reads them.
-  app.add_subcommand("massif", "Profile a program with Massif's options, into massif.out files")
-      ->preparse_callback([argv](std::size_t words_left) {
-        const massif::Options options = read_massif_options(argv.last(words_left));
-        if (options.action == massif::Options::Action::profile) profile_as_massif(options);
-        const bool wants_help = options.action == massif::Options::Action::show_help;
-        std::fputs(wants_help ? kMassifUsage : "cairn " CAIRN_VERSION "\n", stdout);
-        throw CLI::RuntimeError(0);
-      });
+  CLI::App* command = app.add_subcommand(
+      "massif", "Profile a program with Massif's options, into massif.out files");
+  command->preparse_callback([argv, command](std::size_t words_left) {
+    const massif::Options options = read_massif_options(argv.last(words_left));
+    if (options.action == massif::Options::Action::profile) profile_as_massif(options);
+    if (options.action == massif::Options::Action::show_help) {
+      fmt::print("{}\n{}\n", kMassifUsage, command->get_footer());
+    } else {
+      std::puts("cairn " CAIRN_VERSION);
+    }
+    throw CLI::RuntimeError(0);
+  });
 }
 
 }  // namespace cairn::cli

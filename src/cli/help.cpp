@@ -1,0 +1,58 @@
+#include "cli/help.h"
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace cairn::cli {
+namespace {
+
+// Shows values as users type them: CLI11's "TEXT:{ms,B}" as "ms|B", "UINT:UINT in [1 - 9]" as
+// "1..9".
+class PlainFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_items_expected_max() == 0 || option->get_positional()) return "";
+    const std::string type = option->get_type_name();
+    const std::size_t open = type.find_first_of("{[");
+    if (open == std::string::npos) return ' ' + type;
+    const std::string values = type.substr(open + 1, type.size() - open - 2);
+    return ' ' + CLI::detail::find_and_replace(CLI::detail::find_and_replace(values, ",", "|"),
+                                               " - ", "..");
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text = option->get_description();
+    if (!option->get_default_str().empty()) text += " (default: " + option->get_default_str() + ')';
+    if (option->get_required() && !option->get_positional()) text += " (required)";
+    return text;
+  }
+};
+
+}  // namespace
+
+void finish_help(CLI::App& app) {
+  const std::map<std::string, std::string> examples = {
+      {"run", "cairn run -o app.cairn ./app --its-option\n  cairn run --jvm -- java -jar app.jar"},
+      {"massif", "cairn massif --time-unit=B --massif-out-file=massif.out ./app"},
+      {"snapshot", "cairn snapshot 4321 -o now.cairn"},
+      {"top", "cairn top 4321"},
+      {"summary", "cairn summary app.cairn --alloc-fn=xmalloc"},
+      {"sites", "cairn sites app.cairn --by-type"},
+      {"print", "cairn print app.cairn --threshold=5"},
+      {"export", "cairn export app.cairn --format=pprof -o app.pb.gz"},
+      {"diff", "cairn diff old.cairn new.cairn --markdown"},
+      {"check", "cairn check new.cairn --max-peak=200M --baseline=old.cairn --max-growth=5%"},
+      {"report", "cairn report app.cairn -o app.html"},
+  };
+  for (const auto& [name, lines] : examples) {
+    app.get_subcommand(name)
+        ->footer("Example:\n  " + lines)
+        ->formatter(std::make_shared<PlainFormatter>());
+  }
+  app.footer(
+      "Example:\n  cairn run -o app.cairn ./app\n  cairn report app.cairn --open\n\n"
+      "`cairn SUBCOMMAND --help` tells more.");
+}
+
+}  // namespace cairn::cli
