@@ -21,6 +21,7 @@ foreach(folder base profile ledger guest guest/jvm symbols analysis formats text
     massif cli)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(packaging)
 
 if(CAIRN_TESTS)
   enable_testing()

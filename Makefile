@@ -1,12 +1,12 @@
 # A thin front to CMake. Each target first installs the Debian packages that it is missing.
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo test lint bench package clean
 
 all:
 	@scripts/install-packages build
 	@test -f build/build.ninja || cmake --preset release
-	@cmake --build build --target cairn -j $(JOBS)
+	@cmake --build build --target cairn man_page -j $(JOBS)
 
 demo: all
 	@scripts/demo
@@ -24,6 +24,10 @@ lint:
 bench: all
 	@scripts/install-packages bench
 	@bench/overhead
+
+package: all
+	@scripts/install-packages package
+	@cd build && cpack
 
 clean:
 	rm -rf build

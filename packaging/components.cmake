@@ -1,0 +1,10 @@
+# CPack reads this once for each kind of package.
+set(components cairn)
+if(CPACK_GENERATOR STREQUAL TGZ)
+  list(APPEND components bundled)
+endif()
+list(GET CPACK_INSTALL_CMAKE_PROJECTS 0 build)
+set(CPACK_INSTALL_CMAKE_PROJECTS "")
+foreach(component ${components})
+  list(APPEND CPACK_INSTALL_CMAKE_PROJECTS ${build} cairn ${component} /)
+endforeach()
