@@ -15,6 +15,7 @@ namespace {
 
 struct ReportArguments {
   InputOptions input;
+  std::string baseline;
   std::string output;
   bool source = false;
   bool open = false;
@@ -33,24 +34,35 @@ void check_page_name(const std::string& page, const ReportArguments& arguments) 
     return;
   }
   check_output_file(page);
-  if (std::error_code ignored; std::filesystem::equivalent(arguments.input.file, page, ignored)) {
-    throw Error("-o {} would overwrite a profile that is being read", page);
+  for (const std::string& file : {arguments.input.file, arguments.baseline}) {
+    if (std::error_code ignored; std::filesystem::equivalent(file, page, ignored)) {
+      throw Error("-o {} would overwrite a profile that is being read", page);
+    }
   }
 }
 
-Report make_report(const Input& input, const ReportArguments& arguments) {
+Report render(const Input& input, const Input* baseline, const ReportArguments& arguments) {
   const Progress progress("writing the page");
-  return render_report(input.profile, {.process = input.process,
-                                       .filters = filter_arguments(arguments.input.filters),
-                                       .with_sources = arguments.source});
+  return render_report(input.profile,
+                       {.process = input.process,
+                        .filters = filter_arguments(arguments.input.filters),
+                        .with_sources = arguments.source,
+                        .baseline = baseline != nullptr ? &baseline->profile : nullptr,
+                        .baseline_process = baseline != nullptr ? baseline->process : 0});
+}
+
+Report make_report(const ReportArguments& arguments) {
+  if (arguments.baseline.empty()) return render(read_input(arguments.input), nullptr, arguments);
+  InputOptions old_options = arguments.input;
+  old_options.file = arguments.baseline;
+  const auto [before, after] = read_pair(old_options, arguments.input);
+  return render(after, &before, arguments);
 }
 
 void write_report(const ReportArguments& arguments) {
   const std::string page = page_name(arguments);
   check_page_name(page, arguments);
-  const Input input = read_input(arguments.input);
-  const Report report = make_report(input, arguments);
-  for (const std::string& warning : input.profile.warnings) print_warning(warning);
+  const Report report = make_report(arguments);
   for (const std::string& warning : report.warnings) print_warning(warning);
   if (page == "-") return write_stdout(report.html);
   write_output_file(page, report.html);
@@ -72,6 +84,9 @@ void add_report_command(CLI::App& app) {
       .add_option("-o,--output", arguments->output,
                   "The page to write (default: FILE's name with .html); - for stdout")
       ->type_name("OUT.html");
+  command
+      .add_option("--baseline", arguments->baseline, "Also show what changed since this profile")
+      ->type_name("OLD");
   command.add_flag("--source", arguments->source,
                    "Include the source lines around your own code's calls");
   command.add_flag("--open", arguments->open, "Open it with $BROWSER, or else xdg-open");

@@ -8,6 +8,7 @@
 #include "analysis/curve.h"
 #include "base/plain_text.h"
 #include "formats/compression.h"
+#include "report/baseline_data.h"
 #include "report/process_data.h"
 
 extern "C" const char cairn_empty_page[];
@@ -58,7 +59,7 @@ Report render_report(const Profile& profile, const ReportOptions& options) {
                          {"subject", kSubjects[index_of(profile.subject)]},
                          {"hasCounts", profile.has_counts},
                          {"sampleIntervalBytes", profile.sample_interval_bytes},
-                         {"warnings", all_printable(profile.warnings)},
+
                          {"filters", all_printable(options.filters)},
                          {"firstProcess", options.process},
                          {"combined", combined_data(profile)},
@@ -66,8 +67,14 @@ Report render_report(const Profile& profile, const ReportOptions& options) {
   for (const TimeUnit unit : profile.time_units)
     data["timeUnits"].push_back(kUnits[index_of(unit)]);
 
-  Report report;
+  Report report{.warnings = profile.warnings};
   CodeTable code;
+  if (const Profile* const baseline = options.baseline) {
+    data["baseline"] =
+        baseline_json({*baseline, baseline->processes[options.baseline_process]},
+                      {profile, profile.processes[options.process]}, code, report.warnings);
+  }
+  data["warnings"] = all_printable(report.warnings);
   data["processes"] = processes_json(profile, options.process, code);
   for (const nlohmann::json& process : data["processes"]) {
     if (process["sites"]["pruning"].get_ref<const std::string&>().empty()) continue;

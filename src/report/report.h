@@ -12,11 +12,13 @@ struct ReportOptions {
   std::size_t process = 0;           // The one that the page opens on.
   std::vector<std::string> filters;  // Those that were applied, as they were typed.
   bool with_sources = false;
+  const Profile* baseline = nullptr;
+  std::size_t baseline_process = 0;
 };
 
 struct Report {
   std::string html;
-  std::vector<std::string> warnings;  // About the page; the profile's own are in it.
+  std::vector<std::string> warnings;  // Those that the page shows, and then those about it.
 };
 
 // One page that needs no other file.

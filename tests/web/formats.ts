@@ -96,7 +96,7 @@ export function formatTests() {
   it("opens reports as people pasted them", {
     skip: !existsSync(PASTED) && `needs ${PASTED}`,
   }, async () => {
-    for (const name of readdirSync(PASTED).filter((file) => file.includes("ms_print"))) {
+    for (const name of readdirSync(PASTED)) {
       const summary = summaryOf(join(PASTED, name));
       await visit(`${report(join(PASTED, name))}#by=line`, async (page) => {
         await expectSummary(page, summary);

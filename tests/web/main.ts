@@ -1,7 +1,9 @@
 import { after, describe } from "node:test";
+import { baselineTests } from "./baseline";
 import { closeBrowser } from "./browser";
 import { commandTests } from "./command";
 import { formatTests } from "./formats";
+import { jvmTests } from "./jvm";
 import { limitTests } from "./limits";
 import { nativeTests } from "./native";
 
@@ -9,6 +11,8 @@ describe("cairn report", () => {
   after(closeBrowser);
   describe("on a native profile", nativeTests);
   describe("on other kinds of profile", formatTests);
+  describe("on a JVM", jvmTests);
+  describe("with a baseline", baselineTests);
   describe("on hostile and huge profiles", limitTests);
   describe("as a command", commandTests);
 });

@@ -105,7 +105,36 @@ export interface CombinedData {
   levels: number[];
 }
 
-export type BaselineData = never;
+export type Compared = "peak" | "leaked" | "allocated" | "allocations";
+
+/** The first process against the baseline's. */
+export interface BaselineData {
+  command: string;
+  isEstimated: boolean;
+  /** Of both sides. */
+  sites: SitesData;
+  comparisons: Partial<Record<Compared, Comparison>> & { peak: Comparison };
+}
+
+export interface Comparison {
+  /** By site. An old site counts under the new one that it became. */
+  before: number[];
+  after: number[];
+  changes: Change[];
+}
+
+/** A row of `cairn diff`. */
+export interface Change {
+  /** The function. If its whole name is empty, the short one describes many places. */
+  short: string;
+  whole: string;
+  source: string;
+  type: string;
+  how: string;
+  notes: [phrase: string, name: string][];
+  before: number;
+  after: number;
+}
 
 /** Unpacks the gzipped JSON that the page carries in base64. */
 export async function loadData(base64: string): Promise<ReportData> {

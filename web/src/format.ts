@@ -74,11 +74,11 @@ export class Wording {
   readonly allocation: string;
   private readonly estimate: string;
 
-  constructor({ subject, sampleIntervalBytes }: ReportData) {
+  constructor({ subject }: ReportData, isEstimated: boolean) {
     this.heap = subject === "pages" ? "mapped" : "heap";
     this.block = { heap: "block", pages: "mapping", java: "object" }[subject];
     this.allocation = subject === "pages" ? "mapping" : "allocation";
-    this.estimate = sampleIntervalBytes === 0 ? "" : "~";
+    this.estimate = isEstimated ? "~" : "";
   }
 
   amount(value: number, unit: AmountUnit = "bytes", noun?: string): string {

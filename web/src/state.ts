@@ -12,6 +12,7 @@ const CHOICES = {
   direction: ["top-down", "bottom-up"],
   libraries: ["folded", "shown"],
   names: ["short", "whole"],
+  compared: ["peak", "leaked", "allocated", "allocations"],
   widths: ["change", "size"],
   group: ["site", "line", "type"],
 } as const;

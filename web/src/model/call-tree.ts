@@ -1,7 +1,8 @@
 import type { CodeData, SitesData } from "../data";
-import { IRRELEVANT, NOWHERE, OWN, PRUNED } from "./code";
+import { IRRELEVANT, leadingRelevance, NOWHERE, PRUNED } from "./code";
 import { type Column, type Share, sharesOf, sumBy } from "./sites";
 
+/** Where none of the code is the user's own, the most relevant passes for that. */
 export type FrameKind = "root" | "own" | "library" | "type" | "unknown";
 
 /** Where a walk from the outermost frame has got to, if library frames are folded. */
@@ -62,12 +63,13 @@ export class CallTree {
     const { callerDistance, place: places } = sites.stacks;
     const nodeOfStack = new Int32Array(places.length);
     const foldings = [OUTSIDE];
+    const leading = leadingRelevance(code, sites);
     for (let row = 1; row < places.length; row++) {
       const place = places[row];
       const caller = row - callerDistance[row];
       if (isFolded) foldings.push(afterCall(foldings[caller], code, place));
       const kind =
-        place === PRUNED ? "unknown" : code.places.relevance[place] === OWN ? "own" : "library";
+        place === PRUNED ? "unknown" : code.places.relevance[place] === leading ? "own" : "library";
       nodeOfStack[row] =
         isFolded && !foldings[row].isShown
           ? nodeOfStack[caller]

@@ -1,4 +1,4 @@
-import type { CodeData } from "../data";
+import type { CodeData, SitesData } from "../data";
 
 export const NOWHERE = 0;
 export const PRUNED = 1;
@@ -6,6 +6,9 @@ export const PRUNED = 1;
 /** The ends of Relevance in src/analysis/code_place.h. */
 export const IRRELEVANT = 0;
 export const OWN = 5;
+
+export const leadingRelevance = (code: CodeData, sites: SitesData) =>
+  sites.blamed.reduce((most, place) => Math.max(most, code.places.relevance[place]), IRRELEVANT);
 
 const fileName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 

@@ -57,6 +57,8 @@ export function weightsOf(
     case "allocations":
       return plain(process.counts.allocatedBlocks);
     case "short-lived":
+      if (process.totals.shortLivedBlocks === null)
+        return "Under a garbage collector, it is not known how soon an object dies.";
       return plain(process.counts.shortLivedBlocks);
   }
 }

@@ -31,12 +31,16 @@ function startOf(data: ReportData): Partial<ViewState> {
 }
 
 export function App({ data }: { data: ReportData }) {
-  const words = useMemo(() => new Wording(data), [data]);
   const [state, update] = useViewState(useMemo(() => startOf(data), [data]));
-  const process = data.processes[Number(state.process) - 1] ?? data.processes[data.firstProcess];
+  const view = state.view in viewsOf(data) ? state.view : "overview";
+  const isEstimated =
+    data.sampleIntervalBytes > 0 || (view === "baseline" && !!data.baseline?.isEstimated);
+  const words = new Wording(data, isEstimated);
+  const first = data.processes[data.firstProcess];
+  const process =
+    view === "baseline" ? first : (data.processes[Number(state.process) - 1] ?? first);
   const moment = useMemo(() => momentAt(process, state.at), [process, state.at]);
   const unit = data.timeUnits.find((known) => known === state.unit) ?? usualUnit(data, process);
-  const view = state.view in viewsOf(data) ? state.view : "overview";
   const prefersDark = usePrefersDark();
   const isDark = state.theme === "auto" ? prefersDark : state.theme === "dark";
 

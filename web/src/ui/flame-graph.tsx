@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { CodeData, SitesData } from "../data";
 import { type AmountUnit, formatPercent } from "../format";
 import { callTreeOf } from "../model/call-tree";
-import { search, sourceOf } from "../model/code";
+import { leadingRelevance, OWN, search, sourceOf } from "../model/code";
 import {
   type Box,
   bottomUp,
@@ -167,6 +167,7 @@ export function FlameGraph(props: FlameProps) {
     point({ box, x: left + box.x + box.width / 2, y: top + (box.row + 0.5) * ROW_PIXELS });
   };
 
+  const hasOwnCode = useMemo(() => leadingRelevance(code, sites) === OWN, [code, sites]);
   const total = isDifference ? root.value - root.before : root.value;
   return (
     <>
@@ -198,7 +199,11 @@ export function FlameGraph(props: FlameProps) {
               ? { found: "Match" }
               : isDifference
                 ? { grew: "Grew", shrank: "Shrank" }
-                : { own: "Your code", library: "Library", type: sites.type.some(Boolean) && "Type" }
+                : {
+                    own: hasOwnCode ? "Your code" : "Named code",
+                    library: hasOwnCode ? "Library" : "Runtime or unnamed",
+                    type: sites.type.some(Boolean) && "Type",
+                  }
           }
         />
       </div>

@@ -3,7 +3,7 @@ import { cssValue } from "./hooks";
 
 export const ROW_PIXELS = 22;
 const PADDING = 6;
-const LEAST_LETTERS = 3;
+const LEAST_LETTERS = 4;
 
 export interface Look {
   labelOf: (frame: Frame) => string;
@@ -12,11 +12,15 @@ export interface Look {
   isDifference: boolean;
 }
 
-/** The end of a qualified name says the most, and the start of any other. */
+/** Drops the outermost namespaces first, and only then the end. */
 function fitted(label: string, letters: number): string {
-  if (label.length <= letters) return label;
-  const isQualified = /(::|\.)[^:.(<]+(<>)?$/.test(label);
-  return isQualified ? `…${label.slice(1 - letters)}` : `${label.slice(0, letters - 1)}…`;
+  let rest = label;
+  while (rest.length > letters) {
+    const scope = /^[\w$]+(<>)?(::|\.(?![^.]*\+0x|so\b))/.exec(rest);
+    if (!scope) return `${rest.slice(0, letters - 1)}…`;
+    rest = rest.slice(scope[0].length);
+  }
+  return rest;
 }
 
 /** A colour, and how much of it lies over the plain one. */

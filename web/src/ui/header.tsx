@@ -29,10 +29,11 @@ export const switchTheme = ({ update, isDark }: Page) =>
 export const showShortcuts = () => document.querySelector("dialog")?.showModal();
 
 function ProcessPicker() {
-  const { data, words, process, update } = usePage();
+  const { data, words, process, state, update } = usePage();
   return (
     <select
       aria-label="Process"
+      disabled={state.view === "baseline"}
       value={data.processes.indexOf(process)}
       onChange={(event) => update(switchTo(Number(event.currentTarget.value)))}
     >

@@ -15,7 +15,8 @@ export function Notice(props: { label: string; children: ComponentChildren }) {
 
 /** Whatever changes how the numbers should be read. */
 export function Warnings() {
-  const { data, process } = usePage();
+  const { data, process, state } = usePage();
+  const isBaseline = state.view === "baseline";
   const warnings = data.warnings.map((warning) => (
     <Notice key={warning} label="Warning">
       {warning}
@@ -37,7 +38,12 @@ export function Warnings() {
         </Notice>
       )}
       {data.filters.length > 0 && <Notice label="Filtered">{data.filters.join(" ")}</Notice>}
-      {process.sites.pruning && <Notice label="Pruned">{process.sites.pruning}</Notice>}
+      {isBaseline && data.baseline?.isEstimated && (
+        <Notice label="Estimate">The baseline comes from samples.</Notice>
+      )}
+      {!isBaseline && process.sites.pruning && (
+        <Notice label="Pruned">{process.sites.pruning}</Notice>
+      )}
     </div>
   );
 }

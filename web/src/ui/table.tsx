@@ -4,7 +4,7 @@ import { formatCount } from "../format";
 import { onKeys } from "./hooks";
 import { usePage } from "./page";
 
-const ROWS_AT_A_TIME = 100;
+const FIRST_ROWS = 100;
 
 /** Rows are numbers: whatever indexes the columns' data. */
 export interface TableColumn {
@@ -65,11 +65,12 @@ export function Table(props: {
   columns: TableColumn[];
   order?: Order;
   selected?: number;
+  firstRows?: number;
   onSelect: (row: number) => void;
   footer?: ComponentChildren;
 }) {
   const { rows, columns, selected, onSelect } = props;
-  const [limit, setLimit] = useState(ROWS_AT_A_TIME);
+  const [limit, setLimit] = useState(props.firstRows ?? FIRST_ROWS);
   const move = (way: "nextElementSibling" | "previousElementSibling") => (event: KeyboardEvent) =>
     ((event.currentTarget as Element)[way] as HTMLElement | null)?.focus();
   return (
@@ -107,7 +108,7 @@ export function Table(props: {
       </table>
       {rows.length > limit && (
         <button type="button" class="link more" onClick={() => setLimit(limit * 4)}>
-          Show more of the other {formatCount(rows.length - limit)}
+          Show more ({formatCount(rows.length - limit)} left)
         </button>
       )}
     </div>

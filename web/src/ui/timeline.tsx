@@ -24,7 +24,7 @@ function Controls({ viewport, hasTypes }: { viewport: Viewport; hasTypes: boolea
       <span class="aside">
         {detailed < viewport.ticks.length
           ? `${detailed} of its ${viewport.ticks.length} snapshots say who holds the memory`
-          : "Click a moment, or drag to see what grew"}
+          : "Click a moment, or drag a range to see what grew and to zoom"}
       </span>
       {from < to && (from !== viewport.from || to !== viewport.to) && (
         <button type="button" class="link" onClick={() => viewport.show(from, to)}>

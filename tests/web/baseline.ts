@@ -1,0 +1,98 @@
+import assert from "node:assert/strict";
+import { it } from "node:test";
+import type { Page } from "playwright-core";
+import {
+  clickWherePointed,
+  column,
+  figures,
+  pointAtFrame,
+  press,
+  region,
+  report,
+  status,
+  visit,
+  wholeNames,
+} from "./browser";
+import { buildShop, cairn, shopProfile } from "./cli";
+
+interface Delta {
+  delta_bytes: number;
+  old_bytes: number;
+  new_bytes: number;
+  delta_blocks: number;
+}
+
+interface Diff extends Delta {
+  changes: (Delta & { function: string; how: string })[];
+}
+
+const diffOf = (...words: string[]): Diff =>
+  JSON.parse(cairn("diff", "--json", shopProfile(), ...words));
+
+async function expectChanges(page: Page, diff: Diff, field: "delta_bytes" | "delta_blocks") {
+  const changes = diff.changes.slice(0, 6);
+  assert.deepEqual(
+    await figures(column(page, "change")),
+    changes.map((change) => change[field]),
+  );
+  assert.deepEqual(
+    await wholeNames(column(page, "code").locator(".place")),
+    changes.map((change) => change.function),
+  );
+  assert.deepEqual(
+    await column(page, "how").allInnerTexts(),
+    changes.map((change) => change.how),
+  );
+  assert.deepEqual(await status(page), [diff[field]]);
+}
+
+/** "red" or "blue", at a point of the flame graph that has no text. */
+const hueAt = (page: Page, row: number, place: number) =>
+  page.locator(".flame canvas").evaluate(
+    (canvas: HTMLCanvasElement, [x, y]) => {
+      const copy = new OffscreenCanvas(1, 1).getContext("2d");
+      copy?.drawImage(canvas, -x * canvas.width, -y);
+      const [red, , blue] = copy?.getImageData(0, 0, 1, 1).data ?? [];
+      return red > blue ? "red" : "blue";
+    },
+    [place, row * 22 + 2],
+  );
+
+export function baselineTests() {
+  it("shows the diff's table, and a red and blue flame graph", () => {
+    cairn(
+      "run",
+      "-o",
+      "new.cairn",
+      buildShop("new-shop", "-DNEW_BUILD", "-Dload_catalog=read_catalog"),
+    );
+    const diff = diffOf("new.cairn");
+    return visit(report("new.cairn", `--baseline=${shopProfile()}`), async (page) => {
+      assert.deepEqual(await figures(region(page, "Peak")), [
+        diff.delta_bytes,
+        diff.old_bytes,
+        diff.new_bytes,
+      ]);
+      await expectChanges(page, diff, "delta_bytes");
+
+      // The renamed function shows its growth alone: 20,000 products, each 400 bytes larger.
+      const grown = { name: "read_catalog(Shop&)", value: 8_000_000 };
+      assert.deepEqual(await pointAtFrame(page, 2, 0.3), grown);
+      assert.equal((await pointAtFrame(page, 2, 0.85)).name, "serve(Shop&)");
+      assert.deepEqual([await hueAt(page, 2, 0.3), await hueAt(page, 2, 0.85)], ["red", "blue"]);
+      await pointAtFrame(page, 2, 0.3);
+      await clickWherePointed(page);
+      assert.deepEqual(await pointAtFrame(page, 2, 0.99), grown);
+      await page.locator("tbody tr").first().click();
+      assert.deepEqual(await status(page), [diff.delta_bytes, grown.value]);
+      await page.getByLabel("Search").fill("");
+
+      await press(page, "Allocated");
+      await expectChanges(page, diffOf("new.cairn", "--metric=allocated"), "delta_bytes");
+      await press(page, "Allocations");
+      await expectChanges(page, diffOf("new.cairn", "--metric=count"), "delta_blocks");
+      await press(page, "Live at exit");
+      assert.match(await region(page, "Changes").innerText(), /No changes/);
+    });
+  });
+}
