@@ -21,8 +21,10 @@ install(FILES ../README.md DESTINATION share/doc/cairn COMPONENT cairn)
 install(FILES ../LICENSE DESTINATION share/doc/cairn RENAME copyright COMPONENT cairn)
 
 # The tarball also brings the libraries that a system may well lack. An RPATH, unlike a RUNPATH,
-# serves their dependencies too.
-set_target_properties(cairn PROPERTIES INSTALL_RPATH $ORIGIN/../lib/cairn/bundled)
+# serves their dependencies too. The build has it from the start, or CMake would pad it with empty
+# entries, which stand for the current folder.
+set_target_properties(cairn PROPERTIES INSTALL_RPATH $ORIGIN/../lib/cairn/bundled
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_options(cairn PRIVATE LINKER:--disable-new-dtags)
 install(CODE "set(cairn \"$<TARGET_FILE:cairn>\")\nset(zydis \"${CAIRN_ZYDIS}\")"
   SCRIPT bundle.cmake COMPONENT bundled EXCLUDE_FROM_ALL)
