@@ -6,6 +6,7 @@
 #include "launch/ledger_notes.h"
 #include "launch/reading/gaps.h"
 #include "launch/reading/read_process.h"
+#include "types/site_types.h"
 
 namespace cairn {
 
@@ -129,6 +130,7 @@ Profile ProfileBuilder::build(const Census& census, Symbolizer& symbolizer,
   if (profile_.subject == Subject::heap_blocks) {
     strip_allocator_frames(profile_);
     mark_runtime_sites(profile_);
+    type_sites(profile_, symbolizer);
   }
   return std::move(profile_);
 }

@@ -14,7 +14,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view stand_in_names =
     "\0.debug_info\0.debug_abbrev\0.debug_str\0.debug_line_str\0.debug_str_offsets\0.debug_addr"
-    "\0.debug_ranges\0.debug_rnglists\0.debug_types\0.debug_line\0"sv;
+    "\0.debug_ranges\0.debug_rnglists\0.debug_types\0.debug_line\0.debug_loc\0.debug_loclists\0"sv;
 
 // Returns the new section's index.
 std::size_t add_section(Elf* elf, std::string_view name, std::string_view bytes, Elf64_Word type) {
@@ -47,7 +47,9 @@ DwarfFile::DwarfFile(const ElfFile& file, const ElfFile* shared)
       addr_(file.dwarf_section("addr")),
       ranges_(file.dwarf_section("ranges")),
       rnglists_(file.dwarf_section("rnglists")),
-      types_(file.dwarf_section("types")) {
+      types_(file.dwarf_section("types")),
+      loc_(file.dwarf_section("loc")),
+      loclists_(file.dwarf_section("loclists")) {
   open_stand_in();
   if (shared == nullptr || !dwarf_) return;
   shared_ = std::make_unique<DwarfFile>(*shared, nullptr);
@@ -75,6 +77,8 @@ void DwarfFile::open_stand_in() {
       {".debug_ranges", ranges_.all()},
       {".debug_rnglists", rnglists_.all()},
       {".debug_types", types_.all()},
+      {".debug_loc", loc_.extent()},
+      {".debug_loclists", loclists_.extent()},
       // Only its size is used. Without one, libdw refuses a file from dwz that holds only strings.
       {".debug_line", line_.extent().empty() ? "\0"sv : line_.extent()},
   };
@@ -83,6 +87,11 @@ void DwarfFile::open_stand_in() {
   }
   dwarf_.reset(dwarf_begin_elf(elf, DWARF_C_READ, nullptr));
   elf_cntl(elf, ELF_C_FDDONE);
+}
+
+void DwarfFile::unpack_location_lists() {
+  loc_.all();
+  loclists_.all();
 }
 
 std::optional<DwarfFile::Unit> DwarfFile::unit_at(std::uint64_t offset) {

@@ -32,6 +32,9 @@ class DwarfFile {
   // The entry that an attribute of this one refers to.
   std::optional<Dwarf_Die> follow(Dwarf_Die die, unsigned attribute);
 
+  // Call this before asking libdw where a variable is.
+  void unpack_location_lists();
+
   std::string_view line_program_at(std::uint64_t offset) { return line_.unit_at(offset); }
   std::string_view strings() { return str_.all(); }
   std::string_view line_strings() { return line_str_.all(); }
@@ -45,7 +48,7 @@ class DwarfFile {
 
   const ElfFile& file_;
   SectionData info_, line_, abbrev_, str_, line_str_, str_offsets_, addr_, ranges_, rnglists_,
-      types_;
+      types_, loc_, loclists_;
   std::unique_ptr<DwarfFile> shared_;
   ElfHandle stand_in_;
   std::unique_ptr<Dwarf, DwarfCloser> dwarf_;

@@ -13,7 +13,8 @@ std::vector<Place> DwarfIndex::places_at(std::uint64_t address, std::string_view
   Unit* unit = unit_of(address);
   if (unit == nullptr) return {{.function = symbol}};
 
-  std::vector<Place> places = {unit->lines.place_of(address)};
+  if (!unit->lines) unit->lines.emplace(dwarf_, unit->root, options_.style);
+  std::vector<Place> places = {unit->lines->place_of(address)};
   auto chain = unit->functions ? unit->functions->chain_at(address) : std::vector<Dwarf_Die>();
   if (!chain.empty()) {
     if (symbol.empty() && options_.style == NameOptions::Style::qualified) {
@@ -25,11 +26,17 @@ std::vector<Place> DwarfIndex::places_at(std::uint64_t address, std::string_view
     places.back().function = names_.function_name(call);
     const auto file = number_attribute(call, DW_AT_call_file);
     const auto line = number_attribute(call, DW_AT_call_line);
-    places.push_back({.file = file ? unit->lines.file_path(*file) : "",
+    places.push_back({.file = file ? unit->lines->file_path(*file) : "",
                       .line = static_cast<std::uint32_t>(line.value_or(0))});
   }
   places.back().function = symbol;
   return places;
+}
+
+std::vector<Dwarf_Die> DwarfIndex::chain_at(std::uint64_t address) {
+  Unit* unit = unit_of(address);
+  if (unit == nullptr || !unit->functions) return {};
+  return unit->functions->chain_at(address);
 }
 
 DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
@@ -39,8 +46,7 @@ DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
   const auto found = dwarf_.unit_at(*offset);
   if (!found) return nullptr;
 
-  Unit& unit =
-      units_.emplace(*offset, Unit{LineTable(dwarf_, found->root, options_.style)}).first->second;
+  Unit& unit = units_.emplace(*offset, Unit{found->root}).first->second;
   std::uint8_t type = 0;
   Dwarf_Die split{};
   dwarf_cu_info(found->root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);

@@ -25,12 +25,18 @@ class DwarfIndex {
   // its symbol if one is given.
   std::vector<Place> places_at(std::uint64_t address, std::string_view symbol);
 
+  // Innermost first: the inlined calls, then the real function. Empty if there is none.
+  std::vector<Dwarf_Die> chain_at(std::uint64_t address);
+  DwarfFile& file() { return dwarf_; }
+  EntryNames& names() { return names_; }
+
   // Whether an address fell in a unit whose .dwo file could not be read.
   bool lacks_split_units() const { return lacks_split_units_; }
 
  private:
   struct Unit {
-    LineTable lines;
+    Dwarf_Die root;
+    std::optional<LineTable> lines;
     std::optional<FunctionIndex> functions;
   };
 

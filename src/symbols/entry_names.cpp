@@ -90,6 +90,19 @@ std::string EntryNames::qualified_name(const Declaration& function) {
   return name;
 }
 
+std::string EntryNames::type_name(Dwarf_Die type) {
+  Declaration inner = declaration_of(type);
+  std::string name(inner.name);
+  for (int depth = 0; depth < max_scopes && !name.empty(); ++depth) {
+    auto parent = parent_of(inner.die);
+    if (!parent || dwarf_tag(&*parent) == DW_TAG_subprogram) break;
+    inner = declaration_of(*parent);
+    const std::string_view label = scope_label(dwarf_tag(&*parent), inner.name, false);
+    if (!label.empty()) name.insert(0, "::").insert(0, label);
+  }
+  return name;
+}
+
 // Entries do not point to their parents, so search from the root: a child's descendants lie
 // between it and the next child.
 std::optional<Dwarf_Die> EntryNames::parent_of(Dwarf_Die die) {

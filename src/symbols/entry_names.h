@@ -20,6 +20,10 @@ class EntryNames {
 
   // For a function or an inlined call. Empty if it has no name.
   std::string_view function_name(Dwarf_Die die);
+  // A function's or a type's name as DWARF has it: with template arguments, and without scopes.
+  std::string_view own_name(Dwarf_Die die) { return declaration_of(die).name; }
+  // With its namespaces and classes, but not the function that it is local to.
+  std::string type_name(Dwarf_Die type);
 
  private:
   // What an entry and those that it completes say together.

@@ -21,9 +21,18 @@ NameSource ModuleNames::best_source() {
   return file_ ? NameSource::exported_symbols : NameSource::missing_file;
 }
 
-std::vector<Place> ModuleNames::places_at(std::uint64_t address) {
+SymbolTable& ModuleNames::symbols() {
   if (!symbols_) open_tables();
-  const std::string_view symbol = symbols_->function_at(address);
+  return *symbols_;
+}
+
+DwarfIndex* ModuleNames::dwarf() {
+  if (!symbols_) open_tables();
+  return dwarf_ ? &*dwarf_ : nullptr;
+}
+
+std::vector<Place> ModuleNames::places_at(std::uint64_t address) {
+  const std::string_view symbol = symbols().function_at(address);
   auto places = dwarf_ ? dwarf_->places_at(address, symbol) : std::vector<Place>{{symbol}};
   if (places.size() == 1 && places[0].function.empty() && places[0].file.empty()) return {};
   return places;

@@ -38,19 +38,24 @@ class RangeIndex {
     }
   }
 
-  // Of the ranges that cover the address, the one that no other is better than; or null.
-  template <class Better>
-  const Range* find(std::uint64_t address, Better is_better) const {
-    if (ranges_.empty() || address < base_) return nullptr;
-    const Range* best = nullptr;
+  template <class Visit>
+  void for_each_covering(std::uint64_t address, Visit visit) const {
+    if (ranges_.empty() || address < base_) return;
     std::size_t count = std::min((address - base_) >> shift_, buckets_.size() - 1) + 1;
     for (; count > 0 && buckets_[count - 1].reach > address; --count) {
       for (std::uint32_t i = buckets_[count - 1].first; i != none; i = next_[i]) {
-        const Range& range = ranges_[i];
-        if (address < range.start || address >= range.end) continue;
-        if (best == nullptr || is_better(range, *best)) best = &range;
+        if (address >= ranges_[i].start && address < ranges_[i].end) visit(ranges_[i]);
       }
     }
+  }
+
+  // Of the ranges that cover the address, the one that no other is better than; or null.
+  template <class Better>
+  const Range* find(std::uint64_t address, Better is_better) const {
+    const Range* best = nullptr;
+    for_each_covering(address, [&](const Range& range) {
+      if (best == nullptr || is_better(range, *best)) best = &range;
+    });
     return best;
   }
 

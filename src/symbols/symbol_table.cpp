@@ -58,6 +58,18 @@ std::string_view SymbolTable::function_at(std::uint64_t address) {
   return entry->second;
 }
 
+bool SymbolTable::is_folded(std::uint64_t address) const {
+  std::string_view first;
+  bool differ = false;
+  index_.for_each_covering(address, [&](const Index::Range& range) {
+    const std::string_view name = without_clone_suffix(symbol(range.value).name);
+    if (first.empty()) first = name;
+    // A constructor has two symbols.
+    differ = differ || (name != first && demangle(name) != demangle(first));
+  });
+  return differ;
+}
+
 SymbolTable::Symbol SymbolTable::symbol(SymbolId id) const {
   const Source& source = sources_[id.source];
   const Elf64_Sym entry = symbol_entry(source.symbols, id.index);

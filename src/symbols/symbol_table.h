@@ -21,6 +21,8 @@ class SymbolTable {
 
   // Empty unless a symbol covers the address by its size.
   std::string_view function_at(std::uint64_t address);
+  // Whether functions of different names share this code, as after identical code folding.
+  bool is_folded(std::uint64_t address) const;
 
  private:
   struct Source {

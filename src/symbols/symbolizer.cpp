@@ -102,6 +102,8 @@ Symbolizer::~Symbolizer() = default;
 
 void Symbolizer::hold(const Module& module) { modules_->hold(module); }
 
+ModuleNames& Symbolizer::names_of(const Module& module) { return modules_->names_of(module); }
+
 void Symbolizer::name_frame(Profile& profile, FrameId id) {
   Frame& frame = profile.frames[id];
   if (!needs_name(frame)) return;

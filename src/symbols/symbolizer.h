@@ -7,6 +7,8 @@
 
 namespace cairn {
 
+class ModuleNames;
+
 // Gives frames their functions, files, lines and inlined calls. Files that are missing, damaged or
 // from another build give fewer names, never an error. A module with no build id is taken on trust.
 // One Symbolizer can serve many profiles, from one thread at a time.
@@ -24,6 +26,8 @@ class Symbolizer {
   // Does that for every frame, and sets each Module::names. Adds a warning to the profile for a
   // module whose split debug files are missing.
   void name_frames(Profile& profile);
+  // The module's files and tables. They last until this is next asked about that module.
+  ModuleNames& names_of(const Module& module);
 
  private:
   class Modules;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "types/code/machine.h"
+
+namespace cairn::types {
+
+// What the code shortly before a call leaves in the registers: the arguments, and constants that
+// were loaded ahead of a loop.
+State state_at_call(Machine& machine, const Image& image, std::uint64_t return_address);
+
+}  // namespace cairn::types

@@ -1,0 +1,104 @@
+#include "types/data/pointers.h"
+
+#include <algorithm>
+
+#include "types/names/spelling.h"
+
+namespace cairn::types {
+namespace {
+
+constexpr int kLongestChain = 5;  // As in a->b->c = malloc(n).
+
+// `Node` for `ns::Tree<int>::Node<long>`.
+std::string_view last_name_in(std::string_view type) {
+  Template part(type);
+  while (!part.rest.empty()) part = Template(part.rest);
+  const std::size_t scope = part.name.rfind("::");
+  return part.name.substr(scope == std::string_view::npos ? 0 : scope + 2);
+}
+
+}  // namespace
+
+std::optional<Value> PointerFinder::value_of(const Whereabouts& place) {
+  if (place.base == Whereabouts::Base::zero) return Value{} + place.offset;
+  if (place.base == Whereabouts::Base::in_register) {
+    return state_.registers[place.register_number] + place.offset;
+  }
+  if (!frame_base_) frame_base_ = variables_.frame_base_at(address_);
+  const std::optional<Whereabouts>& base = *frame_base_;
+  if (!base || base->base != Whereabouts::Base::in_register) return std::nullopt;
+  return state_.registers[base->register_number] + base->offset + place.offset;
+}
+
+std::optional<Value> PointerFinder::content_of(const Variable& variable) {
+  const std::optional<Value> value = value_of(variable.place);
+  return value && variable.is_in_memory ? state_.word_at(*value) : value;
+}
+
+bool PointerFinder::is_constructor_of(Dwarf_Die function, const DataType& type) {
+  return !type.name.empty() &&
+         Template(dwarf_.names().own_name(function)).name == last_name_in(type.name);
+}
+
+void PointerFinder::add_variables(std::vector<Pointer>& pointers) {
+  const bool is_stored = std::ranges::any_of(
+      state_.memory, [](const Store& word) { return word.value.unknown == Unknown::block; });
+  for (const Variable* variable : in_scope_) {
+    if (variable->is_in_memory && !is_stored) continue;
+    const std::optional<Value> value = content_of(*variable);
+    if (!value || value->unknown != Unknown::block || value->factor != 1) continue;
+    const auto target = types_.target_of_pointer_in(variable->type, variable->piece_offset);
+    if (!target) continue;
+    const DataType& type = types_.describe(*target);
+    const Pointer pointer{&type, value->offset,
+                          type.is_polymorphic && is_constructor_of(variable->scope, type)};
+    if (std::ranges::count(pointers, pointer) == 0) pointers.push_back(pointer);
+  }
+}
+
+std::optional<Dwarf_Die> PointerFinder::target_of_pointer_in_element(Dwarf_Die element,
+                                                                     std::uint64_t offset) {
+  // Past the end of a record is not always the next one: it may be the start of a larger one.
+  const bool is_pointer = types_.size_of(element) == 8 && offset % 8 == 0;
+  return types_.target_of_pointer_in(element, is_pointer ? 0 : offset);
+}
+
+std::optional<Dwarf_Die> PointerFinder::target_of_pointer_at(Value address, int depth) {
+  if (depth == kLongestChain || address.factor != 1) return std::nullopt;
+  for (const Variable* variable : in_scope_) {
+    const auto start = variable->is_in_memory ? value_of(variable->place) : std::nullopt;
+    if (start && start->unknown == address.unknown &&
+        address.offset - start->offset < variable->size) {
+      return types_.target_of_pointer_in(variable->type,
+                                         variable->piece_offset + address.offset - start->offset);
+    }
+  }
+  if (address.is_constant()) {
+    const Variable* global = variables_.global_at(address.offset, address_);
+    if (global == nullptr) return std::nullopt;
+    return types_.target_of_pointer_in(
+        global->type, global->piece_offset + address.offset - global->place.offset);
+  }
+  for (const Variable* variable : in_scope_) {
+    const std::optional<Value> start = content_of(*variable);
+    if (!start || start->unknown != address.unknown || start->factor != 1) continue;
+    auto target = types_.target_of_pointer_in(variable->type, variable->piece_offset);
+    if (target) target = target_of_pointer_in_element(*target, address.offset - start->offset);
+    if (target) return target;
+  }
+  const Origin& origin = machine_.origin_of(address);
+  if (origin.kind == Origin::Kind::loaded) {
+    const auto object = target_of_pointer_at(origin.from[0], depth + 1);
+    return object ? target_of_pointer_in_element(*object, address.offset) : std::nullopt;
+  }
+  if (origin.kind != Origin::Kind::sum) return std::nullopt;
+  // An element of an array is typed as its first is. The index is the term that is scaled.
+  for (const std::size_t base : {0, 1}) {
+    if (origin.from[1 - base].factor % 8 != 0) continue;
+    return target_of_pointer_at(origin.from[base] + address.offset + origin.from[1 - base].offset,
+                                depth + 1);
+  }
+  return std::nullopt;
+}
+
+}  // namespace cairn::types

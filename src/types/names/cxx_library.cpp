@@ -1,0 +1,197 @@
+#include "types/names/cxx_library.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "analysis/function_name.h"
+#include "analysis/name_list.h"
+#include "types/names/spelling.h"
+
+namespace cairn::types {
+namespace {
+
+// How far out a container's own frame may be.
+constexpr std::size_t kFarthestContainer = 24;
+
+// A function of the standard library, as `std::NAME<ARGUMENTS>REST`. Any other has no name.
+Template library_function(const Call* call) {
+  // A return type comes first only if the function is a template.
+  if (call == nullptr || !contains_any(call->function, {"std::", "__gnu_cxx::"})) {
+    return Template("");
+  }
+  Template function(without_signature(call->function));
+  if (!starts_with_any(function.name, {"std::", "__gnu_cxx::"})) return Template("");
+  if (function.name.starts_with("std::pmr::")) return function;
+  function.name.remove_prefix(function.name.rfind("::") + 2);
+  return function;
+}
+
+bool is_standard_allocator(const Template& function) {
+  return is_any(function.name, {"__new_allocator", "new_allocator", "allocator"});
+}
+
+// Passes a request on, and knows no more than the allocator does.
+bool only_forwards(const Template& function) {
+  return is_standard_allocator(function) ||
+         is_any(function.name, {"allocator_traits", "__alloc_traits", "__libcpp_allocate",
+                                "__libcpp_operator_new", "__allocate_at_least"});
+}
+
+std::string element_requested_by(const Template& function) {
+  if (is_standard_allocator(function) && function.rest == "::allocate") {
+    return spell(function.argument(0));
+  }
+  return function.name == "_Vector_base" && function.rest == "::_M_allocate"
+             ? spell(function.argument(0))
+             : "";
+}
+
+// The standard containers come in fours: set, multiset, map and multimap.
+std::string associative_container(std::string_view family, std::string_view value, bool is_multi) {
+  const std::string kind = fmt::format("std::{}{}", family, is_multi ? "multi" : "");
+  const Template pair(value);
+  const bool is_map = is_any(pair.name, {"std::__value_type", "std::__hash_value_type"}) ||
+                      (pair.name == "std::pair" && pair.rest.empty() &&
+                       unqualified(pair.argument(0)) != pair.argument(0));
+  return is_map
+             ? fmt::format("{}map<{}, {}>", kind, unqualified(pair.argument(0)), pair.argument(1))
+             : fmt::format("{}set<{}>", kind, value);
+}
+
+// Empty unless the type is one that containers and smart pointers keep their contents in.
+std::string present_node(std::string_view type, bool is_multi) {
+  const Template node(type);
+  if (!node.rest.empty()) return "";
+  const std::string_view value = node.argument(0);
+  if (is_any(node.name, {"std::_Rb_tree_node", "std::__tree_node"})) {
+    return associative_container("", value, is_multi) + " node";
+  }
+  if (is_any(node.name, {"std::__detail::_Hash_node", "std::__hash_node"})) {
+    return associative_container("unordered_", value, is_multi) + " node";
+  }
+  if (is_any(node.name, {"std::_List_node", "std::__list_node"})) {
+    return fmt::format("std::list<{}> node", value);
+  }
+  if (is_any(node.name, {"std::_Fwd_list_node", "std::__forward_list_node"})) {
+    return fmt::format("std::forward_list<{}> node", value);
+  }
+  if (is_any(node.name, {"std::_Sp_counted_ptr_inplace", "std::__shared_ptr_emplace"})) {
+    return std::string(unqualified(value));
+  }
+  if (value.ends_with('*') && is_any(node.name, {"std::_Sp_counted_ptr", "std::_Sp_counted_deleter",
+                                                 "std::__shared_ptr_pointer"})) {
+    return fmt::format("std::shared_ptr<{}> control block", value.substr(0, value.size() - 1));
+  }
+  return "";
+}
+
+// Maps and multimaps have the same nodes.
+bool is_for_multi_container(const Calls& calls, std::size_t first) {
+  for (std::size_t index = first; index < kFarthestContainer; ++index) {
+    const Template function = library_function(calls(index));
+    if (contains_any(function.name, {"multimap", "multiset"}) ||
+        contains_any(function.rest.substr(0, function.rest.find('<')), {"_equal", "_multi"})) {
+      return true;
+    }
+    if (is_any(function.name, {"", "map", "set", "unordered_map", "unordered_set", "_Map_base"}) ||
+        contains_any(function.rest, {"_unique"})) {
+      break;
+    }
+  }
+  return false;
+}
+
+std::string string_of(std::string_view character) {
+  return spell(fmt::format("std::basic_string<{}>", character));
+}
+
+// `owner` indexes the first call that is not the allocator's.
+std::string present_request(const std::string& element, const Calls& calls, std::size_t owner) {
+  const Template function = library_function(calls(owner));
+  if (function.name == "basic_string") return string_of(element);
+  if (element == "std::__detail::_Hash_node_base*" && function.name == "_Hashtable_alloc") {
+    const std::string node = spell(Template(function.argument(0)).argument(0));
+    return associative_container("unordered_", Template(node).argument(0),
+                                 is_for_multi_container(calls, owner)) +
+           " buckets";
+  }
+  if (std::string node = present_node(element, false); !node.empty()) {
+    const bool has_multi_form = contains_any(Template(element).name, {"tree", "ash_node"});
+    return has_multi_form ? present_node(element, is_for_multi_container(calls, owner)) : node;
+  }
+  return array_of(element);
+}
+
+// A function that calls the allocator itself.
+std::optional<std::string> allocated_directly_by(const Call& call) {
+  if (is_any(call.function, {"strdup", "__strdup", "strndup", "__strndup", "getdelim", "__getdelim",
+                             "_IO_file_doallocate", "__vasprintf_internal", "vasprintf"})) {
+    return "char[]";
+  }
+  if (is_any(call.function, {"__fopen_internal", "fopen", "fopen64", "fdopen"})) return "FILE";
+  if (call.function == "__alloc_dir") return "DIR";
+  if (call.function.starts_with("std::string::_Rep::_S_create")) return "std::string";
+
+  const Template function = library_function(&call);
+  if (function.name.empty()) return std::nullopt;
+  const std::string first = spell(function.argument(0));
+  if (is_any(function.name, {"basic_string", "basic_stringbuf"})) return string_of(first);
+  if (function.name == "make_unique") return std::string(unqualified(first));
+  if (function.name == "get_temporary_buffer" ||
+      (function.name == "basic_filebuf" && function.rest == "::_M_allocate_internal_buffer") ||
+      // Without debug information, the constructor of any other element may be inlined here.
+      (function.name == "vector" && is_scalar(first) && first != "bool")) {
+    return array_of(first);
+  }
+  return std::nullopt;
+}
+
+// The growth of one vector may be folded with another's. Its caller still knows which it is.
+std::string element_of_calling_vector(std::string element, const Calls& calls, std::size_t index) {
+  for (const Call* call = nullptr; (call = calls(index)) != nullptr; ++index) {
+    if (call->is_inlined) continue;
+    const Template callee = library_function(call);
+    // It may be the storage of an element, which the vector copies.
+    if (callee.name != "vector" || spell(callee.argument(0)) != element ||
+        !starts_with_any(callee.rest, {"::_M_realloc_", "::_M_default_append", "::_M_fill_insert",
+                                       "::_M_range_insert", "::emplace_back", "::push_back"})) {
+      break;
+    }
+    const Template caller = library_function(calls(index + 1));
+    if (caller.name != "vector") break;
+    element = spell(caller.argument(0));
+    if (!calls(index + 1)->may_be_folded) return element;
+  }
+  return "";
+}
+
+}  // namespace
+
+LibraryRequest allocated_by_cxx_library(const Calls& calls) {
+  std::string element;
+  bool is_folded = false;
+  std::size_t index = 0;
+  for (; calls(index) != nullptr; ++index) {
+    const Template function = library_function(calls(index));
+    if (element.empty()) element = element_requested_by(function);
+    is_folded = is_folded || calls(index)->may_be_folded;
+    if (!only_forwards(function)) break;
+  }
+  if (calls(index) == nullptr) return {};
+  const std::string_view owner = library_function(calls(index)).name;
+  const auto type = element.empty() ? allocated_directly_by(*calls(index))
+                                    : present_request(element, calls, index);
+  if (!type) return {};
+  // Code outside the library may ask an allocator for a single object.
+  if (!is_folded || type == "std::string") return {*type, element.empty() || !owner.empty()};
+  element = owner == "_Vector_base" ? element_of_calling_vector(element, calls, index) : "";
+  return {element.empty() ? "" : array_of(element), true};
+}
+
+std::string present_cxx_type(std::string_view type) {
+  const std::string node = present_node(type, false);
+  return node.empty() ? std::string(type) : node;
+}
+
+}  // namespace cairn::types
