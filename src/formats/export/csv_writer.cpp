@@ -67,7 +67,7 @@ std::string write_csv(const Profile& profile, const Process& process, const Brea
   Table<FrameId, std::string> frames(profile.frames.size());
   std::string text =
       "function,file,line,module,live_bytes,live_blocks,allocated_bytes,allocations,"
-      "short_lived_allocations,stack\n";
+      "short_lived_allocations,stack,type\n";
   const auto out = std::back_inserter(text);
   for (const SiteId id : sites_by_size(process, live)) {
     const Site& site = process.sites[id];
@@ -87,7 +87,7 @@ std::string write_csv(const Profile& profile, const Process& process, const Brea
       if (stack != site.stack) text += kCalledFrom;
       text += frames[frame];
     }
-    text += "\"\n";
+    fmt::format_to(out, "\",\"{}\"\n", cell_text(profile.strings[site.type]));
   }
   return text;
 }

@@ -30,7 +30,8 @@ enum : std::uint32_t {
   default_sample_type,
 };
 enum : std::uint32_t { value_type = 1, value_unit };
-enum : std::uint32_t { sample_location_id = 1, sample_value };
+enum : std::uint32_t { sample_location_id = 1, sample_value, sample_label };
+enum : std::uint32_t { label_key = 1, label_text };
 enum : std::uint32_t {
   mapping_id = 1,
   mapping_start,
@@ -104,6 +105,10 @@ class PprofEncoder {
     const std::array values = {site.allocated.blocks, site.allocated.bytes, live.blocks,
                                live.bytes};
     sample.add_packed_uint64(pprof::sample_value, values.begin(), values.end());
+    if (site.type == StringId::empty) return;
+    protozero::pbf_writer label(sample, pprof::sample_label);
+    label.add_uint64(pprof::label_key, text_id("type"));
+    label.add_uint64(pprof::label_text, text_id(profile_.strings[site.type]));
   }
 
   void put_location(std::uint64_t id, const Frame& frame) {
