@@ -7,12 +7,24 @@ namespace cairn {
 namespace {
 
 using BytesByPlace = tsl::robin_map<PlaceId, std::uint64_t>;
+using AmountByType = tsl::robin_map<StringId, Amount>;
 
 struct HolderDetail {
   std::uint64_t largest_bytes = 0;
   BytesByPlace via;
   BytesByPlace callers;
+  AmountByType types;
 };
+
+std::vector<TypeShare> type_shares_of(const AmountByType& amounts) {
+  std::vector<TypeShare> shares;
+  shares.reserve(amounts.size());
+  for (const auto& [type, live] : amounts) shares.push_back({type, live});
+  std::sort(shares.begin(), shares.end(), [](const TypeShare& left, const TypeShare& right) {
+    return std::pair(right.live.bytes, left.type) < std::pair(left.live.bytes, right.type);
+  });
+  return shares;
+}
 
 // Adds up the lines of each function.
 std::vector<Share> shares_of(const Blame& blame, const BytesByPlace& bytes_by_place) {
@@ -44,6 +56,7 @@ void add_details(const Blame& blame, const Process& process, const Breakdown& br
     HolderDetail& detail = details[rank];
     detail.via[blame[stack].via] += bytes;
     detail.callers[blame[stack].caller] += bytes;
+    detail.types[process.sites[site].type] += breakdown[site];
     if (bytes > detail.largest_bytes) {
       detail.largest_bytes = bytes;
       holders[rank].largest_stack = stack;
@@ -52,6 +65,7 @@ void add_details(const Blame& blame, const Process& process, const Breakdown& br
   for (std::size_t rank = 0; rank < holders.size(); ++rank) {
     holders[rank].via = shares_of(blame, details[rank].via);
     holders[rank].callers = shares_of(blame, details[rank].callers);
+    holders[rank].types = type_shares_of(details[rank].types);
   }
 }
 
@@ -60,11 +74,14 @@ void add_details(const Blame& blame, const Process& process, const Breakdown& br
 Holders find_holders(const Profile& profile, const Blame& blame, const Process& process,
                      const Breakdown& breakdown, std::size_t limit) {
   Table<PlaceId, Amount> live(blame.places().size());
+  AmountByType types;
   for (const SiteId site : process.sites.ids()) {
+    if (breakdown[site].bytes != 0) types[process.sites[site].type] += breakdown[site];
     live[blame[process.sites[site].stack].blamed] += breakdown[site];
   }
 
   Holders holders;
+  holders.types = type_shares_of(types);
   holders.without_stack = live[PlaceId::none];
   holders.bytes_by_module.resize(profile.modules.size());
   std::vector<PlaceId> order;

@@ -14,14 +14,21 @@ struct Share {
   std::uint64_t bytes = 0;
 };
 
+// What the blocks of one type hold. The type is empty for all whose type is not known.
+struct TypeShare {
+  StringId type = StringId::empty;
+  Amount live;
+};
+
 // What is blamed on one place.
 struct Holder {
   CodePlace place;
   Amount live;
   StackId largest_stack = StackId::empty;
   bool kept_by_runtime = true;  // All of it.
-  std::vector<Share> via;       // Largest first, as are the callers.
+  std::vector<Share> via;       // Largest first, as are the callers and types.
   std::vector<Share> callers;
+  std::vector<TypeShare> types;
 };
 
 struct Holders {
@@ -30,6 +37,7 @@ struct Holders {
   Amount others;
   Amount without_stack;                            // Such as what Massif left below its threshold.
   Table<ModuleId, std::uint64_t> bytes_by_module;  // Of all places outside the runtime.
+  std::vector<TypeShare> types;                    // Of the whole heap, largest first.
 };
 
 Holders find_holders(const Profile& profile, const Blame& blame, const Process& process,

@@ -64,8 +64,9 @@ bool SymbolTable::is_folded(std::uint64_t address) const {
   index_.for_each_covering(address, [&](const Index::Range& range) {
     const std::string_view name = without_clone_suffix(symbol(range.value).name);
     if (first.empty()) first = name;
-    // A constructor has two symbols.
-    differ = differ || (name != first && demangle(name) != demangle(first));
+    // A constructor has two symbols. Rust's generic functions differ only in their hashes.
+    differ = differ || (name != first && (demangle(name) != demangle(first) ||
+                                          name.find("17h") != std::string_view::npos));
   });
   return differ;
 }

@@ -25,18 +25,21 @@ std::string source_of(const Profile& profile, const CodePlace& place) {
   return line == 0 ? name : fmt::format("{}:{}", name, line);
 }
 
-// "via parse 80%, load 15%", with as many functions as fit.
-std::string list_shares(const Profile& profile, std::string_view word,
-                        const std::vector<Share>& shares, std::uint64_t whole, std::size_t room) {
+using Cut = std::string(std::string_view, std::size_t);
+
+// "via parse 80%, load 15%", with as many names as fit. `describe` gives a name and its bytes.
+template <class Item, class Describe>
+std::string list_items(std::string_view lead, const std::vector<Item>& items, std::uint64_t whole,
+                       std::size_t room, Cut cut, Describe describe) {
   std::string list;
-  for (const Share& share : shares) {
-    if (share.bytes < whole / 100) break;
-    const std::string name = short_name_of(profile, share.place);
-    const bool nearly_all = share.bytes >= whole - whole / 100;
-    const std::string percent = nearly_all ? "" : " " + format_share(share.bytes, whole);
+  for (const Item& item : items) {
+    const auto [name, bytes] = describe(item);
+    if (bytes < whole / 100) break;
+    const std::string percent =
+        bytes >= whole - whole / 100 ? "" : " " + format_share(bytes, whole);
     if (list.empty()) {
-      const std::size_t taken = std::min(room, word.size() + 1 + percent.size());
-      list = fmt::format("{} {}{}", word, keep_end(name, room - taken), percent);
+      const std::size_t taken = std::min(room, lead.size() + percent.size());
+      list = fmt::format("{}{}{}", lead, cut(name, room - taken), percent);
       continue;
     }
     const std::string longer = fmt::format("{}, {}{}", list, name, percent);
@@ -46,20 +49,28 @@ std::string list_shares(const Profile& profile, std::string_view word,
   return list;
 }
 
-// How the holder allocates, and for whom.
+// What the holder allocates, how, and for whom.
 std::string context_of(const Profile& profile, const Holder& holder, std::size_t room) {
-  const auto via = [&](std::size_t columns) {
-    return list_shares(profile, "via", holder.via, holder.live.bytes, columns);
-  };
-  const auto from = [&](std::size_t columns) {
-    return list_shares(profile, "from", holder.callers, holder.live.bytes, columns);
-  };
   constexpr std::size_t kLeastColumns = 24;
-  const std::string first = via(room);
-  if (first.empty() || from(room).empty()) return first + from(room);
-  const std::size_t left = room - std::min(room, columns_of(first) + 2);
-  const bool fits = left >= kLeastColumns || columns_of(from(room)) <= left;
-  return fits ? fmt::format("{}; {}", first, from(left)) : first;
+  std::string context = list_types(profile, holder.types, holder.live.bytes, room);
+  const auto add = [&](std::string_view lead, const std::vector<Share>& shares) {
+    const auto list = [&](std::size_t columns) {
+      return list_items(lead, shares, holder.live.bytes, columns, keep_end,
+                        [&](const Share& share) {
+                          return std::pair(short_name_of(profile, share.place), share.bytes);
+                        });
+    };
+    const std::string whole = list(room);
+    if (context.empty() || whole.empty()) {
+      context += whole;
+      return;
+    }
+    const std::size_t left = room - std::min(room, columns_of(context) + 2);
+    if (left >= kLeastColumns || columns_of(whole) <= left) context += "; " + list(left);
+  };
+  add("via ", holder.via);
+  add("from ", holder.callers);
+  return context;
 }
 
 class HolderRows {
@@ -118,6 +129,19 @@ class HolderRows {
 };
 
 }  // namespace
+
+std::string list_types(const Profile& profile, const std::vector<TypeShare>& types,
+                       std::uint64_t whole, std::size_t room) {
+  if (std::ranges::none_of(types, [&](const TypeShare& share) {
+        return share.type != StringId::empty && share.live.bytes >= whole / 100;
+      })) {
+    return "";
+  }
+  return list_items("", types, whole, room, keep_start, [&](const TypeShare& share) {
+    const std::string_view name = profile.strings[share.type];
+    return std::pair(name.empty() ? "unknown" : printable(name), share.live.bytes);
+  });
+}
 
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
                   std::size_t lines, Screen& screen) {

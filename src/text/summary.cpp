@@ -53,6 +53,7 @@ class SummaryPage {
     show_counts(top);
     show_resident(top);
     show_timeline(top);
+    show_types(top);
     show_advice(bottom);
     show_peak_holders(kScreenLines - std::min(kScreenLines, top.height() + bottom.height()), top);
     top.append(bottom);
@@ -174,6 +175,16 @@ class SummaryPage {
     screen.line({row_label("Timeline"),
                  {sparkline(maxima(heap_curve(process_, unit), kSparklineColumns)), Style::accent},
                  {"  " + format_ticks(ticks_of(end, unit), unit), Style::faint}});
+  }
+
+  void show_types(Screen& screen) const {
+    if (!findings_.holders_snapshot) return;
+    const Span label = row_label("Peak by type");
+    const std::string types =
+        list_types(profile_, findings_.holders.types,
+                   process_.timeline[*findings_.holders_snapshot].heap_bytes,
+                   screen.width() - std::min(screen.width(), label.text.size()));
+    if (!types.empty()) screen.line({label, {types}});
   }
 
   void show_peak_holders(std::size_t lines, Screen& screen) const {

@@ -69,11 +69,23 @@ Json shares_json(const Profile& profile, const std::vector<Share>& shares) {
   return list;
 }
 
+Json types_json(const Profile& profile, const std::vector<TypeShare>& types, std::size_t most) {
+  Json list = Json::array();
+  for (const auto& [type, live] : types) {
+    if (list.size() == most) break;
+    list.push_back({{"type", text_or_null(profile.strings[type])},
+                    {"bytes", live.bytes},
+                    {"blocks", known_if(profile.has_counts, live.blocks)}});
+  }
+  return list;
+}
+
 Json holder_json(const Profile& profile, const Holder& holder) {
   Json json = place_json(profile, holder.place);
   json["bytes"] = holder.live.bytes;
   json["blocks"] = known_if(profile.has_counts, holder.live.blocks);
   json["kept_by_runtime"] = known_if(profile.has_counts, holder.kept_by_runtime);
+  json["types"] = types_json(profile, holder.types, kJsonShares);
   json["via"] = shares_json(profile, holder.via);
   json["callers"] = shares_json(profile, holder.callers);
   Json& trace = json["trace"] = Json::array();
@@ -154,6 +166,7 @@ std::string render_summary_json(const Profile& profile, std::size_t process) {
     holders.push_back(holder_json(profile, holder));
   }
   json["holders"] = std::move(holders);
+  json["types"] = types_json(profile, findings.holders.types, kJsonHolders);
   json["combined"] = combined_json(profile);
   Json& processes = json["processes"] = Json::array();
   for (std::size_t index = 0; index < profile.processes.size(); ++index) {

@@ -5,16 +5,33 @@
 #include "analysis/code_place.h"
 #include "analysis/name_list.h"
 #include "symbols/demangler.h"
+#include "symbols/dwarf_entries.h"
 #include "types/code/vtables.h"
 #include "types/names/spelling.h"
 
 namespace cairn::types {
 namespace {
 
-// Only optimized functions describe all their calls.
-bool is_optimized(Dwarf_Die function) {
-  return dwarf_hasattr(&function, DW_AT_call_all_calls) != 0 ||
-         dwarf_hasattr(&function, DW_AT_GNU_all_call_sites) != 0;
+// sub $N, %rsp
+bool only_makes_room(std::string_view prologue) {
+  return starts_with_any(prologue, {"\x48\x83\xec", "\x48\x81\xec"});
+}
+
+// rustc does not say so. But only unoptimized code makes calls without saving a register first, or
+// keeps every parameter in one place.
+bool is_optimized(Dwarf_Die function, const Image& image) {
+  Dwarf_Addr start = 0;
+  if (dwarf_lowpc(&function, &start) == 0 && only_makes_room(image.bytes_at(start))) return false;
+  bool has_fixed = false;
+  bool has_moving = false;
+  for_each_child(function, [&](Dwarf_Die& child) {
+    Dwarf_Attribute location;
+    if (dwarf_tag(&child) != DW_TAG_formal_parameter) return;
+    const bool is_fixed =
+        dwarf_whatform(dwarf_attr(&child, DW_AT_location, &location)) == DW_FORM_exprloc;
+    (is_fixed ? has_fixed : has_moving) = true;
+  });
+  return has_moving || !has_fixed;
 }
 
 }  // namespace
@@ -42,7 +59,10 @@ FrameFacts::ModuleFacts& FrameFacts::module_of(FrameId id) {
 
 bool FrameFacts::is_rust(FrameId id) const {
   const std::vector<Location>& locations = profile_.frames[id].locations;
-  return !locations.empty() && profile_.strings[locations.front().file].ends_with(".rs");
+  return !locations.empty() &&
+         (profile_.strings[locations.front().file].ends_with(".rs") ||
+          starts_with_any(profile_.strings[locations.front().function],
+                          {"<alloc::", "alloc::raw_vec::", "__rust", "__rdl_"}));
 }
 
 const std::vector<Call>& FrameFacts::calls_of(FrameId id) {
@@ -56,14 +76,14 @@ const std::vector<Call>& FrameFacts::calls_of(FrameId id) {
   const std::uint64_t address = address_in_file(id);
   bool may_be_folded = names != nullptr && names->symbols().is_folded(address);
   std::vector<Dwarf_Die> chain;
-  if (is_rust(id) && names != nullptr && names->dwarf() != nullptr) {
+  if (is_rust(id) && module_of(id).tracker && names->dwarf() != nullptr) {
     chain = names->dwarf()->chain_at(address);
-    may_be_folded = may_be_folded || (!chain.empty() && is_optimized(chain.back()));
+    may_be_folded = may_be_folded || (!chain.empty() && is_optimized(chain.back(), module_of(id).tracker->image()));
   }
   for (std::size_t index = 0; index < locations.size(); ++index) {
     calls.push_back({profile_.strings[locations[index].function],
                      index < chain.size() ? names->dwarf()->names().own_name(chain[index]) : "",
-                     index + 1 < locations.size(), may_be_folded});
+                     index + 1 < locations.size(), locations[index].line != 0, may_be_folded});
   }
   return calls;
 }

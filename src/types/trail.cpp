@@ -22,9 +22,10 @@ bool never_returns(std::string_view symbol) {
          (symbol.starts_with("_ZSt") && contains_any(symbol, {"__throw_"}));
 }
 
+// Or a copy of it, which has the same type.
 bool returns_first_argument(std::string_view symbol) {
-  return is_any(symbol, {"memset", "memcpy", "memmove", "strcpy", "strncpy", "__memset_chk",
-                         "__memcpy_chk", "__strcpy_chk"});
+  return is_any(symbol, {"realloc", "memset", "memcpy", "memmove", "strcpy", "strncpy",
+                         "__memset_chk", "__memcpy_chk", "__strcpy_chk"});
 }
 
 bool frees_first_argument(std::string_view symbol) {
@@ -211,13 +212,19 @@ const Trail& Tracker::after_call(std::uint64_t return_address) {
   Trail& trail = entry->second;
   if (!is_new) return trail;
   Machine machine(image_);
-  const State before = state_at_call(machine, image_, return_address);
-  for (std::size_t index = 0; index < 3; ++index) {
-    trail.arguments.push_back(before.registers[reg::kArguments[index]]);
+  State state = state_at_call(machine, image_, return_address);
+  for (const std::size_t number : reg::kArguments) {
+    // The others only held a step of some computation.
+    if ((state.unread >> number & 1) != 0) trail.arguments.push_back(state.registers[number]);
   }
-  State state = machine.fresh_state();
-  for (const std::size_t number : reg::kPreserved) {
-    if (before.registers[number].is_constant()) state.registers[number] = before.registers[number];
+  machine.return_from_call(state);
+  // A counter or a null pointer from before a loop holds only for its first round.
+  const auto is_initial = [&](Value value) {
+    return value.is_constant() && !image_.is_constant(value.offset);
+  };
+  std::erase_if(state.memory, [&](const Store& word) { return is_initial(word.value); });
+  for (Value& value : state.registers) {
+    if (is_initial(value)) value = machine.fresh_value();
   }
   state.registers[reg::kResult] = kBlock;
   Walk(*this, machine, trail, Walk::Callees::followed).run(return_address, std::move(state));

@@ -97,7 +97,7 @@ class Scales {
   bool is_counted(std::uint64_t element) const {
     return !is_size_fixed() && std::ranges::any_of(request_.arguments, [&](const Value& size) {
       return !size.is_constant() && size.factor > 1 && size.factor % element == 0 &&
-             size.offset % element == 0;
+             size.offset == 0;
     });
   }
 

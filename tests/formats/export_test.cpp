@@ -36,10 +36,10 @@ TEST_F(ExportTest, FoldedHasOneLineForEachChain) {
 TEST_F(ExportTest, CsvHasNoFormulas) {
   EXPECT_EQ(
       written_by(write_csv),
-      R"csv(function,file,line,module,live_bytes,live_blocks,allocated_bytes,allocations,short_lived_allocations,stack
-"add<int>(int)","/s/a.h",4,"/home/me/app",20,1,50,5,0,"add<> (a.h:4) < main (a.c:9)"
-"add<int>(int)","/s/a.h",3,"/home/me/app",10,1,70,7,0,"add<> (a.h:3) < main (a.c:9)"
-"'=1+""x"";'+y\x0a\xff","'-f",,"/home/me/app",3,1,9,1,1,"'=1+""x"";'+y\x0a\xff < app+0x40"
+      R"csv(function,file,line,module,live_bytes,live_blocks,allocated_bytes,allocations,short_lived_allocations,stack,type
+"add<int>(int)","/s/a.h",4,"/home/me/app",20,1,50,5,0,"add<> (a.h:4) < main (a.c:9)",""
+"add<int>(int)","/s/a.h",3,"/home/me/app",10,1,70,7,0,"add<> (a.h:3) < main (a.c:9)",""
+"'=1+""x"";'+y\x0a\xff","'-f",,"/home/me/app",3,1,9,1,1,"'=1+""x"";'+y\x0a\xff < app+0x40",""
 )csv");
 }
 

@@ -49,6 +49,7 @@ struct Store {
 struct State {
   std::array<Value, reg::kCount> registers;
   std::vector<Store> memory;      // Words that were written or read.
+  std::uint32_t unread = 0;       // A bit for each register whose value nothing has used yet.
   bool block_was_tested = false;  // The flags say that it is not null.
 
   std::optional<Value> word_at(Value address) const;

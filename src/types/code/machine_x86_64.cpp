@@ -200,7 +200,9 @@ class Machine::Executor {
     if (name == ZYDIS_REGISTER_NONE) return {};
     if (name == ZYDIS_REGISTER_RIP) return {Unknown::none, step_.next};
     const std::size_t number = number_of(name);
-    return number == reg::kCount ? machine_.fresh_value() : noted(state_.registers[number]);
+    if (number == reg::kCount) return machine_.fresh_value();
+    state_.unread &= ~(1U << number);
+    return noted(state_.registers[number]);
   }
 
   Value noted(Value value) {
@@ -211,10 +213,8 @@ class Machine::Executor {
   Value address_of(std::size_t index) {
     const ZydisDecodedOperandMem& memory = operands_[index].mem;
     if (memory.segment == ZYDIS_REGISTER_FS) return machine_.fresh_value();
-    const Value address =
-        sum(read_register(memory.base) + static_cast<std::uint64_t>(memory.disp.value),
-            times(read_register(memory.index), memory.scale));
-    return address;
+    return sum(read_register(memory.base) + static_cast<std::uint64_t>(memory.disp.value),
+               times(read_register(memory.index), memory.scale));
   }
 
   Value load(Value address) {
@@ -255,6 +255,7 @@ class Machine::Executor {
       store({address_of(index), value, operand.size / 8U});
     } else if (const std::size_t number = number_of(operand.reg.value); number != reg::kCount) {
       state_.registers[number] = operand.size < 32 ? machine_.fresh_value() : value;
+      state_.unread |= 1U << number;
     }
   }
 
@@ -291,6 +292,7 @@ void Machine::return_from_call(State& state) {
     if (number == reg::kStackPointer || std::ranges::count(reg::kPreserved, number) != 0) continue;
     state.registers[number] = fresh_value();
   }
+  state.unread = 0;
   state.block_was_tested = false;
 }
 

@@ -91,7 +91,16 @@ std::optional<Dwarf_Die> PointerFinder::target_of_pointer_at(Value address, int 
     const auto object = target_of_pointer_at(origin.from[0], depth + 1);
     return object ? target_of_pointer_in_element(*object, address.offset) : std::nullopt;
   }
-  if (origin.kind != Origin::Kind::sum) return std::nullopt;
+  if (origin.kind == Origin::Kind::opaque) {
+    // It may have been stored, and not loaded.
+    for (const Store& word : state_.memory) {
+      if (word.value.unknown != address.unknown || word.value.factor != 1) continue;
+      const auto object = target_of_pointer_at(word.address, depth + 1);
+      if (object) return target_of_pointer_in_element(*object, address.offset - word.value.offset);
+      break;
+    }
+    return std::nullopt;
+  }
   // An element of an array is typed as its first is. The index is the term that is scaled.
   for (const std::size_t base : {0, 1}) {
     if (origin.from[1 - base].factor % 8 != 0) continue;

@@ -12,6 +12,7 @@ struct Call {
   std::string_view function;
   std::string_view declared_name;  // For Rust, whose symbols lack their generic arguments.
   bool is_inlined = false;
+  bool has_line = false;  // If not, calls may have been inlined here unseen.
   // The code that it is in may serve other functions too, for other types.
   bool may_be_folded = false;
 };

@@ -147,23 +147,27 @@ std::optional<std::string> allocated_directly_by(const Call& call) {
   return std::nullopt;
 }
 
-// The growth of one vector may be folded with another's. Its caller still knows which it is.
-std::string element_of_calling_vector(std::string element, const Calls& calls, std::size_t index) {
-  for (const Call* call = nullptr; (call = calls(index)) != nullptr; ++index) {
-    if (call->is_inlined) continue;
-    const Template callee = library_function(call);
-    // It may be the storage of an element, which the vector copies.
-    if (callee.name != "vector" || spell(callee.argument(0)) != element ||
-        !starts_with_any(callee.rest, {"::_M_realloc_", "::_M_default_append", "::_M_fill_insert",
-                                       "::_M_range_insert", "::emplace_back", "::push_back"})) {
-      break;
-    }
-    const Template caller = library_function(calls(index + 1));
-    if (caller.name != "vector") break;
-    element = spell(caller.argument(0));
-    if (!calls(index + 1)->may_be_folded) return element;
+// Any function on the way may have been folded with that of another vector, even before it was
+// inlined. So the outermost one counts.
+std::string storage_of_vector(const Calls& calls, std::size_t index) {
+  while (index < kFarthestContainer && calls(index + 1) != nullptr && calls(index + 1)->has_line &&
+         is_any(library_function(calls(index + 1)).name, {"vector", "_Vector_base"})) {
+    ++index;
   }
-  return "";
+  if (calls(index)->may_be_folded) return "";
+  return array_of(spell(library_function(calls(index)).argument(0)));
+}
+
+// GCC folds the functions for types that are private to a unit, and leaves no trace of it.
+bool do_callers_agree(const Calls& calls, std::size_t index) {
+  constexpr std::string_view kPrivate = "(anonymous namespace)::";
+  const std::string_view inner = calls(index)->function;
+  std::size_t at = inner.find(kPrivate);
+  if (at == std::string_view::npos) return true;
+  while (index < kFarthestContainer && !library_function(calls(index + 1)).name.empty()) ++index;
+  at += kPrivate.size();
+  const std::string_view name = inner.substr(at, inner.find_first_of("<>,*&( ", at) - at);
+  return contains_any(calls(index)->function, {name});
 }
 
 }  // namespace
@@ -183,10 +187,11 @@ LibraryRequest allocated_by_cxx_library(const Calls& calls) {
   const auto type = element.empty() ? allocated_directly_by(*calls(index))
                                     : present_request(element, calls, index);
   if (!type) return {};
+  if (type == "std::string") return {*type, true};
+  if (owner == "_Vector_base") return {storage_of_vector(calls, index), true};
+  if (is_folded || !do_callers_agree(calls, 0)) return {"", true};
   // Code outside the library may ask an allocator for a single object.
-  if (!is_folded || type == "std::string") return {*type, element.empty() || !owner.empty()};
-  element = owner == "_Vector_base" ? element_of_calling_vector(element, calls, index) : "";
-  return {element.empty() ? "" : array_of(element), true};
+  return {*type, element.empty() || !owner.empty()};
 }
 
 std::string present_cxx_type(std::string_view type) {

@@ -52,7 +52,7 @@ OUT_OF_LINE void* xzalloc(size_t size) { return memset(xmalloc(size), 0, size); 
 OUT_OF_LINE void* jump_to_malloc(size_t size) { return malloc(size); }
 OUT_OF_LINE char* old_style_alloc(size_t size) {
   char* block = malloc(size);
-  keep(block);
+  if (block == NULL) abort();
   return block;
 }
 OUT_OF_LINE void* counted_alloc(size_t size) {
@@ -99,7 +99,8 @@ OUT_OF_LINE void members(struct table* table, size_t count) {
   table->points = malloc(count * sizeof(point));                       // is: point[]
   table->points = realloc(table->points, 2 * count * sizeof(point));   // is: point[]
   table->buckets = calloc(count, sizeof(struct node*));                // is: node*[]
-  table->buckets[count / 2] = malloc(sizeof(struct node));             // is: node
+  table->buckets[count - 1] = malloc(sizeof(struct node));             // is: node
+  table->buckets[count / 2] = malloc(sizeof(struct node));             // may be: node
   table->inner = calloc(1, sizeof(struct table));                      // is: table
   table->inner->points = calloc(count, sizeof(point));                 // is: point[]
   global_table.points = malloc(100 * sizeof(point));                   // is: point[]

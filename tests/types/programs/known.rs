@@ -46,7 +46,7 @@ fn cases(count: usize) {
         by_id.insert(number, ORDER); // is: HashMap<usize, known::Order> table
         seen.insert(number as u32); // is: HashSet<u32> table
         queue.push_back(number as i16); // is: i16[]
-        sorted.insert(number, 0.5f32); // is: BTreeMap<usize, f32> node
+        sorted.insert(number, 0.5f32); // may be: BTreeMap<usize, f32> node
         text.push_str("more"); // is: String
         names.push(Some(String::new())); // is: Option<String>[]
     }
