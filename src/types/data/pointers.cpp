@@ -63,21 +63,30 @@ std::optional<Dwarf_Die> PointerFinder::target_of_pointer_in_element(Dwarf_Die e
   return types_.target_of_pointer_in(element, is_pointer ? 0 : offset);
 }
 
-std::optional<Dwarf_Die> PointerFinder::target_of_pointer_at(Value address, int depth) {
-  if (depth == kLongestChain || address.factor != 1) return std::nullopt;
+std::optional<Dwarf_Die> PointerFinder::target_of_pointer_at(Value address, int depth,
+                                                             std::uint64_t stride) {
+  if (depth == kLongestChain) return std::nullopt;
+  if (address.factor != 1) {
+    if (address.factor % 8 != 0) return std::nullopt;
+    return target_of_pointer_at(Value{} + address.offset, depth + 1, address.factor);
+  }
+  const auto target_in = [&](const Variable& variable, std::uint64_t offset) {
+    // The address of a[i - 1] starts from the variable before a.
+    const bool is_astray = stride != 0 && offset + stride >= variable.size;
+    return is_astray ? std::nullopt
+                     : types_.target_of_pointer_in(variable.type, variable.piece_offset + offset);
+  };
   for (const Variable* variable : in_scope_) {
     const auto start = variable->is_in_memory ? value_of(variable->place) : std::nullopt;
     if (start && start->unknown == address.unknown &&
         address.offset - start->offset < variable->size) {
-      return types_.target_of_pointer_in(variable->type,
-                                         variable->piece_offset + address.offset - start->offset);
+      return target_in(*variable, address.offset - start->offset);
     }
   }
   if (address.is_constant()) {
     const Variable* global = variables_.global_at(address.offset, address_);
     if (global == nullptr) return std::nullopt;
-    return types_.target_of_pointer_in(
-        global->type, global->piece_offset + address.offset - global->place.offset);
+    return target_in(*global, address.offset - global->place.offset);
   }
   for (const Variable* variable : in_scope_) {
     const std::optional<Value> start = content_of(*variable);
@@ -105,7 +114,7 @@ std::optional<Dwarf_Die> PointerFinder::target_of_pointer_at(Value address, int 
   for (const std::size_t base : {0, 1}) {
     if (origin.from[1 - base].factor % 8 != 0) continue;
     return target_of_pointer_at(origin.from[base] + address.offset + origin.from[1 - base].offset,
-                                depth + 1);
+                                depth + 1, origin.from[1 - base].factor);
   }
   return std::nullopt;
 }

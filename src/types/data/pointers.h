@@ -33,8 +33,10 @@ class PointerFinder {
 
   // The variables that point into the block.
   void add_variables(std::vector<Pointer>& pointers);
-  // What a pointer that is kept at this address is declared to point to.
-  std::optional<Dwarf_Die> target_of_pointer_at(Value address, int depth = 0);
+  // What a pointer that is kept at this address is declared to point to. With a stride, it is kept
+  // some number of those further on.
+  std::optional<Dwarf_Die> target_of_pointer_at(Value address, int depth = 0,
+                                                std::uint64_t stride = 0);
 
  private:
   std::optional<Value> value_of(const Whereabouts& place);

@@ -1,6 +1,7 @@
 // Each line that allocates says what. With debug information, a line marked "is" must show all its
 // types; "may be" allows unknown, for what optimized code does not always tell. No line may ever
 // show a type that it does not list.
+// even stripped: Circle | Square | Dot | Polygon | Triangle | Label | Left | std::string
 #include <algorithm>
 #include <array>
 #include <cstdint>
