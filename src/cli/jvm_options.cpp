@@ -9,7 +9,7 @@ void add_jvm_options(CLI::App& run, ledger::Settings& settings) {
   CLI::Option* const jvm =
       run.add_flag("--jvm", settings.jvm,
                    "Record the Java heap of every JVM that starts, to a depth of 20 by default")
-          ->excludes("--pages", "--no-children");
+          ->excludes("--pages", "--no-children", "--stacks");
   const auto set_interval = [&settings](const std::string& size) {
     const std::uint64_t bytes = parse_size(size).value_or(0);
     if (bytes == 0 || bytes > 1 << 30) {

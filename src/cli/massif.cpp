@@ -19,13 +19,14 @@ Profiles a program as `valgrind --tool=massif` does, into a massif.out file for 
 Massif's options:
   --heap=yes|no               count heap blocks [yes]
   --heap-admin=0..1024        extra bytes charged for each block [8]
+  --stacks=yes|no             count the threads' stacks too [no]
   --pages-as-heap=yes|no      count mapped pages instead of blocks [no]
   --depth=1..200              frames kept of each stack [30]
   --alloc-fn=NAME             charge this function's blocks to its caller; may be repeated
   --ignore-fn=NAME            leave out the blocks that this function allocates; may be repeated
   --threshold=PERCENT         summarise the nodes that hold less of the total [1.0]
   --peak-inaccuracy=PERCENT   by how much a new peak must beat the last [1.0]
-  --time-unit=ms|B            milliseconds, or bytes allocated and freed [ms]
+  --time-unit=i|ms|B          instructions, milliseconds, or bytes allocated and freed [ms]
   --detailed-freq=N           every Nth snapshot has a tree [10]
   --max-snapshots=10..1000    a file has fewer snapshots than this [100]
   --massif-out-file=FILE      %p is the pid, %q{VAR} a variable [massif.out.%p]
@@ -47,10 +48,10 @@ Valgrind's options:
 
 cairn's own:
   --max-stacks=N              distinct stacks kept whole, per process [2000000]
+  --always-translate=yes|no   run the program as --time-unit=i does, whatever the unit [no]
 
 Options are also read from ~/.valgrindrc, VALGRIND_OPTS and ./.valgrindrc. Those that change no
-profile, such as --tool=massif, --num-callers and --alignment, are accepted. --time-unit=i and
---stacks=yes are not supported.
+profile, such as --tool=massif, --num-callers and --alignment, are accepted.
 )";
 
 massif::Options read_massif_options(std::span<char* const> words) {

@@ -25,6 +25,7 @@ struct RunArguments {
   std::string output;
   bool no_children = false;
   bool open = false;
+  std::string time_unit = "ms";
   LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 200'000, .follow_execs = true}};
 };
 
@@ -158,6 +159,14 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
                    "Also write the HTML report, and open it in a browser");
   command.add_flag("--pages", settings.pages,
                    "Record mapped pages (mmap, mremap, brk) in place of heap blocks");
+  command
+      .add_option("--time-unit", arguments->time_unit,
+                  "i also counts instructions, which makes the timeline repeatable")
+      ->check(CLI::IsMember({"ms", "i"}))
+      ->envname("CAIRN_TIME_UNIT")
+      ->capture_default_str();
+  command.add_flag("--stacks", settings.measure_stacks,
+                   "Add the threads' stack bytes to the timeline and the peak");
   command.add_flag(
       "--check-stacks", settings.check_stacks,
       "Compare every stack with libunwind's or JVMTI's, and report how many differ (slow)");
@@ -167,6 +176,10 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
     apply_jvm_defaults(command, arguments->launch.settings);
     arguments->launch.command = program;
     arguments->launch.settings.follow_forks = !arguments->no_children;
+    arguments->launch.settings.count_instructions = arguments->time_unit == "i";
+    if (arguments->launch.settings.jvm && arguments->launch.settings.count_instructions) {
+      throw Error("--jvm excludes --time-unit=i");
+    }
     record(*arguments);
   });
 }

@@ -1,7 +1,7 @@
 # The library that is preloaded into the profiled program. It is always optimized and never
 # sanitized, and it needs nothing but libc.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
-list(FILTER sources EXCLUDE REGEX "/src/guest/jvm/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/guest/(clock|jvm)/[^/]*$")
 add_library(cairn_recorder MODULE ${sources})
 target_link_libraries(cairn_recorder PRIVATE cairn_ledger)
 target_compile_options(cairn_recorder PRIVATE
@@ -31,3 +31,5 @@ set_target_properties(cairn_recorder PROPERTIES
   UNITY_BUILD ON
   UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+add_subdirectory(clock)

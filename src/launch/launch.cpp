@@ -1,6 +1,7 @@
 #include "launch/launch.h"
 
 #include <fcntl.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -28,9 +29,13 @@ void fill_standard_descriptors() {
 
 ledger::Settings for_this_machine(ledger::Settings settings) {
   fill_standard_descriptors();
+  // The program inherits this. If the system refuses, the recorder notices.
+  if (settings.count_instructions) {
+    ::personality(static_cast<unsigned>(::personality(UINT32_MAX)) | ADDR_NO_RANDOMIZE);
+  }
   std::string clock;
   std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> clock;
-  settings.order_by_cycles = clock == "tsc";
+  settings.order_by_cycles = clock == "tsc" && !settings.count_instructions;
   return settings;
 }
 

@@ -13,6 +13,9 @@ namespace cairn {
 ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder)
     : settings_(settings), folder_(std::move(folder)) {
   profile_.time_units = {TimeUnit::milliseconds, TimeUnit::bytes};
+  if (settings.count_instructions) {
+    profile_.time_units.insert(profile_.time_units.begin(), TimeUnit::instructions);
+  }
   profile_.subject = settings.pages ? Subject::pages : Subject::heap_blocks;
   if (settings.jvm) profile_.subject = Subject::java_objects;
   profile_.sample_interval_bytes = settings.sample_bytes;
@@ -45,6 +48,10 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
     }
     process.memory = read_notes(folder_, ledger.number()).memory;
     gather(ledger.number(), {std::move(process), start});
+    // All processes share their axes.
+    if (ledger.header().clock.trouble != ledger::ClockTrouble::none) {
+      std::erase(profile_.time_units, TimeUnit::instructions);
+    }
     for (const Gap& gap : gaps_of(ledger.header(), settings_)) note_gap(who, gap.text, gap.is_loss);
     for (const Gap& gap : java_gaps) note_gap(who, gap.text, gap.is_loss);
   } catch (const DamagedLedger& damage) {

@@ -124,6 +124,9 @@ std::string RecordingFolder::preload_path() const {
     throw Error("the paths of both cairn and TMPDIR have a space or a colon; change TMPDIR");
   }
   fs::create_symlink(library, link);
+  // The recorder looks for the clock beside itself.
+  fs::create_symlink(library.parent_path() / ledger::kClockFileName,
+                     path_ / ledger::kClockFileName);
   return link;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ledger/clock.h"
 #include "ledger/rows.h"
 #include "ledger/session.h"
 #include "ledger/shadow_layout.h"
@@ -106,6 +107,7 @@ struct Header {
   Gaps gaps;
   std::uint64_t stacks_checked;
   std::uint64_t stacks_wrong;
+  ClockState clock;
 
   // The open interval runs from the timeline's last point to now. Its crest is its highest level.
   alignas(64) Level now;

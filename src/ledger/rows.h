@@ -68,6 +68,11 @@ struct Level {
   std::uint64_t overhead_bytes;
   std::uint64_t moved_bytes;  // Allocated plus freed: the time on the byte axis.
   std::uint64_t microseconds;
+  std::uint64_t instructions;  // 0 unless they are counted.
+  std::uint64_t stack_bytes;   // Likewise.
+
+  // What the peak is the highest of.
+  std::uint64_t height() const { return bytes + stack_bytes; }
 };
 
 // What one site holds.
@@ -98,8 +103,13 @@ struct Event {
     resize_from,  // A realloc is this and then, at once, an allocation.
     trim,         // A part of a mapping goes, and the rest still counts as its block.
     fork,         // Journal only. `size` is the number of the child's ledger.
+    stack,        // `size` is what all threads' stacks hold now. It has no site.
+    // Journal only, while instructions are counted. `address` is the time in microseconds, and
+    // `size` is 1 if the instruction clock has stopped.
+    tick,
   };
-  // In a thread's log, its place among all threads' events. In the journal, microseconds.
+  // In a thread's log, its place among all threads' events. In the journal, microseconds. Where
+  // instructions are counted, it is their count in both.
   std::uint64_t time;
   std::uint64_t address;
   std::uint64_t size;

@@ -11,6 +11,7 @@ namespace cairn::ledger {
 
 inline constexpr const char* kFolderVariable = "CAIRN_RECORDING";
 inline constexpr const char* kSessionFileName = "session";
+inline constexpr const char* kClockFileName = "libcairn-clock.so";
 
 // Changes with any structure in this folder. Only a profile is promised to outlive a release.
 inline constexpr std::uint64_t kLayoutMagic = 0x01'47'44'4c'4e'52'49'43;
@@ -31,6 +32,10 @@ struct Settings {
   bool check_stacks = false;         // Against libunwind, or JVMTI.
   bool jvm = false;                  // Record the Java heaps of JVMs, and nothing else.
   bool pages = false;                // Record mappings, not blocks.
+  bool count_instructions = false;
+  bool measure_stacks = false;
+
+  bool needs_clock() const { return count_instructions || measure_stacks; }
 };
 
 // Why a process is not recorded, or no longer.

@@ -82,7 +82,9 @@ void FollowedProcess::apply_backlog() {
   add_new_sites();
   std::vector<ledger::Event> events = read_backlog(ledger_, Destination::journal);
   // Logs are emptied at every tick, so these are no later than the last one seen.
-  for (ledger::Event& event : events) event.time = ledger_.header().now.microseconds;
+  if (!options_.rules.are_stamps_instructions) {
+    for (ledger::Event& event : events) event.time = ledger_.header().now.microseconds;
+  }
   apply(events);
 }
 
@@ -118,11 +120,15 @@ void FollowedProcess::add_stacks(Process& process) {
 Profile FollowedProcess::finish(Ending ending, std::uint64_t end_nanoseconds) {
   read_journal();
   unless_damaged([&] { apply_backlog(); });
+  if (ledger_.header().clock.trouble != ledger::ClockTrouble::none) {
+    state_.account.note_clock_stopped();
+  }
   if (ending.kind != Ending::Kind::exited) {
     state_.account.take_closing_snapshot(microseconds_at(end_nanoseconds));
   } else if (options_.rules.subject == Subject::heap_blocks) {
     unless_damaged([&] { release_runtime_blocks(); });
   }
+  stacks_.profile().time_units = {state_.account.time_unit()};
   Process process = std::move(state_.account).into_process();
   add_stacks(process);
   Profile profile = std::move(stacks_.profile());

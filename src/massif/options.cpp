@@ -61,7 +61,7 @@ bool apply_massif_option(const Setting& setting, Options& options) {
   } else if (name == "--heap-admin") {
     rules.heap_admin_bytes = setting.number(0U, 1024U);
   } else if (name == "--stacks") {
-    options.counts_stacks = setting.yes_or_no();
+    options.launch.settings.measure_stacks = setting.yes_or_no();
   } else if (name == "--pages-as-heap") {
     rules.subject = setting.yes_or_no() ? Subject::pages : Subject::heap_blocks;
   } else if (name == "--depth") {
@@ -76,7 +76,7 @@ bool apply_massif_option(const Setting& setting, Options& options) {
     rules.peak_inaccuracy_percent = setting.number(-1e100, 1e100);
   } else if (name == "--time-unit") {
     const std::optional<TimeUnit> unit = time_unit_named(setting.text());
-    if (!unit) setting.refuse("expected ms or B");
+    if (!unit) setting.refuse("expected i, ms or B");
     rules.time_unit = *unit;
   } else if (name == "--detailed-freq") {
     rules.detailed_frequency = setting.number(1U, 1'000'000U);
@@ -127,6 +127,8 @@ bool apply_valgrind_option(const Setting& setting, Options& options) {
   } else if (name == "--log-fd") {
     options.log_descriptor = setting.number(-1, std::numeric_limits<int>::max());
     options.log_file.clear();
+  } else if (name == "--always-translate") {
+    settings.count_instructions = setting.yes_or_no();
   } else if (name == "--max-stacks") {
     settings.max_stacks = setting.number(1U, ledger::kMaxStacks);
   } else {
@@ -194,10 +196,6 @@ void check_file_pattern(std::string_view option, const std::string& pattern) {
 
 // What only the last word on a subject decides.
 void conclude(Options& options) {
-  if (options.rules.time_unit == TimeUnit::instructions) {
-    throw Error("Bad option: --time-unit=i: cairn does not count instructions; use ms or B");
-  }
-  if (options.counts_stacks) throw Error("Bad option: --stacks=yes: cairn does not measure stacks");
   check_file_pattern("--massif-out-file", options.out_file);
   check_file_pattern("--log-file", options.log_file);
   if (options.launch.command.empty()) throw Error("no program specified");
@@ -208,7 +206,8 @@ void conclude(Options& options) {
   options.launch.settings.depth = options.file.tree.depth + spare_frames;
   options.launch.settings.pages = options.rules.subject == Subject::pages;
   if (!options.counts_heap) options.rules.detailed_frequency = UINT32_MAX;  // No trees.
-  options.file.time_unit = options.rules.time_unit;
+  options.launch.settings.count_instructions |= options.rules.time_unit == TimeUnit::instructions;
+  options.rules.are_stamps_instructions = options.launch.settings.count_instructions;
 }
 
 }  // namespace

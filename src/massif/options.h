@@ -24,7 +24,6 @@ struct Options {
                                     .free_libcxx_at_exit = true}};
   Rules rules;
   bool counts_heap = true;
-  bool counts_stacks = false;
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;
   NameOptions names{.style = NameOptions::Style::massif};

@@ -99,9 +99,9 @@ void Profiler::write_file(const Profile& profile, std::uint32_t pid, const std::
   if (!names_just_written_.insert(name).second) return;
   MassifFileOptions file = options_.file;
   for (const Gap& gap : gaps) {
-    if (!gap.is_loss) continue;
-    file.description =
-        fmt::format("{} [incomplete: {}]", file.description.value_or("(none)"), gap.text);
+    if (!gap.is_loss && !gap.concerns_time) continue;
+    file.description = fmt::format("{} [{}: {}]", file.description.value_or("(none)"),
+                                   gap.is_loss ? "incomplete" : "warning", gap.text);
   }
   try {
     write_output_file(name, write_massif(profile, profile.processes.front(), file));
@@ -114,6 +114,7 @@ void Profiler::write_file(const Profile& profile, std::uint32_t pid, const std::
 void Profiler::note_program_ended() {
   if (was_program_recorded_) return;
   Profile profile{.subject = options_.rules.subject};
+  profile.time_units = {options_.rules.time_unit};
   profile.processes.push_back(HeapAccount(options_.rules).into_process());
   profile.processes.front().command = options_.launch.command;
   // A child's profile under the same name is worth more than this one.

@@ -33,7 +33,6 @@ SiteStacks::SiteStacks(LedgerReader& ledger, Symbolizer& symbolizer, const Optio
         return is_listed(options_.alloc_fns, profile_.strings[name]);
       }) {
   profile_.subject = options.rules.subject;
-  profile_.time_units = {options.rules.time_unit};
 }
 
 StackId SiteStacks::named_stack(std::uint32_t site) {

@@ -52,7 +52,7 @@ TEST_F(MassifCommand, BadOptionsAreRefusedByNameBeforeAnythingRuns) {
                                  "--threshold=5%",      "--threshold=nan",
                                  "--max-snapshots=9",   "--detailed-freq=0",
                                  "--alignment=24",      "--time-unit=s",
-                                 "--time-unit=i",       "--stacks=yes",
+                                 "--time-unit=I",       "--stacks=all",
                                  "--tool=memcheck",     "--leak-check=full",
                                  "--massif-out-file=",  "--massif-out-file=%z",
                                  "--log-file=%z",       "--massif-out-file=%q{NOT_SET}",

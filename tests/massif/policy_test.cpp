@@ -67,6 +67,27 @@ class Program {
   std::uint64_t next_address_ = 0;
 };
 
+TEST(Policy, StacksMakeAPeakWhenTheyShrink) {
+  Program program(kBare);
+  program.malloc(16);
+  for (const std::uint64_t bytes : {100, 5000, 40}) program.free({.size = bytes}, Event::stack);
+  const Process process = program.result();
+  EXPECT_EQ(process.timeline[process.peak.value()].total_bytes(), 5016);
+  EXPECT_EQ(process.timeline.back().stack_bytes, 40);
+  EXPECT_EQ(process.timeline.back().time.bytes, 16 + 5000 + 4960);
+}
+
+TEST(Policy, SnapshotsMoveToMillisecondsWhenTheInstructionClockStops) {
+  Program program({.time_unit = TimeUnit::instructions, .are_stamps_instructions = true});
+  program.microseconds = 700'000;  // The stamp.
+  program.free({.address = 3000}, Event::tick);
+  program.malloc(16);
+  EXPECT_EQ(program.result().timeline.back().time, Moment{.instructions = 700'000});
+  program.free({.address = 8000, .size = 1}, Event::tick);
+  program.malloc(16);
+  EXPECT_THAT(program.times(), ElementsAre(0, 3000, 8000));
+}
+
 TEST(MassifPolicy, ABlockCostsItsAdminBytesAndItsSlop) {
   Program program({.time_unit = TimeUnit::bytes});
   program.malloc(0);

@@ -8,6 +8,7 @@
 #include "guest/base/loaded_object.h"
 #include "guest/base/mutex.h"
 #include "guest/hooks/replace_x86_64.h"
+#include "guest/recorder/instruction_clock.h"
 #include "guest/recorder/launcher_link.h"
 #include "guest/recorder/ledger_file.h"
 #include "guest/recorder/state.h"
@@ -24,6 +25,7 @@ namespace {
       own_ledger.header().pid == sys(SYS_getpid)) {
     own_ledger.header().exit_status = static_cast<std::uint32_t>(status) & 0xff;
     own_ledger.header().exited_in_recorder = activity == Activity::in_recorder ? 1 : 0;
+    instruction_clock.note_exit();
     ledger::publish(own_ledger.header().has_exited, 1);
   }
   for (;;) sys(SYS_exit_group, status);

@@ -20,8 +20,9 @@ class Books {
   void start();
 
   [[gnu::always_inline]] void apply(const ledger::Event& event) {
-    if (journal_.is_on()) [[unlikely]] {
-      journal_.write(event.kind, event.address, event.size, event.site);
+    if (has_journal_or_clock_) [[unlikely]] {
+      stamp_and_journal(event.kind, event.address, event.size, event.site, event.time);
+      if (event.kind == ledger::Event::stack) return set_stack_bytes(event.size);
     }
     ledger::Header& header = own_ledger.header();
     ledger::Site& site = own_ledger.rows<ledger::Site>(ledger::kSites)[event.site];
@@ -34,7 +35,7 @@ class Books {
       cpu::add_to_pair(&site.allocated, event.size, 1);
       now.bytes += event.size;
       now.overhead_bytes += overhead;
-      if (now.bytes > header.crest.bytes) {
+      if (now.height() > header.crest.height()) {
         header.crest = now;
         ledger::publish(header.epoch, header.epoch + 1);
       }
@@ -74,6 +75,9 @@ class Books {
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
 
+  void stamp_and_journal(ledger::Event::Kind kind, std::uint64_t address, std::uint64_t size,
+                         std::uint32_t site, std::uint64_t stamp);
+  static void set_stack_bytes(std::uint64_t bytes);
   static void note_touched(ledger::Change before);
   static std::uint64_t microseconds_since_start();
   static void read_clock();
@@ -87,6 +91,8 @@ class Books {
   alignas(64) std::uint64_t interval_epoch_ = 0;
   std::uint64_t interval_ends_bytes_ = 0;
   std::uint64_t interval_ends_microseconds_ = 0;
+  std::uint64_t interval_ends_instructions_ = 0;
+  bool has_journal_or_clock_ = false;
   Journal journal_;
   Timeline timeline_;
 };

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "guest/recorder/books.h"
+#include "guest/recorder/instruction_clock.h"
 #include "guest/recorder/launcher_link.h"
 
 namespace cairn::guest {
@@ -13,8 +14,9 @@ namespace cairn::guest {
 class EventLog {
  public:
   static std::uint64_t stamp() {
-    return launcher.settings().order_by_cycles ? cpu::ordered_cycles()
-                                               : ledger::increment(shared_counter);
+    if (launcher.settings().order_by_cycles) return cpu::ordered_cycles();
+    return launcher.settings().count_instructions ? instruction_clock.stamp()
+                                                  : ledger::increment(shared_counter);
   }
 
   // Makes room for the two events of a realloc. False if recording has stopped.

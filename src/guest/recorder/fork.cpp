@@ -118,6 +118,8 @@ void register_fork_handlers() {
   next_register_atfork(before_fork, after_fork_in_parent, ensure_started, nullptr);
 }
 
+bool is_in_fork() { return is_forking; }
+
 bool adopt_inherited_ledger() {
   // Another thread's fork, or one that ran no handlers, may have copied a ledger in the making.
   const bool is_usable = is_forking && child_ledger.is_open() && !fork_gate.was_forced();

@@ -32,6 +32,9 @@ inline constinit ForkGate fork_gate;
 // Registered before any other handlers, so that they run nearest to the fork itself.
 void register_fork_handlers();
 
+// Whether this thread is between the handlers of a fork.
+bool is_in_fork();
+
 // In a child: takes over the ledger that its parent made for it. False if there is none.
 bool adopt_inherited_ledger();
 

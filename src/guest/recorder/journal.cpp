@@ -23,8 +23,10 @@ void Journal::start() {
     stop_recording(own_ledger.trouble());
     return;
   }
-  own_ledger.rows<ledger::Event>(ledger::kJournal)[slot] = {header.now.microseconds, address, size,
-                                                            site, kind};
+  const std::uint64_t time = launcher.settings().count_instructions
+                                 ? header.clock.origin + header.now.instructions
+                                 : header.now.microseconds;
+  own_ledger.rows<ledger::Event>(ledger::kJournal)[slot] = {time, address, size, site, kind};
   ledger::publish(header.journal_written, written + 1);
   if ((written + 1) % (ledger::kJournalEvents / 2) == 0) launcher.wake();
 }

@@ -7,6 +7,7 @@
 #include "guest/hooks/install.h"
 #include "guest/pages/pages.h"
 #include "guest/recorder/fork.h"
+#include "guest/recorder/instruction_clock.h"
 #include "guest/recorder/shadow.h"
 #include "guest/recorder/stack_check.h"
 #include "guest/recorder/state.h"
@@ -122,6 +123,9 @@ void start_in_child(bool was_in_recorder) {
   if (!launcher.is_connected() || !launcher.settings().follow_forks ||
       !launcher.settings().follow_execs) {
     clean_own_environment();
+  }
+  if (this_process.status == Status::recording && launcher.settings().needs_clock()) {
+    instruction_clock.start();
   }
 }
 

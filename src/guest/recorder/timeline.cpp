@@ -71,9 +71,13 @@ bool Timeline::start() {
 bool Timeline::close_interval() {
   ledger::Header& header = own_ledger.header();
   const std::span touched(own_ledger.rows<Change>(ledger::kTouched), header.rows[ledger::kTouched]);
-  if (touched.empty()) return true;
   const auto* sites = own_ledger.rows<ledger::Site>(ledger::kSites);
   TimelineCopy timeline(header.timeline);
+  const ledger::Level last = timeline.points().back().level;
+  const bool has_crest = header.crest.height() > last.height() &&
+                         (header.crest.moved_bytes != header.now.moved_bytes ||
+                          header.crest.stack_bytes != header.now.stack_bytes);
+  if (touched.empty() && !has_crest && header.now.stack_bytes == last.stack_bytes) return true;
 
   const auto add_point = [&](const ledger::Level& level, const auto& held_by) {
     for (Change& before : touched) {
@@ -84,8 +88,7 @@ bool Timeline::close_interval() {
     }
     timeline.add_point(level);
   };
-  if (header.crest.bytes > timeline.points().back().level.bytes &&
-      header.crest.moved_bytes != header.now.moved_bytes) {
+  if (has_crest) {
     add_point(header.crest, [&](const auto& site) { return site.live_at_crest(header.epoch); });
   }
   add_point(header.now, [](const auto& site) { return site.live(); });
@@ -111,6 +114,7 @@ bool Timeline::thin() {
   const std::uint64_t stretches = std::min<std::uint64_t>(ledger::kStretches, limit / 2);
   spacing_bytes_ = header.now.moved_bytes / stretches;
   spacing_microseconds_ = header.now.microseconds / stretches;
+  spacing_instructions_ = header.now.instructions / stretches;
   return true;
 }
 

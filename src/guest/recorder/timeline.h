@@ -18,6 +18,7 @@ class Timeline {
   // How long an interval should be by now, on each axis.
   std::uint64_t spacing_bytes() const { return spacing_bytes_; }
   std::uint64_t spacing_microseconds() const { return spacing_microseconds_; }
+  std::uint64_t spacing_instructions() const { return spacing_instructions_; }
 
  private:
   bool thin();
@@ -25,6 +26,7 @@ class Timeline {
 
   std::uint64_t spacing_bytes_ = 0;
   std::uint64_t spacing_microseconds_ = 0;
+  std::uint64_t spacing_instructions_ = 0;
   std::uint64_t changes_after_thinning_ = 0;
 };
 

@@ -32,7 +32,8 @@ std::vector<ledger::Event> read_backlog(const LedgerReader& ledger, Destination 
         ledger::kLoggedEvents, log.first_event, std::uint64_t{log.first_event} + log.capacity);
     for (std::uint64_t next = log.applied; next != log.written; ++next) {
       const ledger::Event& event = ring[next & (log.capacity - 1)];
-      if (event.site == 0 || event.site >= header.rows[ledger::kSites]) {
+      if ((event.site == 0) != (event.kind == ledger::Event::stack) ||
+          event.site >= header.rows[ledger::kSites]) {
         throw DamagedLedger("threads");
       }
       const bool was_being_applied =

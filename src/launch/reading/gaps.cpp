@@ -3,6 +3,40 @@
 #include <fmt/core.h>
 
 namespace cairn {
+namespace {
+
+const char* describe_clock_trouble(ledger::ClockTrouble trouble) {
+  using ledger::ClockTrouble;
+  switch (trouble) {
+    case ClockTrouble::no_library: return "its library or Zydis could not be loaded";
+    case ClockTrouble::no_memory:
+      return "there is no address space for its code (ulimit -v?), or executable memory is denied";
+    case ClockTrouble::no_proc: return "it cannot read /proc/self/maps";
+    case ClockTrouble::old_processor: return "the processor has no XSAVE";
+    case ClockTrouble::shadow_stack: return "the program has a shadow stack";
+    case ClockTrouble::uses_gs: return "the program uses the %gs register";
+    case ClockTrouble::unknown_instruction:
+      return "the program ran an instruction that it cannot translate";
+    case ClockTrouble::single_steps: return "the program single-steps itself";
+    default: return "the program wrote over its record";
+  }
+}
+
+void add_clock_gaps(const ledger::ClockState& clock, const ledger::Settings& settings,
+                    std::vector<Gap>& gaps) {
+  if (clock.trouble != ledger::ClockTrouble::none) {
+    gaps.push_back({fmt::format("the instruction clock stopped, as {}{}{}",
+                                describe_clock_trouble(clock.trouble),
+                                settings.count_instructions ? "; times are in ms" : "",
+                                settings.measure_stacks ? "; stacks are no longer measured" : ""),
+                    settings.measure_stacks, true});
+  } else if (clock.is_randomized != 0) {
+    gaps.push_back({"address randomization could not be turned off, so instruction counts may vary",
+                    false, true});
+  }
+}
+
+}  // namespace
 
 std::string describe(ledger::Trouble trouble) {
   using ledger::Trouble;
@@ -62,6 +96,7 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
     gaps.push_back({fmt::format("{} of {} stacks differ from libunwind's", header.stacks_wrong,
                                 header.stacks_checked)});
   }
+  add_clock_gaps(header.clock, settings, gaps);
   return gaps;
 }
 

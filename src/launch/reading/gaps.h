@@ -8,8 +8,9 @@
 namespace cairn {
 
 struct Gap {
-  std::string text;      // A clause about one process, as in "recording stopped early".
-  bool is_loss = false;  // The totals are wrong, not just their breakdown.
+  std::string text;            // A clause about one process, as in "recording stopped early".
+  bool is_loss = false;        // The totals are wrong, not just their breakdown.
+  bool concerns_time = false;  // The axis is not what was asked for.
 };
 
 std::string describe(ledger::Trouble trouble);

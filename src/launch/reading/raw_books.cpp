@@ -1,5 +1,7 @@
 #include "launch/reading/raw_books.h"
 
+#include <utility>
+
 #include "launch/reading/backlog.h"
 #include "ledger/overhead.h"
 
@@ -59,7 +61,8 @@ class BooksReader {
         hold(books_.changes[next].site, books_.changes[next].live());
       }
       if (point.level.bytes != held_bytes_ || point.level.moved_bytes < before.moved_bytes ||
-          point.level.microseconds < before.microseconds) {
+          point.level.microseconds < before.microseconds ||
+          point.level.instructions < before.instructions) {
         throw DamagedLedger("time");
       }
       before = point.level;
@@ -89,10 +92,11 @@ class BooksReader {
     std::uint64_t bytes = held_bytes_;
     for (const Change& change : crest_changes_) bytes += change.bytes - held_[change.site].bytes;
     // After a kill, the crest can be one whose point was already written.
-    if (bytes <= held_bytes_ ||
-        header_.crest.moved_bytes <= books_.points.back().level.moved_bytes) {
-      return;
-    }
+    const Level last = books_.points.back().level;
+    const bool is_newer = header_.crest.moved_bytes > last.moved_bytes ||
+                          (header_.crest.moved_bytes == last.moved_bytes &&
+                           header_.crest.stack_bytes > last.stack_bytes);
+    if (bytes + header_.crest.stack_bytes <= last.height() || !is_newer) return;
     for (const Change& change : crest_changes_) set(change.site, change.live());
     add_point(header_.crest);
   }
@@ -122,9 +126,14 @@ class BooksReader {
     std::size_t events_to_crest = 0;
     std::int64_t growth = 0;
     std::int64_t most_growth = 0;
+    auto stack_bytes = static_cast<std::int64_t>(now_.stack_bytes & ((1ULL << 47) - 1));
     for (std::size_t index = 0; index < events.size(); ++index) {
       const auto size = static_cast<std::int64_t>(events[index].size & ((1ULL << 47) - 1));
-      growth += events[index].kind == Event::allocation ? size : -size;
+      if (events[index].kind == Event::stack) {
+        growth += size - std::exchange(stack_bytes, size);
+      } else {
+        growth += events[index].kind == Event::allocation ? size : -size;
+      }
       if (growth > most_growth) {
         most_growth = growth;
         events_to_crest = index + 1;
@@ -136,6 +145,11 @@ class BooksReader {
 
   void apply(std::span<const Event> events) {
     for (const Event& event : events) {
+      if (header_.clock.is_counting != 0) now_.instructions = event.time - header_.clock.origin;
+      if (event.kind == Event::stack) {
+        now_.stack_bytes = event.size;
+        continue;
+      }
       const std::uint64_t overhead = ledger::overhead_bytes(event.size, header_.allocator);
       const bool is_allocation = event.kind == Event::allocation;
       if (event.site >= held_.size()) continue;  // It is newer than the sites that were read.
@@ -171,12 +185,14 @@ class BooksReader {
 
   void add_point(Level level) {
     const ledger::Point last = books_.points.back();
-    if (books_.changes.size() == last.changes_end && level.moved_bytes <= last.level.moved_bytes) {
+    if (books_.changes.size() == last.changes_end && level.moved_bytes <= last.level.moved_bytes &&
+        level.stack_bytes == last.level.stack_bytes) {
       return;
     }
     level.bytes = held_bytes_;
     level.moved_bytes = std::max(level.moved_bytes, last.level.moved_bytes);
     level.microseconds = std::max(level.microseconds, last.level.microseconds);
+    level.instructions = std::max(level.instructions, last.level.instructions);
     books_.points.push_back({level, books_.changes.size()});
   }
 

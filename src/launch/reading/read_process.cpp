@@ -11,7 +11,9 @@ namespace {
 constexpr std::size_t kMostSnapshots = 200;
 
 Amount amount_of(ledger::Count count) { return {count.bytes, count.blocks}; }
-Moment moment_of(const ledger::Level& level) { return {level.microseconds, level.moved_bytes}; }
+Moment moment_of(const ledger::Level& level) {
+  return {level.microseconds, level.moved_bytes, level.instructions};
+}
 
 // A forked child has a row for every site of its parent's, most of which mean nothing to it.
 std::vector<SiteId> add_sites(const RawBooks& books, CodeImporter& importer, Process& process) {
@@ -68,27 +70,32 @@ void add_timeline(const RawBooks& books, const std::vector<SiteId>& ids, Process
                                   [&](std::size_t index) { return books.points[index].level; });
   ChangeSet changed(process.sites.size());
   std::uint64_t next = 0;
+  std::uint64_t peak_height = 0;
   for (std::size_t index = 0; index < count; ++index) {
     const auto& [level, changes_end] = books.points[index];
     for (; next < changes_end; ++next) changed.add(ids[books.changes[next].site], next);
     if (!chosen[index]) continue;
-    if (level.overhead_bytes >> 56 != 0) throw DamagedLedger("time");
-    if (!process.peak || level.bytes > process.timeline[*process.peak].heap_bytes) {
+    if ((level.overhead_bytes | level.stack_bytes) >> 56 != 0) throw DamagedLedger("time");
+    if (!process.peak || level.height() > peak_height) {
+      peak_height = level.height();
       process.peak = process.timeline.size();
     }
     process.timeline.push_back({.time = moment_of(level),
                                 .heap_bytes = level.bytes,
                                 .extra_bytes = level.overhead_bytes,
+                                .stack_bytes = level.stack_bytes,
                                 .has_breakdown = true,
                                 .changes = changed.take(books.changes)});
   }
 }
 
 // The heap stayed as it was from the last event to the end.
-void extend_to(std::uint64_t microseconds, Process& process) {
+void extend_to(std::uint64_t microseconds, std::uint64_t instructions, Process& process) {
   const Snapshot& last = process.timeline.back();
-  if (microseconds <= last.time.microseconds) return;
-  Snapshot end{{microseconds, last.time.bytes}, last.heap_bytes, last.extra_bytes, 0, true};
+  const Moment time{std::max(microseconds, last.time.microseconds), last.time.bytes,
+                    std::max(instructions, last.time.instructions)};
+  if (time == last.time) return;
+  Snapshot end{time, last.heap_bytes, last.extra_bytes, last.stack_bytes, true};
   process.timeline.push_back(std::move(end));
 }
 
@@ -109,7 +116,8 @@ Process read_process(LedgerReader& ledger, SharedCode& code, bool is_running,
     process.marks.push_back({moment_of(mark.level), ledger.text(mark.name)});
   }
   if (end_nanoseconds > ledger.header().start_nanoseconds) {
-    extend_to((end_nanoseconds - ledger.header().start_nanoseconds) / 1000, process);
+    extend_to((end_nanoseconds - ledger.header().start_nanoseconds) / 1000,
+              ledger.header().clock.at_exit, process);
   }
   return process;
 }

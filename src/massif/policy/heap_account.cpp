@@ -27,7 +27,8 @@ std::uint64_t capacity_for(std::uint64_t bytes) {
 
 HeapAccount::HeapAccount(const Rules& rules)
     : counts_pages_(rules.subject == Subject::pages),
-      counts_milliseconds_(rules.time_unit == TimeUnit::milliseconds),
+      time_unit_(rules.time_unit),
+      are_stamps_instructions_(rules.are_stamps_instructions),
       admin_bytes_(counts_pages_ ? 0 : rules.heap_admin_bytes),
       series_(rules) {
   // Pages begin with what is mapped already.
@@ -47,7 +48,8 @@ void HeapAccount::forget_unused_sites() {
     if (event.site >= sites_.size() || (event.size | now_.useful_bytes) >= kImpossibleBytes) {
       refuse_event();
     }
-    set_clock(start_microseconds + event.time);
+    if (!are_stamps_instructions_) set_clock(start_microseconds + event.time);
+    if (time_unit_ == TimeUnit::instructions) now_.time = std::max(now_.time, event.time);
     const auto uncounted = std::min<std::uint64_t>(event.size, sites_[event.site].recorders_bytes);
     const Block block{event.address, event.size - uncounted, event.site};
     if (resizing_) [[unlikely]] {
@@ -64,6 +66,11 @@ void HeapAccount::forget_unused_sites() {
       case Event::release: release(block); break;
       case Event::trim: release(block, false); break;
       case Event::resize_from: resizing_ = block; break;
+      case Event::stack: move_stacks(event.size); break;
+      case Event::tick:
+        set_clock(start_microseconds + event.address);
+        if (event.size != 0) note_clock_stopped();
+        break;
       default: refuse_event();
     }
   }
@@ -153,17 +160,32 @@ HeapAccount::SiteState& HeapAccount::touch(std::uint32_t site) {
   return state;
 }
 
+void HeapAccount::move_stacks(std::uint64_t bytes) {
+  const std::uint64_t before = now_.stack_bytes;
+  if (bytes < before) consider_peak();
+  now_.stack_bytes = bytes;
+  finish_event(std::max(before, bytes) - std::min(before, bytes));
+}
+
 void HeapAccount::consider_peak() {
   if (series_.is_new_peak(now_.total_bytes())) take_snapshot(SnapshotSeries::Kind::peak);
 }
 
 void HeapAccount::finish_event(std::uint64_t moved_bytes) {
-  if (!counts_milliseconds_) now_.time += moved_bytes;
+  if (time_unit_ == TimeUnit::bytes) now_.time += moved_bytes;
   if (series_.is_due(now_.time)) take_snapshot(series_.next_kind());
 }
 
 void HeapAccount::set_clock(std::uint64_t microseconds) {
-  if (counts_milliseconds_) now_.time = std::max(now_.time, microseconds / 1000);
+  now_.milliseconds = std::max(now_.milliseconds, microseconds / 1000);
+  if (time_unit_ == TimeUnit::milliseconds) now_.time = now_.milliseconds;
+}
+
+void HeapAccount::note_clock_stopped() {
+  if (time_unit_ != TimeUnit::instructions) return;
+  time_unit_ = TimeUnit::milliseconds;
+  now_.time = now_.milliseconds;
+  series_.fall_back_on_milliseconds();
 }
 
 [[gnu::noinline]] void HeapAccount::take_snapshot(SnapshotSeries::Kind kind) {
@@ -193,10 +215,13 @@ Process HeapAccount::into_process() && {
   for (auto& [reading, kind, changes] : series_.entries()) {
     if (kind == SnapshotSeries::Kind::peak) process.peak = process.timeline.size();
     Snapshot& snapshot = process.timeline.emplace_back();
-    snapshot.time = counts_milliseconds_ ? Moment{.microseconds = reading.time * 1000}
-                                         : Moment{.bytes = reading.time};
+    snapshot.time = time_unit_ == TimeUnit::milliseconds
+                        ? Moment{.microseconds = reading.time * 1000}
+                    : time_unit_ == TimeUnit::bytes ? Moment{.bytes = reading.time}
+                                                    : Moment{.instructions = reading.time};
     snapshot.heap_bytes = reading.useful_bytes;
     snapshot.extra_bytes = reading.extra_bytes;
+    snapshot.stack_bytes = reading.stack_bytes;
     snapshot.has_breakdown = kind != SnapshotSeries::Kind::plain;
     for (const auto [site, growth_bytes] : changes.sum()) {
       snapshot.changes.push_back({static_cast<SiteId>(site), {live_bytes[site] += growth_bytes}});

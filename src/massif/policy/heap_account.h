@@ -30,8 +30,8 @@ class HeapAccount {
   // Those after the last one that has had a counted block.
   void forget_unused_sites();
 
-  // Applies the events up to the first fork, and returns how many those are. Their times count
-  // from `start_microseconds`. Throws DamagedLedger at one that cannot have happened.
+  // Applies the events up to the first fork, and returns how many those are. Their microseconds
+  // count from `start_microseconds`. Throws DamagedLedger at one that cannot have happened.
   std::size_t apply(std::span<const ledger::Event> events, std::uint64_t start_microseconds = 0);
 
   // Frees a site's blocks one by one, taking them to be of equal size.
@@ -40,6 +40,10 @@ class HeapAccount {
 
   // For a process that was killed: a detailed snapshot, which is the peak unless that was higher.
   void take_closing_snapshot(std::uint64_t microseconds);
+
+  // If time is in instructions, it is in milliseconds from now on, and has been from the start.
+  void note_clock_stopped();
+  TimeUnit time_unit() const { return time_unit_; }
 
   // Ends the account. The sites keep their numbers, and have no stacks yet.
   Process into_process() &&;
@@ -78,13 +82,15 @@ class HeapAccount {
   void remove(const Block& block, std::uint64_t capacity, bool is_whole = true);
   SiteState& touch(std::uint32_t site);
 
+  void move_stacks(std::uint64_t bytes);
   void consider_peak();
   void finish_event(std::uint64_t moved_bytes);
   void set_clock(std::uint64_t microseconds);
   void take_snapshot(SnapshotSeries::Kind kind);
 
   bool counts_pages_;
-  bool counts_milliseconds_;
+  TimeUnit time_unit_;
+  bool are_stamps_instructions_;
   std::uint64_t admin_bytes_;
   Reading now_;
   std::vector<SiteState> sites_;

@@ -10,6 +10,7 @@ namespace cairn::massif {
 struct Rules {
   Subject subject = Subject::heap_blocks;
   TimeUnit time_unit = TimeUnit::milliseconds;
+  bool are_stamps_instructions = false;  // Then milliseconds come from ticks.
   std::uint32_t heap_admin_bytes = 8;
   double peak_inaccuracy_percent = 1.0;
   std::uint32_t detailed_frequency = 10;

@@ -19,6 +19,11 @@ void SnapshotSeries::take(const Reading& reading, Kind kind) {
   next_time_ = reading.time + spacing_;
 }
 
+void SnapshotSeries::fall_back_on_milliseconds() {
+  for (Entry& entry : entries_) entry.reading.time = entry.reading.milliseconds;
+  spacing_ = next_time_ = 0;
+}
+
 void SnapshotSeries::note_peak(std::uint64_t total_bytes) {
   const auto former =
       std::ranges::find(entries_.rbegin(), entries_.rend(), Kind::peak, &Entry::kind);

@@ -12,8 +12,10 @@ struct Reading {
   std::uint64_t time = 0;  // In the rules' unit.
   std::uint64_t useful_bytes = 0;
   std::uint64_t extra_bytes = 0;
+  std::uint64_t stack_bytes = 0;
+  std::uint64_t milliseconds = 0;  // To fall back on, where time is in instructions.
 
-  std::uint64_t total_bytes() const { return useful_bytes + extra_bytes; }
+  std::uint64_t total_bytes() const { return useful_bytes + extra_bytes + stack_bytes; }
   bool operator==(const Reading&) const = default;
 };
 
@@ -40,6 +42,9 @@ class SnapshotSeries {
   // What the next entry that is not plain will hold.
   SiteChanges& open_changes() { return open_changes_; }
   void take(const Reading& reading, Kind kind);
+
+  // Puts the snapshots so far on that axis.
+  void fall_back_on_milliseconds();
 
   std::vector<Entry>& entries() { return entries_; }
 

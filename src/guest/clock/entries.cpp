@@ -1,0 +1,66 @@
+#include "guest/clock/entries.h"
+
+#include <span>
+
+#include "guest/clock/mapping.h"
+#include "ledger/shared_word.h"
+
+namespace cairn::guest::clock {
+
+bool Entries::start(std::size_t capacity) {
+  // Executables begin at 4 MiB, and a heap grows from their end.
+  constexpr std::uintptr_t kBelowExecutables = 2 << 20;
+  constexpr std::size_t kBytes = kTableCount * kTableSlots * sizeof *tables_;
+  constexpr int kRights = PROT_READ | PROT_WRITE;
+  void* tables = map_own(kBelowExecutables, kBytes, kRights, MAP_FIXED_NOREPLACE | MAP_POPULATE);
+  if (tables == nullptr) tables = map_own(0, kBytes, kRights, MAP_32BIT);
+  tables_ = static_cast<std::uintptr_t*>(tables);
+  buckets_ = map_private<std::uint32_t>(kBuckets);
+  rows_ = map_private<Row>(capacity_ = capacity);
+  return tables_ != nullptr && buckets_ != nullptr && rows_ != nullptr;
+}
+
+bool Entries::has_room() const {
+  constexpr std::size_t kMostAtOnce = 1024;
+  return count_ + kMostAtOnce < capacity_;
+}
+
+const Entries::Row* Entries::find(std::uintptr_t pc, Entry entry) const {
+  for (std::uint32_t index = ledger::load(bucket(pc)); index != 0; index = rows_[index].next) {
+    if (rows_[index].pc == pc && rows_[index].entry == entry) return &rows_[index];
+  }
+  return nullptr;
+}
+
+void Entries::add(Row row) {
+  row.next = bucket(row.pc);
+  rows_[count_] = row;
+  ledger::publish(bucket(row.pc), count_++);
+  if (row.entry <= Entry::ret) put_in_table(row);
+}
+
+void Entries::clear() {
+  for (const Row& row : std::span(rows_, count_)) bucket(row.pc) = 0;
+  count_ = 1;
+}
+
+std::uint32_t Entries::table(Entry entry) const {
+  return static_cast<std::uint32_t>(
+      address_of(tables_ + static_cast<std::size_t>(entry) * kTableSlots));
+}
+
+void Entries::put_in_table(const Row& row) const {
+  // Functions are aligned, so their lowest bits say little.
+  const std::size_t slot = (row.entry == Entry::indirect_call ? row.pc / 8 : row.pc) % kTableSlots;
+  ledger::publish(tables_[static_cast<std::size_t>(row.entry) * kTableSlots + slot],
+                  row.translation);
+}
+
+void Entries::fill_table(Entry entry, std::uintptr_t translation) const {
+  for (std::uintptr_t& slot :
+       std::span(tables_ + static_cast<std::size_t>(entry) * kTableSlots, kTableSlots)) {
+    ledger::publish(slot, translation);
+  }
+}
+
+}  // namespace cairn::guest::clock

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "guest/base/system.h"
+
+namespace cairn::guest::clock {
+
+// Like map_private, with a say in where it lies and what it allows.
+inline void* map_own(std::uintptr_t at, std::size_t bytes, int rights, int flags) {
+  void* memory = as_mapping(
+      sys(SYS_mmap, at, bytes, rights, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0));
+  if (memory != nullptr) {
+    sys(SYS_madvise, memory, bytes, MADV_DONTDUMP);
+    sys(SYS_madvise, memory, bytes, MADV_RANDOM);
+  }
+  return memory;
+}
+
+}  // namespace cairn::guest::clock

@@ -1,0 +1,111 @@
+#include "guest/recorder/instruction_clock.h"
+
+#include <sys/auxv.h>
+#include <sys/personality.h>
+
+#include <algorithm>
+#include <new>
+
+#include "guest/allocators/private_library.h"
+#include "guest/base/initial_stack.h"
+#include "guest/pages/pages.h"
+#include "guest/recorder/books.h"
+#include "guest/recorder/fork.h"
+#include "guest/recorder/launcher_link.h"
+#include "guest/recorder/record.h"
+
+// See uncounted_call_x86_64.S.
+extern "C" void cairn_uncounted_call();
+extern "C" void cairn_uncounted_call_end();
+
+namespace cairn::guest {
+namespace {
+
+// The clock's library and Zydis, which stay for good.
+alignas(PrivateLibrary) constinit std::array<std::array<char, sizeof(PrivateLibrary)>, 2> kept{};
+
+const PrivateLibrary& load_clock_library() {
+  static constinit std::array<char, PATH_MAX + NAME_MAX> path{};
+  const std::string_view recorder = LoadedObject::recorder().l_name;
+  char* const name = std::copy_n(recorder.begin(), recorder.rfind('/') + 1, path.data());
+  std::ranges::copy(std::string_view(ledger::kClockFileName), name);
+  return *new (kept[0].data()) PrivateLibrary(path.data());
+}
+
+std::uintptr_t next_function(const char* name) {
+  void (*function)() = nullptr;
+  find_next(function, name);
+  return address_of(function);
+}
+
+// A move that cannot be recorded now is made up for by the next one.
+void record_stack_bytes(std::uint64_t bytes) {
+  if (this_process.status != Status::recording || is_in_fork() ||
+      (activity != Activity::in_program && activity != Activity::unattached)) {
+    return;
+  }
+  if (launcher.settings().pages ? should_record_pages() : should_record_allocation()) {
+    record_event({.size = bytes, .kind = ledger::Event::stack});
+  }
+}
+
+}  // namespace
+
+void InstructionClock::start() {
+  void (*enter)() = nullptr;
+  if (const ledger::ClockTrouble trouble = load(enter); trouble != ledger::ClockTrouble::none) {
+    on_stop(trouble);
+    return books.catch_up();
+  }
+  is_counting_ = launcher.settings().count_instructions;
+  open_ledger();
+  enter();
+}
+
+ledger::ClockTrouble InstructionClock::load(void (*&enter)()) {
+  const PrivateLibrary& library = load_clock_library();
+  const PrivateLibrary& zydis = *new (kept[1].data()) PrivateLibrary(CAIRN_ZYDIS_PATH);
+  LoadedObject::containing(address_of(&cairn_uncounted_call), &link_.recorder);
+  LoadedObject::containing(getauxval(AT_SYSINFO_EHDR), &link_.vdso);
+  link_.uncounted_call = {address_of(&cairn_uncounted_call), address_of(&cairn_uncounted_call_end) -
+                                                                 address_of(&cairn_uncounted_call)};
+  link_.counted_callees = {next_function("__libc_start_main"), next_function("wait4"),
+                           next_function("waitid")};
+  link_.initialize_decoder = zydis.address("ZydisDecoderInit");
+  link_.decode = zydis.address("ZydisDecoderDecodeInstruction");
+  link_.main_stack_top = address_of(__libc_stack_end);
+  if (const link_map* loader = first_to_define(_r_debug.r_map, "__rseq_offset")) {
+    link_.rseq_area =
+        address_of(__builtin_thread_pointer()) +
+        *reinterpret_cast<std::uintptr_t*>(LoadedObject(*loader).address("__rseq_offset"));
+  }
+  link_.on_stack_move = launcher.settings().measure_stacks ? record_stack_bytes : nullptr;
+  link_.on_stop = on_stop;
+
+  auto* const prepare = reinterpret_cast<clock::Prepare*>(library.address("cairn_clock_prepare"));
+  enter = reinterpret_cast<void (*)()>(library.address("cairn_clock_enter"));
+  return prepare == nullptr || link_.decode == 0 ? ledger::ClockTrouble::no_library
+                                                 : prepare(link_);
+}
+
+void InstructionClock::on_stop(ledger::ClockTrouble trouble) {
+  ledger::publish(instruction_clock.is_counting_, false);
+  instruction_clock.trouble_ = trouble;
+  if (this_process.status == Status::recording) own_ledger.header().clock.trouble = trouble;
+}
+
+void InstructionClock::open_ledger() {
+  ledger::ClockState& state = own_ledger.header().clock;
+  state.trouble = trouble_;
+  if (!is_counting()) return;
+  state.is_counting = 1;
+  state.is_randomized = (sys(SYS_personality, UINT32_MAX) & ADDR_NO_RANDOMIZE) == 0 ? 1 : 0;
+  state.origin = read();
+}
+
+void InstructionClock::note_exit() {
+  ledger::ClockState& state = own_ledger.header().clock;
+  if (is_counting()) state.at_exit = read() - state.origin;
+}
+
+}  // namespace cairn::guest

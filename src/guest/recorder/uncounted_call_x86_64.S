@@ -1,0 +1,48 @@
+// The instruction clock sends the recorder's calls of other code through here, with the callee in
+// %r11. What the callee executes is taken off the thread's count again, and its frames are no
+// deepening of the stack. This lies in the recorder so that unwinders can find their way past it.
+
+#include "guest/clock/layout_x86_64.h"
+
+        .macro  each_stripe operation
+        .irp    offset, 0, 8, 16, 24, 32, 40, 48, 56
+        \operation %gs:CLOCK_STRIPES + \offset, %r10
+        .endr
+        .endm
+
+        .macro  keep operand
+        pushq   \operand
+        .cfi_adjust_cfa_offset 8
+        .endm
+
+        .text
+        .globl  cairn_uncounted_call
+        .hidden cairn_uncounted_call
+        .type   cairn_uncounted_call, @function
+cairn_uncounted_call:
+        .cfi_startproc
+        xor     %r10d, %r10d
+        each_stripe add
+        keep    %r10
+        keep    %gs:CLOCK_STACK_LOW
+        movq    $0, %gs:CLOCK_STACK_LOW
+        // The callee may take three arguments on the stack.
+        .rept   3
+        keep    40(%rsp)
+        .endr
+        call    *%r11
+        mov     24(%rsp), %r10
+        mov     %r10, %gs:CLOCK_STACK_LOW
+        mov     32(%rsp), %r10
+        each_stripe sub
+        add     %r10, %gs:CLOCK_STRIPES
+        add     $40, %rsp
+        .cfi_adjust_cfa_offset -40
+        ret
+        .cfi_endproc
+        .size   cairn_uncounted_call, . - cairn_uncounted_call
+        .globl  cairn_uncounted_call_end
+        .hidden cairn_uncounted_call_end
+cairn_uncounted_call_end:
+
+        .section .note.GNU-stack, "", @progbits
