@@ -40,6 +40,8 @@ bool is_fault(int signal, const siginfo_t& info) {
 
 // False if the thread is in the dispatcher, or on its way there.
 bool find_programs_state(Thread& thread, Registers& registers) {
+  // The dispatcher also runs code of Zydis's, libc's and the recorder's.
+  if (thread.is_on_own_stack(registers[REG_RSP])) return false;
   const std::uintptr_t at = registers[REG_RIP];
   if (const Arena* arena = code_cache.arena_at(at)) {
     if (!arena->has_code_at(at)) return false;

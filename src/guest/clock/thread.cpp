@@ -10,9 +10,6 @@
 namespace cairn::guest::clock {
 namespace {
 
-// For the translator, the recorder's part of a stack event, and one signal's frame.
-constexpr std::size_t kOwnStackBytes = 60 << 10;
-
 static_assert(offsetof(Thread, stripes) == CLOCK_STRIPES &&
               offsetof(Thread, reported) == CLOCK_REPORTED &&
               offsetof(Thread, saved_rcx) == CLOCK_SAVED_RCX &&
@@ -39,9 +36,9 @@ Thread* take_thread() {
   Thread* thread = newest_thread;
   while (thread != nullptr && ledger::load(thread->is_taken) != 0) thread = thread->older;
   if (thread == nullptr) {
-    char* const memory = map_private<char>(kOwnStackBytes + sizeof(Thread));
+    char* const memory = map_private<char>(Thread::kOwnStackBytes + sizeof(Thread));
     if (memory == nullptr) return nullptr;
-    thread = reinterpret_cast<Thread*>(memory + kOwnStackBytes);
+    thread = reinterpret_cast<Thread*>(memory + Thread::kOwnStackBytes);
     thread->older = newest_thread;
     newest_thread = thread;
   }

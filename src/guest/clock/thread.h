@@ -26,6 +26,9 @@ using SignalActions = std::array<SignalAction, 65>;
 
 // What lies behind %gs. The first fields are placed by layout_x86_64.h.
 struct Thread {
+  // For the translator, the recorder's part of a stack event, and one signal's frame.
+  static constexpr std::size_t kOwnStackBytes = 60 << 10;
+
   // Their sum is the count. With a single word, each addition would wait for the one before.
   std::array<std::uint64_t, 8> stripes;
   std::uint64_t reported;
@@ -64,6 +67,9 @@ struct Thread {
 
   void count(std::int64_t instructions) { stripes[0] += static_cast<std::uint64_t>(instructions); }
   std::uint64_t counted() const;
+  bool is_on_own_stack(std::uintptr_t pointer) const {
+    return own_stack - pointer <= kOwnStackBytes;
+  }
   void leave_cache() { ledger::publish(may_be_in_cache, 0); }
 };
 

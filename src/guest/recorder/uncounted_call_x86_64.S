@@ -23,21 +23,27 @@ cairn_uncounted_call:
         .cfi_startproc
         xor     %r10d, %r10d
         each_stripe add
+        keep    %r10  // For alignment.
         keep    %r10
+        keep    %gs:CLOCK_STACK_HIGH
         keep    %gs:CLOCK_STACK_LOW
+        // If an exception leaves the callee, the stack pointer is outside this window.
         movq    $0, %gs:CLOCK_STACK_LOW
+        mov     %rsp, %gs:CLOCK_STACK_HIGH
         // The callee may take three arguments on the stack.
         .rept   3
-        keep    40(%rsp)
+        keep    56(%rsp)
         .endr
         call    *%r11
         mov     24(%rsp), %r10
         mov     %r10, %gs:CLOCK_STACK_LOW
         mov     32(%rsp), %r10
+        mov     %r10, %gs:CLOCK_STACK_HIGH
+        mov     40(%rsp), %r10
         each_stripe sub
         add     %r10, %gs:CLOCK_STRIPES
-        add     $40, %rsp
-        .cfi_adjust_cfa_offset -40
+        add     $56, %rsp
+        .cfi_adjust_cfa_offset -56
         ret
         .cfi_endproc
         .size   cairn_uncounted_call, . - cairn_uncounted_call

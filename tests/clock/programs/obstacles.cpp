@@ -1,0 +1,58 @@
+// What stops the clock. Each ends with a block that must still be recorded.
+#include <asm/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <x86intrin.h>
+
+#include "busy_threads.h"
+#include "scenes.h"
+
+SCENE(one_block) { free(malloc(777'000)); }
+
+SCENE(own_gs) {
+  static long word = 42;
+  handle(SIGUSR1, [](int, siginfo_t*, void*) { ++word; });
+  beside_busy_threads([] {
+    usleep(30'000);
+    CHECK(syscall(SYS_arch_prctl, ARCH_SET_GS, &word) == 0);
+    raise(SIGUSR1);
+  });
+  long seen = 0;
+  asm volatile("mov %%gs:0, %0" : "=r"(seen) : : "memory");
+  CHECK(seen == 43);
+  one_block();
+}
+
+// It names no feature, so that the kernel refuses: no function could return if it did not.
+SCENE(shadow_stack) {
+  constexpr int kEnableShadowStack = 0x5001;
+  syscall(SYS_arch_prctl, kEnableShadowStack, 0);
+  one_block();
+}
+
+SCENE(single_steps) {
+  constexpr greg_t kTrapFlag = 0x100;
+  static std::atomic<int> steps;
+  handle(SIGTRAP, [](int, siginfo_t*, void* context) {
+    if (++steps == 20) registers_in(context)[REG_EFL] &= ~kTrapFlag;
+  });
+  __writeeflags(__readeflags() | kTrapFlag);
+  churn_state(1);
+  CHECK(steps == 20);
+  one_block();
+}
+
+// The child needs no memory of its own, but the clock needs some for it.
+SCENE(no_address_space) {
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit none{0, before.rlim_max};
+  setrlimit(RLIMIT_AS, &none);
+  const pid_t child = vfork();  // NOLINT
+  if (child == 0) _exit(3);
+  setrlimit(RLIMIT_AS, &before);
+  int status = 0;
+  CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 3);
+  one_block();
+}
