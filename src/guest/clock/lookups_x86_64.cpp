@@ -104,21 +104,24 @@ void TraceWriter::jump_indirectly(const Instruction& instruction, int uncounted)
 
 void TraceWriter::return_from_call(const Instruction& instruction, int uncounted) {
   if (instruction.target != 0) return jump_indirectly(instruction, uncounted);
-  constexpr unsigned kPushed = Recipe::kOnStack | kBoth;
+  constexpr unsigned kPushed = Recipe::kOnStack | Recipe::kPc | kBoth;
   const std::uintptr_t pc = instruction.address;
   mark(pc);
   out_.push(kRcx);
-  mark(pc, 0, 1);
+  // For a signal, the return is now over. Until then, unwind information may look for the registers
+  // that were popped, in the words that are written over here.
+  owed_ += instruction.weight;
+  mark(pc, Recipe::kOnStack | Recipe::kPc, 2);
   out_.push(kRax);
-  mark(pc, kPushed, 2);
+  mark(pc, kPushed, 3);
   out_.save_flags();
-  mark(pc, kPushed | Recipe::kFlags, 2);
+  mark(pc, kPushed | Recipe::kFlags, 3);
   add_to_count(uncounted);
-  mark(pc, kPushed | Recipe::kFlags, 2);
+  mark(pc, kPushed | Recipe::kFlags, 3);
   out_.put(0x0f, 0xb7, 0x4c, 0x24, 16);  // movzwl 16(%rsp), %ecx
   out_.put(0xff, 0x34, 0xcd);            // push table(,%rcx,8)
   out_.put_word(entries_.table(Entry::ret));
-  mark(pc, kPushed | Recipe::kFlags, 3);
+  mark(pc, kPushed | Recipe::kFlags, 4);
   out_.put(0xc3);
 }
 
