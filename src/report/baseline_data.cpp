@@ -5,6 +5,7 @@
 
 #include "analysis/snapshot_choice.h"
 #include "base/plain_text.h"
+#include "report/process_data.h"
 #include "report/site_list.h"
 #include "text/diff/change_words.h"
 #include "text/findings.h"
@@ -76,14 +77,15 @@ nlohmann::json changes_of(const Diff& diff, Subject subject) {
       sum.after += diff.changes[index].after;
     }
     const std::string whole = words.is_rest ? "" : diff.changes[rows.size()].culprit().function;
-    rows.push_back({{"short", words.function},
-                    {"whole", printable(whole)},
-                    {"source", words.source},
-                    {"type", words.type},
-                    {"how", words.how},
-                    {"notes", words.notes},
-                    {"before", measure_of(sum.before, diff.metric)},
-                    {"after", measure_of(sum.after, diff.metric)}});
+    rows.push_back(
+        {{"short", words.function},
+         {"whole", printable(whole)},
+         {"source", words.source},
+         {"type", {{"whole", words.type}, {"short", brief_type_name(subject, words.type)}}},
+         {"how", words.how},
+         {"notes", words.notes},
+         {"before", measure_of(sum.before, diff.metric)},
+         {"after", measure_of(sum.after, diff.metric)}});
   }
   return rows;
 }
@@ -125,6 +127,8 @@ nlohmann::json baseline_json(const ComparedProcess& before, const ComparedProces
 
   nlohmann::json data = {{"command", command_line_of(before.process)},
                          {"isEstimated", before.profile.sample_interval_bytes != 0},
+                         {"timeUnits", time_units_json(before.profile)},
+                         {"timeline", heap_curve_json(before.process)},
                          {"sites", sites_json(list, code)}};
   for (const Comparison& comparison : comparisons) {
     data["comparisons"][std::string(comparison.name)] = {

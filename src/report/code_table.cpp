@@ -20,7 +20,13 @@ nlohmann::json printable_texts(const StringTable& strings) {
 
 }  // namespace
 
-CodeTable::CodeTable() : short_names_{"(not listed)"} {
+std::string_view brief_type_name(Subject subject, std::string_view type) {
+  if (subject != Subject::java_objects) return type;
+  // A lambda's class may have a dot after its dollars.
+  return type.substr(type.rfind('.', type.find('$')) + 1);
+}
+
+CodeTable::CodeTable(Subject subject) : subject_(subject), short_names_{"(not listed)"} {
   types_.intern(kPrunedName);
   places_[kPrunedPlace].number = 1;
 }
@@ -43,7 +49,7 @@ std::uint32_t CodeTable::number_of(PlaceId place) {
 }
 
 std::uint32_t CodeTable::number_of(StringId type) {
-  return number_of_name(types_[type], types_[type]);
+  return number_of_name(types_[type], brief_type_name(subject_, types_[type]));
 }
 
 std::uint32_t CodeTable::number_of_name(std::string_view whole, std::string_view brief) {

@@ -11,6 +11,9 @@
 
 namespace cairn {
 
+// `HashMap$Node[]` for `java.util.HashMap$Node[]`. Native types are short as they are.
+std::string_view brief_type_name(Subject subject, std::string_view type);
+
 // The names and places of a page, from any number of profiles, which must outlive it. An id costs
 // nothing: the page gets only what has been given a number.
 class CodeTable {
@@ -19,7 +22,7 @@ class CodeTable {
   static constexpr PlaceId kPrunedPlace{1};
   static constexpr StringId kPrunedType{1};
 
-  CodeTable();
+  explicit CodeTable(Subject subject);
 
   PlaceId intern(const Profile& profile, const CodePlace& place);
   StringId intern_type(std::string_view type) { return types_.intern(type); }
@@ -42,6 +45,7 @@ class CodeTable {
 
   std::uint32_t number_of_name(std::string_view whole, std::string_view brief);
 
+  Subject subject_;
   std::map<Key, PlaceId> ids_;
   Table<PlaceId, Entry> places_{2};
   std::vector<PlaceId> numbered_{PlaceId::none, kPrunedPlace};

@@ -1,6 +1,7 @@
 #include "report/process_data.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -125,18 +126,11 @@ json changes_json(const Process& process, const SiteList& list) {
 }
 
 json timeline_json(const Process& process, const SiteList& list) {
-  const std::vector<Snapshot>& timeline = process.timeline;
-  const auto axis = [&](std::uint64_t Moment::*unit) {
-    return column_of(timeline, [&](const Snapshot& snapshot) { return snapshot.time.*unit; });
-  };
-  return {{"at",
-           {{"time", axis(&Moment::microseconds)},
-            {"bytes", axis(&Moment::bytes)},
-            {"instructions", axis(&Moment::instructions)}}},
-          {"heapBytes", column_of(timeline, &Snapshot::heap_bytes)},
-          {"extraBytes", column_of(timeline, &Snapshot::extra_bytes)},
-          {"stackBytes", column_of(timeline, &Snapshot::stack_bytes)},
-          {"changes", changes_json(process, list)}};
+  json timeline = heap_curve_json(process);
+  timeline["extraBytes"] = column_of(process.timeline, &Snapshot::extra_bytes);
+  timeline["stackBytes"] = column_of(process.timeline, &Snapshot::stack_bytes);
+  timeline["changes"] = changes_json(process, list);
+  return timeline;
 }
 
 json mark_json(const Mark& mark) {
@@ -174,6 +168,23 @@ json process_data(const Profile& profile, const Blame& blame, const Process& pro
 }
 
 }  // namespace
+
+nlohmann::json time_units_json(const Profile& profile) {
+  static constexpr std::array kNames = {"time", "bytes", "instructions"};
+  return column_of(profile.time_units, [](TimeUnit unit) { return kNames[index_of(unit)]; });
+}
+
+nlohmann::json heap_curve_json(const Process& process) {
+  const std::vector<Snapshot>& timeline = process.timeline;
+  const auto axis = [&](std::uint64_t Moment::*unit) {
+    return column_of(timeline, [&](const Snapshot& snapshot) { return snapshot.time.*unit; });
+  };
+  return {{"at",
+           {{"time", axis(&Moment::microseconds)},
+            {"bytes", axis(&Moment::bytes)},
+            {"instructions", axis(&Moment::instructions)}}},
+          {"heapBytes", column_of(timeline, &Snapshot::heap_bytes)}};
+}
 
 nlohmann::json processes_json(const Profile& profile, std::size_t first, CodeTable& code) {
   const std::vector<Process>& processes = profile.processes;

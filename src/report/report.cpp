@@ -54,21 +54,18 @@ std::string page_with(const nlohmann::json& data) {
 // The data is ReportData in web/src/data.ts.
 Report render_report(const Profile& profile, const ReportOptions& options) {
   constexpr std::array kSubjects = {"heap", "pages", "java"};
-  constexpr std::array kUnits = {"time", "bytes", "instructions"};
   nlohmann::json data = {{"version", CAIRN_VERSION},
                          {"subject", kSubjects[index_of(profile.subject)]},
                          {"hasCounts", profile.has_counts},
                          {"sampleIntervalBytes", profile.sample_interval_bytes},
-
+                         {"timeUnits", time_units_json(profile)},
                          {"filters", all_printable(options.filters)},
                          {"firstProcess", options.process},
                          {"combined", combined_data(profile)},
                          {"baseline", nullptr}};
-  for (const TimeUnit unit : profile.time_units)
-    data["timeUnits"].push_back(kUnits[index_of(unit)]);
 
   Report report{.warnings = profile.warnings};
-  CodeTable code;
+  CodeTable code(profile.subject);
   if (const Profile* const baseline = options.baseline) {
     data["baseline"] =
         baseline_json({*baseline, baseline->processes[options.baseline_process]},

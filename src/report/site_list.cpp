@@ -95,8 +95,7 @@ class Pruner {
     if (pruned > 0) {
       list.pruning = fmt::format(
           "To keep this page quick, {} of {} end in (pruned): calls that stay under {:.2g}% of "
-          "every "
-          "measure are merged. Totals still count them, and cairn sites lists them all.",
+          "every measure are merged. Totals still count them, and cairn sites lists them all.",
           format_count(pruned), format_count(weighed_.sites.size(), "stack"),
           std::min(100 * least_share, 99.0));
     }

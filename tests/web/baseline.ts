@@ -74,6 +74,10 @@ export function baselineTests() {
         diff.new_bytes,
       ]);
       await expectChanges(page, diff, "delta_bytes");
+      const heights = await region(page, "Both heaps over time")
+        .locator("polyline")
+        .evaluateAll((lines: SVGPolylineElement[]) => lines.map((line) => line.getBBox().height));
+      assert.ok(Math.abs(heights[0] / heights[1] - diff.old_bytes / diff.new_bytes) < 0.02);
 
       // The renamed function shows its growth alone: 20,000 products, each 400 bytes larger.
       const grown = { name: "read_catalog(Shop&)", value: 8_000_000 };

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
 import {
@@ -15,7 +15,7 @@ import {
   status,
   visit,
 } from "./browser";
-import { cairn, run, SOURCE, shop, summaryOf } from "./cli";
+import { cairn, run, SOURCE, shop, shopProfile, summaryOf } from "./cli";
 
 const PASTED = join(SOURCE, "../shared/corpus/pasted");
 
@@ -55,6 +55,8 @@ export function formatTests() {
     return visit(report("massif.out"), async (page) => {
       await expectSummary(page, summary);
       assert.match(await region(page, "Allocated").innerText(), /Not recorded/);
+      const trees = readFileSync("massif.out", "utf8").match(/^heap_tree=(detailed|peak)/gm);
+      assert.equal(await page.locator(".dot").count(), trees?.length);
       await page.getByRole("slider").press("ArrowLeft");
       await settle(page);
       assert.match(await region(page, "Holders").innerText(), /^Held at [\d,]+ instructions/);
@@ -71,6 +73,16 @@ export function formatTests() {
       await press(page, "Sites");
       await press(page, "Types");
       assert.match(await page.locator(".empty").innerText(), /does not know the type/);
+    });
+  });
+
+  it("shows HPROF's one moment by type and by code", () => {
+    writeFileSync("hprof.txt", cairn("export", "--format=hprof", shopProfile()));
+    const summary = summaryOf("hprof.txt");
+    return visit(report("hprof.txt"), async (page) => {
+      assert.match(await region(page, "Timeline").innerText(), /a single moment/);
+      await press(page, "By code");
+      await expectSummary(page, summary);
     });
   });
 

@@ -38,6 +38,8 @@ export function jvmTests() {
       await press(page, "Types");
       await page.getByLabel("Search").fill("Library$Book");
       assert.deepEqual(await figures(column(page, "blocks")), [30000]);
+      await page.getByLabel("Search").fill("java.lang.Object[]");
+      assert.deepEqual(await column(page, "type").allInnerTexts(), ["Object[]"]);
 
       await press(page, "Flame graph");
       await page.getByLabel("Search").fill("Library.buy");

@@ -60,8 +60,14 @@ export function nativeTests() {
         false,
       );
       assert.deepEqual(await page.locator(".mark span").allInnerTexts(), ["open", "closed"]);
-      await press(page, "Exit");
+      await press(page, "Who left it");
       assert.deepEqual(await figures(column(page, "bytes")), [70001]);
+      await press(page, "Who holds it");
+      await page.getByRole("list", { name: "Legend" }).getByText("load_catalog").click();
+      const holder = summary().holders.find((held) => held.function.startsWith("load_catalog"));
+      assert.equal((await figures(page.locator(".detail")))[0], holder?.bytes);
+      await press(page, "Who allocates");
+      assert.deepEqual(await status(page), [summary().allocated_bytes]);
     }));
 
   it("shows a clicked moment in every view", () =>
@@ -143,6 +149,9 @@ export function nativeTests() {
       assert.deepEqual(await pointAtFrame(page, 2, 0.1), served);
       await clickWherePointed(page);
       assert.deepEqual(await pointAtFrame(page, 2, 0.99), served);
+      await press(page, "List its sites");
+      await expectSites(page, { sites: through(atPeak(), "serve") });
+      await page.goBack();
       await page.goBack();
       assert.notDeepEqual(await pointAtFrame(page, 2, 0.8), served);
 
@@ -230,7 +239,9 @@ export function nativeTests() {
       const background = () =>
         page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
       const light = await background();
-      await type("t", "2");
+      await type("/", "x");
+      assert.equal(await page.getByLabel("Search").inputValue(), "x");
+      await type("Escape", "t", "2");
       assert.notEqual(await background(), light);
       await page.locator(".flame canvas").focus();
       await type("ArrowDown", "ArrowDown");

@@ -89,9 +89,13 @@ export interface Changes {
   blocks: number[];
 }
 
-export interface Timeline {
+/** By snapshot. */
+export interface HeapCurve {
   at: Record<TimeUnit, number[]>;
   heapBytes: number[];
+}
+
+export interface Timeline extends HeapCurve {
   extraBytes: number[];
   stackBytes: number[];
   /** Null for a snapshot without a breakdown. */
@@ -111,6 +115,8 @@ export type Compared = "peak" | "leaked" | "allocated" | "allocations";
 export interface BaselineData {
   command: string;
   isEstimated: boolean;
+  timeUnits: TimeUnit[];
+  timeline: HeapCurve;
   /** Of both sides. */
   sites: SitesData;
   comparisons: Partial<Record<Compared, Comparison>> & { peak: Comparison };
@@ -129,7 +135,7 @@ export interface Change {
   short: string;
   whole: string;
   source: string;
-  type: string;
+  type: { short: string; whole: string };
   how: string;
   notes: [phrase: string, name: string][];
   before: number;

@@ -61,6 +61,21 @@ export function interpolate(xs: number[], ys: number[], places: number[]): numbe
   });
 }
 
+/** Fills the gaps between breakdowns, but never with more than the whole heap then. */
+export function bridged(history: History, ticks: number[], heapBytes: number[]): History {
+  const known = [...history.keys()].filter((snapshot) => history[snapshot] !== null);
+  const between = interpolate(
+    known.map((snapshot) => ticks[snapshot]),
+    known.map((snapshot) => history[snapshot] ?? 0),
+    ticks,
+  );
+  const isGap = (snapshot: number) => known[0] < snapshot && snapshot < known[known.length - 1];
+  return history.map(
+    (held, snapshot) =>
+      held ?? (isGap(snapshot) ? Math.min(between[snapshot], heapBytes[snapshot]) : null),
+  );
+}
+
 export function highestBetween(xs: number[], ys: number[], from: number, to: number): number {
   const inside = ys.filter((_, index) => xs[index] >= from && xs[index] <= to);
   return largest(inside.concat(interpolate(xs, ys, [from, to])));

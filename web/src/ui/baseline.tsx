@@ -5,6 +5,7 @@ import type { AmountUnit } from "../format";
 import { differenceOf } from "../model/flame";
 import { unitOf } from "../model/measures";
 import { largest, sum } from "../model/sites";
+import { BothCurves } from "./both-curves";
 import { Bar, Empty, Figure, Segments } from "./controls";
 import { Tile } from "./figures";
 import { FlameControls, FlameGraph } from "./flame-graph";
@@ -92,10 +93,10 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
     id: "type",
     title: "Type",
     kind: "text",
-    sortKey: (row) => changes[row].type,
+    sortKey: (row) => changes[row].type.short,
     cell: (row) => (
-      <span class="name" title={changes[row].type}>
-        {changes[row].type}
+      <span class="name" title={changes[row].type.whole}>
+        {changes[row].type[state.names]}
       </span>
     ),
   };
@@ -121,7 +122,8 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
     },
     side("before"),
     side("after"),
-    ...(changes.some((change) => change.type) ? [type] : []),
+    { id: "how", title: "How", kind: "narrow", cell: (row) => changes[row].how },
+    ...(changes.some((change) => change.type.whole) ? [type] : []),
     {
       id: "code",
       title: "Code",
@@ -129,7 +131,6 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
       sortKey: (row) => changes[row].short,
       cell: (row) => <Culprit change={changes[row]} />,
     },
-    { id: "how", title: "How", kind: "narrow", cell: (row) => changes[row].how },
   ];
   const [rows, order] = useSorted(all, columns, "change");
   const searchFor = (row: number) => (changes[row].whole === "" ? "" : changes[row].short);
@@ -163,6 +164,7 @@ export function BaselineView({ baseline }: { baseline: BaselineData }) {
           <Total key={name} title={title} comparison={comparisons[name]} unit={unitOf(name)} />
         ))}
       </div>
+      <BothCurves baseline={baseline} />
       {baseline.sites.pruning && <Notice label="Pruned">{baseline.sites.pruning}</Notice>}
       <section class="card" aria-label="Changes">
         <div class="toolbar">

@@ -3,7 +3,7 @@ import { useLayoutEffect } from "preact/hooks";
 import uPlot from "uplot";
 import type { ProcessData, TimeUnit } from "../data";
 import { formatAxisLabel } from "../format";
-import { type History, highestBetween, residentTicks } from "../model/history";
+import { bridged, type History, highestBetween, residentTicks } from "../model/history";
 import { largest } from "../model/sites";
 import type { Band } from "./bands";
 import { cssValue, useWidth } from "./hooks";
@@ -32,7 +32,7 @@ interface Layer {
 }
 
 /** From the highest down, since each is painted over the one before. */
-function layersOf({ timeline }: ProcessData, bands: Band[]): Layer[] {
+function layersOf({ timeline }: ProcessData, unit: TimeUnit, bands: Band[]): Layer[] {
   const { heapBytes, extraBytes, stackBytes } = timeline;
   const layers: Layer[] = [];
   for (const { colour, bytes } of bands) {
@@ -49,7 +49,10 @@ function layersOf({ timeline }: ProcessData, bands: Band[]): Layer[] {
       : []),
     ...(largest(extraBytes) > 0 ? [{ colour: "overhead", top: withExtra }] : []),
     { colour: "rest", top: heapBytes },
-    ...layers,
+    ...layers.map(({ colour, top }) => ({
+      colour,
+      top: bridged(top, timeline.at[unit], heapBytes),
+    })),
   ];
 }
 
@@ -93,12 +96,12 @@ export function Chart(props: { bands: Band[]; from: number; to: number; height: 
   const showsResident = state.resident === "shown" && process.resident.bytes.length > 0;
   const [element, width] = useWidth();
 
-  // CssValue depends on the theme.
+  // The colours depend on the theme.
   useLayoutEffect(() => {
     if (!element.current || width === 0) return;
     const ticks = process.timeline.at[unit];
     const margins = marginsOf(process);
-    const layers = layersOf(process, bands);
+    const layers = layersOf(process, unit, bands);
     const hasSecondAxis = showsResident && hasResidentAxis(process);
     const mostResident = showsResident
       ? highestBetween(residentTicks(process, unit), process.resident.bytes, from, to)
@@ -142,7 +145,6 @@ export function Chart(props: { bands: Band[]; from: number; to: number; height: 
             fill: cssValue(colour),
             stroke: cssValue("card"),
             width: 0.6,
-            spanGaps: true,
             points: { show: false },
           })),
           ...(showsResident ? [residentSeries(process, unit)] : []),

@@ -52,6 +52,18 @@ export function WholeNames() {
   );
 }
 
+export function CodeOrType() {
+  const { state, update } = usePage();
+  return (
+    <Segments
+      label="Group by"
+      options={{ line: "By code", type: "By type" }}
+      value={state.by}
+      onChange={(by) => update({ by, selected: "" })}
+    />
+  );
+}
+
 export function SearchBox() {
   const { state, update } = usePage();
   const clear = (event: KeyboardEvent) => {

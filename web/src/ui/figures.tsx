@@ -2,16 +2,23 @@
 import type { ComponentChildren } from "preact";
 import { formatBytes, formatShare, formatTicks } from "../format";
 import { Figure } from "./controls";
-import { usePage } from "./page";
+import { goTo, hasTimeline, usePage } from "./page";
 
 export function Tile(props: {
   label: string;
   figure: ComponentChildren;
+  /** A link that leads to who is behind the figure. */
+  next?: false | [title: string, onClick: () => void];
   children?: ComponentChildren;
 }) {
   return (
     <section class="card tile" aria-label={props.label}>
       <h2>{props.label}</h2>
+      {props.next && (
+        <button type="button" class="link small" onClick={props.next[1]}>
+          {props.next[0]}
+        </button>
+      )}
       <strong>{props.figure}</strong>
       <p>{props.children}</p>
     </section>
@@ -25,13 +32,19 @@ function useTime(snapshot: number): string {
 }
 
 function Peak() {
-  const { words, process } = usePage();
+  const page = usePage();
+  const { words, process, moment } = page;
   const { peakBytes, peakTotalBytes, peakSnapshot } = process.totals;
   const time = useTime(peakSnapshot ?? 0);
   const hasStacks = process.timeline.stackBytes[peakSnapshot ?? 0] > 0;
   return (
-    <Tile label={`Peak ${words.heap}`} figure={<Figure value={peakBytes} />}>
-      {peakBytes > 0 && <b>at {time}</b>}
+    <Tile
+      label={`Peak ${words.heap}`}
+      figure={<Figure value={peakBytes} />}
+      next={!!moment && moment.kind !== "peak" && ["Who holds it", () => goTo(page, "peak")]}
+    >
+      {peakBytes > 0 &&
+        (hasTimeline(page) ? <b>at {time}</b> : <span>The one moment that is known</span>)}
       {peakTotalBytes > peakBytes && (
         <span>
           <Figure value={peakTotalBytes} /> with overhead{hasStacks && " and stacks"}
@@ -42,7 +55,7 @@ function Peak() {
 }
 
 function Allocated() {
-  const { words, process } = usePage();
+  const { words, process, update } = usePage();
   const { allocated, shortLivedBlocks } = process.totals;
   if (!allocated) {
     return (
@@ -52,7 +65,16 @@ function Allocated() {
     );
   }
   return (
-    <Tile label="Allocated" figure={<Figure value={allocated.bytes} />}>
+    <Tile
+      label="Allocated"
+      figure={<Figure value={allocated.bytes} />}
+      next={
+        allocated.blocks > 0 && [
+          "Who allocates",
+          () => update({ view: "flame", measure: "allocated", focus: "" }),
+        ]
+      }
+    >
       <Figure value={allocated.blocks} unit="count" noun={words.allocation} />
       {!!shortLivedBlocks && (
         <span>{formatShare(shortLivedBlocks, allocated.blocks)} short-lived</span>
@@ -62,7 +84,8 @@ function Allocated() {
 }
 
 function End() {
-  const { data, words, process } = usePage();
+  const page = usePage();
+  const { data, words, process, moment } = page;
   const { liveAtEnd, keptByRuntime } = process.totals;
   const last = process.timeline.heapBytes.length - 1;
   const time = useTime(last);
@@ -78,6 +101,11 @@ function End() {
     <Tile
       label={data.subject === "pages" ? "Still mapped" : live}
       figure={<Figure value={liveAtEnd.bytes} />}
+      next={
+        liveAtEnd.bytes > 0 &&
+        hasTimeline(page) &&
+        moment?.kind !== "exit" && ["Who left it", () => goTo(page, "exit")]
+      }
     >
       <Figure value={liveAtEnd.blocks} unit="count" noun={words.block} />
       {!!keptByRuntime?.bytes && (

@@ -115,7 +115,7 @@ function neighbour(boxes: Box[], from: Box, key: string): Box | undefined {
 
 export function FlameGraph(props: FlameProps) {
   const { code, sites, weights, unit } = props;
-  const { state, update, isDark } = usePage();
+  const { state, update, words, isDark } = usePage();
   const [container, width] = useWidth();
   const canvas = useRef<HTMLCanvasElement>(null);
   const [pointed, point] = useState<{ box: Box; x: number; y: number } | null>(null);
@@ -143,10 +143,12 @@ export function FlameGraph(props: FlameProps) {
     if (!canvas.current || width === 0) return;
     paint(canvas.current, boxes, width, {
       labelOf: (frame) => (frame.parent ? code.names[state.names][frame.name] : "Everything"),
+      amountOf: ({ value, before }) =>
+        isDifference ? words.change(value - before, unit) : words.amount(value, unit),
       isFound: matches && ((frame) => matches.names[frame.name] || matches.places[frame.place]),
       isDifference,
     });
-  }, [code, boxes, width, matches, isDifference, state.names, isDark]);
+  }, [code, boxes, width, matches, isDifference, unit, state.names, isDark]);
 
   const current = pointed && boxes.includes(pointed.box) ? pointed : null;
   const boxAt = ({ currentTarget, clientX, clientY }: TargetedMouseEvent<HTMLCanvasElement>) => {
@@ -191,6 +193,22 @@ export function FlameGraph(props: FlameProps) {
         {focus !== root && (
           <button type="button" class="link" onClick={() => update({ focus: "" })}>
             Zoom out
+          </button>
+        )}
+        {focus !== root && state.view === "flame" && focus.name !== 0 && (
+          <button
+            type="button"
+            class="link"
+            onClick={() =>
+              update({
+                view: "sites",
+                group: "site",
+                selected: "",
+                search: code.names.whole[focus.name],
+              })
+            }
+          >
+            List its sites
           </button>
         )}
         <Key

@@ -7,6 +7,7 @@ const LEAST_LETTERS = 4;
 
 export interface Look {
   labelOf: (frame: Frame) => string;
+  amountOf: (frame: Frame) => string;
   /** Null unless there is a search. */
   isFound: ((frame: Frame) => boolean) | null;
   isDifference: boolean;
@@ -67,11 +68,15 @@ export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, lo
     context.fill();
     const letters = Math.floor((inner - PADDING - 2) / letterPixels);
     if (letters < LEAST_LETTERS) continue;
+    const label = look.labelOf(frame);
+    const middle = (row + 0.5) * ROW_PIXELS;
     use("text", isAbove ? 0.65 : 1);
-    context.fillText(
-      fitted(look.labelOf(frame), letters),
-      left + PADDING,
-      (row + 0.5) * ROW_PIXELS,
-    );
+    context.fillText(fitted(label, letters), left + PADDING, middle);
+    // The amount goes where there is room for it, and is not repeated down a chain of calls.
+    const amount = look.amountOf(frame);
+    const isRepeated = frame.parent !== null && amount === look.amountOf(frame.parent);
+    if (isRepeated || label.length + amount.length + 3 > letters) continue;
+    use("text", 0.8);
+    context.fillText(amount, left + inner - PADDING - amount.length * letterPixels, middle);
   }
 }

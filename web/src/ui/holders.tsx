@@ -15,9 +15,9 @@ import {
   sumBy,
 } from "../model/sites";
 import { useBands } from "./bands";
-import { Bar, Empty, Figure, Name, Place, TypeName } from "./controls";
+import { Bar, CodeOrType, Empty, Figure, Name, Place, TypeName } from "./controls";
 import { Detail, useSelection } from "./detail";
-import { describeMoment, usePage } from "./page";
+import { describeMoment, hasTimeline, usePage } from "./page";
 import { Table, type TableColumn } from "./table";
 
 const MOST_HOLDERS = 12;
@@ -75,7 +75,7 @@ function Context({
 function HolderTable({ moment }: { moment: Moment }) {
   const page = usePage();
   const { data, words, process } = page;
-  const { by, bands } = useBands();
+  const { by, bands, hasTypes } = useBands();
   const selection = useSelection(by);
   const isChange = moment.start !== null;
   const { groups, sizes, bytes, blocks, keys } = useMemo(() => {
@@ -183,6 +183,7 @@ function HolderTable({ moment }: { moment: Moment }) {
           <span class="aside total">
             <Figure value={total} isChange={isChange} /> in all
           </span>
+          {hasTypes && !hasTimeline(page) && <CodeOrType />}
         </div>
         {rows.length === 0 ? (
           <Empty>

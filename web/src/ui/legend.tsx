@@ -6,12 +6,24 @@ import { largest } from "../model/sites";
 import type { Bands } from "./bands";
 import { hasResidentAxis } from "./chart";
 import { Figure, Name, Swatch } from "./controls";
+import { useSelection } from "./detail";
 import { usePage } from "./page";
 
-const Entry = (props: { colour: string; bytes: number; children: ComponentChildren }) => (
+const Entry = (props: {
+  colour: string;
+  bytes: number;
+  onClick?: () => void;
+  children: ComponentChildren;
+}) => (
   <li>
     <Swatch colour={props.colour} />
-    <span class="label">{props.children}</span>
+    {props.onClick ? (
+      <button type="button" class="label" onClick={props.onClick}>
+        {props.children}
+      </button>
+    ) : (
+      <span class="label">{props.children}</span>
+    )}
     <Figure value={props.bytes} />
   </li>
 );
@@ -25,9 +37,10 @@ export function Legend({ bands: { by, bands }, snapshot }: { bands: Bands; snaps
   const [residentBytes] = interpolate(resident.microseconds, resident.bytes, [
     timeline.at.time[snapshot],
   ]);
+  const { onSelect } = useSelection(by);
   const isResidentShown = state.resident === "shown";
   return (
-    <ul class="legend" aria-label="Legend">
+    <ul class={`legend by-${by}`} aria-label="Legend">
       {resident.bytes.length > 0 && (
         <li>
           <span class="swatch dashed" />
@@ -57,7 +70,7 @@ export function Legend({ bands: { by, bands }, snapshot }: { bands: Bands; snaps
         {bands.length > 0 ? "Everything else" : "Heap"}
       </Entry>
       {bands.toReversed().map(({ key, colour, bytes }) => (
-        <Entry key={key} colour={colour} bytes={bytes[snapshot] ?? 0}>
+        <Entry key={key} colour={colour} bytes={bytes[snapshot] ?? 0} onClick={() => onSelect(key)}>
           <Name code={code} name={by === "type" ? key : code.places.name[key]} />
           {by === "line" && code.places.line[key] !== 0 && (
             <span class="source" title={sourceOf(code, key)}>

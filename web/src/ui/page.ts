@@ -29,6 +29,9 @@ export function usePage(): Page {
 export const timeOf = ({ process, unit }: Page, snapshot: number) =>
   formatTicks(process.timeline.at[unit][snapshot], unit);
 
+export const hasTimeline = ({ process: { timeline }, unit }: Page) =>
+  timeline.heapBytes.length > 1 && timeline.at[unit].at(-1) !== 0;
+
 /** Whether the last breakdown is the heap as the process left it. */
 export const knowsExit = ({ data, process }: Page) => data.hasCounts && !process.isRunning;
 

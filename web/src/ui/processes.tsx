@@ -47,14 +47,19 @@ export function ProcessesView() {
       kind: "text",
       sortKey: (row) => processes[row].command,
       cell: (row) => (
-        <div class="holder">
-          <span class="name" title={processes[row].command}>
-            {processes[row].command}
-          </span>
-          <div class={processes[row].wasKilled ? "context killed" : "context"}>
-            {processes[row].ending}
-          </div>
-        </div>
+        <span class="name" title={processes[row].command}>
+          {processes[row].command}
+        </span>
+      ),
+    },
+    {
+      id: "ending",
+      title: "Ending",
+      kind: "narrow",
+      cell: (row) => (
+        <span class={processes[row].wasKilled ? "small killed" : "small muted"}>
+          {processes[row].ending}
+        </span>
       ),
     },
     {
@@ -88,7 +93,7 @@ export function ProcessesView() {
             <b>at {formatDuration(combined.peakMicroseconds)}</b>
             <span>{formatCount(processes.length, "process")}</span>
           </Tile>
-          <section class="card" aria-label="All processes over time">
+          <section class="card curves" aria-label="All processes over time">
             <Sparkline ticks={[...combined.levels.keys()]} bytes={combined.levels} />
             <p class="muted small">
               <span>0</span>

@@ -40,6 +40,20 @@ function Marks({ viewport }: { viewport: Viewport }) {
   );
 }
 
+/** Points out the snapshots that can be chosen, unless all can. */
+function Dots({ viewport }: { viewport: Viewport }) {
+  const detailed = detailedSnapshots(usePage().process);
+  if (detailed.length === viewport.ticks.length) return null;
+  const shown = detailed.filter((snapshot) => viewport.shows(viewport.ticks[snapshot]));
+  return (
+    <>
+      {shown.map((snapshot) => (
+        <span key={snapshot} class="dot" style={viewport.styleAt(viewport.ticks[snapshot])} />
+      ))}
+    </>
+  );
+}
+
 function Selection({ viewport, from, to }: { viewport: Viewport; from: number; to: number }) {
   const [left, right] = [from, to].map((snapshot) => viewport.placeOf(viewport.ticks[snapshot]));
   if (right < 0 || left > 1) return null;
@@ -150,6 +164,7 @@ export function Scrubber(props: {
       })}
     >
       <Marks viewport={viewport} />
+      <Dots viewport={viewport} />
       {shown && <Selection viewport={viewport} from={shown[0]} to={shown[1]} />}
       {hover?.snapshot != null && viewport.shows(viewport.ticks[hover.snapshot]) && (
         <div class="hover" style={viewport.styleAt(viewport.ticks[hover.snapshot])} />

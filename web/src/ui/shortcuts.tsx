@@ -37,7 +37,11 @@ function keysOf(page: Page): Keys {
     e: () => goTo(page, "exit"),
     "[": step(-1),
     "]": step(1),
-    "/": () => document.getElementById("search")?.focus(),
+    "/": () => {
+      if (!document.getElementById("search")) update({ view: "sites" });
+      // After the view has been drawn.
+      queueMicrotask(() => document.getElementById("search")?.focus());
+    },
     l: () => update({ libraries: state.libraries === "folded" ? "shown" : "folded" }),
     w: () => update({ names: state.names === "short" ? "whole" : "short" }),
     t: () => switchTheme(page),
@@ -88,6 +92,10 @@ export function Shortcuts() {
           </dl>
         </section>
       ))}
+      <section class="muted small">
+        Made by cairn {page.data.version}, with Preact and uPlot. Their licences are at the top of
+        this page's source.
+      </section>
     </dialog>
   );
 }

@@ -6,11 +6,12 @@ export function Sparkline(props: {
   ticks: number[];
   bytes: History;
   end?: number;
+  most?: number;
   marked?: number[];
 }) {
   const { ticks, bytes, marked = [] } = props;
   const end = Math.max(1, props.end ?? ticks.at(-1) ?? 0);
-  const most = Math.max(1, largest(bytes.map((held) => held ?? 0)));
+  const most = Math.max(1, props.most ?? largest(bytes.map((held) => held ?? 0)));
   const x = (at: number) => ((1000 * at) / end).toFixed(1);
   const known = ticks.flatMap((at, index) => {
     const held = bytes[index];

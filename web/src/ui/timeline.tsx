@@ -3,9 +3,9 @@ import { capitalized } from "../format";
 import { detailedSnapshots } from "../model/moments";
 import { useBands } from "./bands";
 import { Chart } from "./chart";
-import { Empty, Figure, Segments, Tooltip } from "./controls";
+import { CodeOrType, Empty, Figure, Segments, Tooltip } from "./controls";
 import { Legend } from "./legend";
-import { goTo, knowsExit, timeOf, usePage } from "./page";
+import { goTo, hasTimeline, knowsExit, timeOf, usePage } from "./page";
 import { type Pointer, Scrubber } from "./scrubber";
 import { Viewport } from "./viewport";
 
@@ -13,7 +13,7 @@ const UNITS = { time: "Time", bytes: "Bytes", instructions: "Instructions" };
 
 function Controls({ viewport, hasTypes }: { viewport: Viewport; hasTypes: boolean }) {
   const page = usePage();
-  const { data, state, update, process, moment, unit } = page;
+  const { data, update, process, moment, unit } = page;
   const [from, to] = [moment?.start?.snapshot, moment?.snapshot].map(
     (at) => viewport.ticks[at ?? -1],
   );
@@ -23,7 +23,7 @@ function Controls({ viewport, hasTypes }: { viewport: Viewport; hasTypes: boolea
       <h2>Timeline</h2>
       <span class="aside">
         {detailed < viewport.ticks.length
-          ? `${detailed} of its ${viewport.ticks.length} snapshots say who holds the memory`
+          ? `Click a dot: ${detailed} of the ${viewport.ticks.length} snapshots say who holds the memory`
           : "Click a moment, or drag a range to see what grew and to zoom"}
       </span>
       {from < to && (from !== viewport.from || to !== viewport.to) && (
@@ -44,14 +44,7 @@ function Controls({ viewport, hasTypes }: { viewport: Viewport; hasTypes: boolea
           onChange={(at) => goTo(page, at)}
         />
       )}
-      {hasTypes && (
-        <Segments
-          label="Stack by"
-          options={{ line: "By code", type: "By type" }}
-          value={state.by}
-          onChange={(by) => update({ by })}
-        />
-      )}
+      {hasTypes && <CodeOrType />}
       {data.timeUnits.length > 1 ? (
         <Segments
           label="Time axis"
@@ -72,7 +65,7 @@ export function Timeline({ isCompact }: { isCompact: boolean }) {
   const bands = useBands();
   const [pointer, setHover] = useState<Pointer | null>(null);
   const viewport = new Viewport(page);
-  if (viewport.ticks.length < 2 || viewport.ticks.at(-1) === 0) {
+  if (!hasTimeline(page)) {
     return (
       <section class="card flat" aria-label="Timeline">
         <Empty>There is no timeline: this profile holds a single moment.</Empty>
@@ -89,7 +82,7 @@ export function Timeline({ isCompact }: { isCompact: boolean }) {
           bands={bands.bands}
           from={viewport.from}
           to={viewport.to}
-          height={isCompact ? 104 : 208}
+          height={isCompact ? 116 : 208}
         />
         <Scrubber viewport={viewport} hover={hover} onHover={setHover} />
       </div>
