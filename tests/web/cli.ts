@@ -66,6 +66,7 @@ export interface Summary extends ProcessSummary {
   resident: { bytes: number } | null;
   holders_heap_bytes: number;
   holders: (Place & { bytes: number; blocks: number | null; trace: Place[] })[];
+  types: { type: string | null; bytes: number }[];
   processes: ProcessSummary[];
   combined: { peak_bytes: number } | null;
 }

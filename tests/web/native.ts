@@ -70,6 +70,23 @@ export function nativeTests() {
       assert.deepEqual(await status(page), [summary().allocated_bytes]);
     }));
 
+  it("names the types that hold the peak", () =>
+    visit(shopPage(), async (page) => {
+      await press(page, "By type");
+      const { types } = summary();
+      assert.deepEqual(
+        await figures(column(page, "bytes")),
+        types.map(({ bytes }) => bytes),
+      );
+      const named = types.flatMap(({ type }) => type ?? []);
+      assert.ok(named.includes("Product"));
+      assert.deepEqual(await page.locator(".holder > .name").allInnerTexts(), named);
+      assert.deepEqual(
+        (await wholeNames(page.getByRole("list", { name: "Legend" }))).sort(),
+        named.sort(),
+      );
+    }));
+
   it("shows a clicked moment in every view", () =>
     visit(`${shopPage()}#unit=bytes`, async (page) => {
       await page.mouse.click(...(await onTimeline(page, 0.3)));

@@ -5,12 +5,17 @@ import { Swatch } from "./controls";
 import { usePage } from "./page";
 import { Sparkline } from "./sparkline";
 
+const MOST_REPEATABLE_FIRST = ["instructions", "bytes", "time"] as const;
+
 /** The baseline's heap and this one's, to one scale, if they have an axis in common. */
 export function BothCurves({ baseline }: { baseline: BaselineData }) {
-  const page = usePage();
-  const curves = [baseline.timeline, page.process.timeline];
-  const unit = [page.unit, ...page.data.timeUnits].find(
-    (known) => baseline.timeUnits.includes(known) && curves.every(({ at }) => at[known].at(-1)),
+  const { data, process } = usePage();
+  const curves = [baseline.timeline, process.timeline];
+  const unit = MOST_REPEATABLE_FIRST.find(
+    (known) =>
+      baseline.timeUnits.includes(known) &&
+      data.timeUnits.includes(known) &&
+      curves.every(({ at }) => at[known].at(-1)),
   );
   if (!unit) return null;
   const end = largest(curves.flatMap(({ at }) => at[unit]));

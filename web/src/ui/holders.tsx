@@ -29,7 +29,7 @@ function Shares({ word, shares, whole }: { word: string; shares: Share[]; whole:
   const shown = shares.filter(({ value }) => value >= whole / 100).slice(0, MOST_SHARES);
   if (shown.length === 0) return null;
   return (
-    <span>
+    <span class={word === "as" ? "types" : undefined}>
       {word}
       {shown.map(({ key, value }, index) => (
         <span key={key}>

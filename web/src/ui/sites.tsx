@@ -91,8 +91,8 @@ function SiteTable({ moment }: { moment: Moment }) {
   const counted = [
     figure("blocks", `${words.block}s`, "count", isRange),
     figure("allocated", "Allocated", "bytes"),
-    figure("allocations", "Allocations", "count"),
-    figure("short-lived", "Short-lived", "count"),
+    { ...figure("allocations", "Allocations", "count"), isMinor: true },
+    { ...figure("short-lived", "Short-lived", "count"), isMinor: true },
   ];
   const sortable = [
     figure("live", isRange ? "Change" : "Live", "bytes", isRange),
@@ -120,6 +120,7 @@ function SiteTable({ moment }: { moment: Moment }) {
     id,
     title,
     kind: "number",
+    isMinor: true,
     cell: (key, rank) => <span class="muted">{formatPercent(part(key, rank), ranked.whole)}</span>,
   });
   const percents = [

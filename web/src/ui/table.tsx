@@ -12,6 +12,8 @@ export interface TableColumn {
   title: string;
   /** Text takes the room that numbers leave. */
   kind: "number" | "text" | "narrow";
+  /** It gives way to the text in a narrow table, unless the rows are sorted by it. */
+  isMinor?: boolean;
   /** Numbers sort from the largest, and text from A. */
   sortKey?: (row: number) => number | string;
   cell: (row: number, rank: number) => ComponentChildren;
@@ -42,13 +44,16 @@ export function useSorted(
   return [sorted, { column: column?.id ?? "", isReversed }];
 }
 
+const classOf = ({ id, kind, isMinor }: TableColumn, order?: Order) =>
+  isMinor && id !== order?.column ? `${kind} minor` : kind;
+
 function Heading({ column, order }: { column: TableColumn; order?: Order }) {
   const { update } = usePage();
-  if (!order || !column.sortKey) return <th class={column.kind}>{column.title}</th>;
+  if (!order || !column.sortKey) return <th class={classOf(column)}>{column.title}</th>;
   const isIt = order.column === column.id;
   const direction = order.isReversed === (column.kind === "text") ? "descending" : "ascending";
   return (
-    <th class={column.kind} aria-sort={isIt ? direction : undefined}>
+    <th class={classOf(column, order)} aria-sort={isIt ? direction : undefined}>
       <button
         type="button"
         onClick={() => update({ sort: (isIt && !order.isReversed ? "-" : "") + column.id })}
@@ -96,9 +101,9 @@ export function Table(props: {
                 ArrowUp: move("previousElementSibling"),
               })}
             >
-              {columns.map(({ id, kind, cell }) => (
-                <td key={id} class={kind} data-column={id}>
-                  {cell(row, rank)}
+              {columns.map((column) => (
+                <td key={column.id} class={classOf(column, props.order)} data-column={column.id}>
+                  {column.cell(row, rank)}
                 </td>
               ))}
             </tr>
