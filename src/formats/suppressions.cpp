@@ -22,7 +22,10 @@ std::string glob_of_leak_rule(std::string_view rule) {
   return is_tied_to_end ? glob : glob + "*";
 }
 
-std::vector<std::string> parse_suppressions(std::string_view text) {
+}  // namespace
+
+std::vector<std::string> read_suppressions(std::string_view content) {
+  const std::string text = with_plain_spaces(content);
   if (text.find('\0') != text.npos) throw Error("is not UTF-8 text");
   std::vector<std::string> patterns;
   LineReader lines(text);
@@ -44,11 +47,9 @@ std::vector<std::string> parse_suppressions(std::string_view text) {
   return patterns;
 }
 
-}  // namespace
-
 std::vector<std::string> load_suppressions(const std::string& path) {
   try {
-    return parse_suppressions(with_plain_spaces(read_path(path)));
+    return read_suppressions(read_path(path));
   } catch (const Error& error) {
     throw Error("{}: {}", printable(path), error.what());
   }

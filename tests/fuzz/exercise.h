@@ -5,9 +5,12 @@
 #include <optional>
 #include <string_view>
 
+#include "analysis/totals.h"
 #include "base/error.h"
+#include "formats/hprof/hprof_writer.h"
 #include "formats/massif/massif_writer.h"
 #include "profile/breakdown.h"
+#include "text/diff/diff_report.h"
 #include "text/ms_print/ms_print.h"
 #include "text/summary.h"
 
@@ -30,6 +33,15 @@ inline void check_breakdowns(const Process& process) {
   }
 }
 
+// The peak against the exit, and the table of sites.
+inline void compare_and_tabulate(const Profile& profile, const Process& process) {
+  if (!peak_with_breakdown(process)) return;
+  const SnapshotChoice peak = choose_snapshot(profile, process, "peak");
+  const SnapshotChoice end = choose_snapshot(profile, process, "exit");
+  render_diff_markdown({diff_heaps({profile, process, peak.live}, {profile, process, end.live})}, 5);
+  write_hprof(profile, tabulate_sites(profile, process, end, {}), 0);
+}
+
 // A reader may refuse its input. What it accepts, every report must be able to show.
 template <class Reader>
 void exercise(Reader read, std::string_view content) {
@@ -42,6 +54,7 @@ void exercise(Reader read, std::string_view content) {
   render_summary(*profile, {});
   for (Process& process : profile->processes) {
     check_breakdowns(process);
+    compare_and_tabulate(*profile, process);
     ms_print_report(*profile, process, {});
     if (!process.written_header) continue;
     forget_written_trees(process);

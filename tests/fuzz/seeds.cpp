@@ -8,6 +8,8 @@
 #include "formats/cairn/cairn_writer.h"
 #include "formats/cairn/container.h"
 #include "formats/compression.h"
+#include "formats/digest/digest.h"
+#include "formats/hprof/hprof_writer.h"
 #include "formats/massif/massif_writer.h"
 #include "massif_text/pastings.h"
 #include "massif_text/random_recording.h"
@@ -33,6 +35,13 @@ void write_seeds(const std::filesystem::path& folder) {
     save("massif", "seconds", replaced(replaced(massif, "unit: B", "unit: s"), "time=", "time=0."));
     save("ms_print", "txt", report);
     save("ms_print", "pasted", with_each_line(report, kPastings[seed]));
+    const SnapshotChoice peak = choose_snapshot(profile, recording.process(), "peak");
+    const std::string hprof =
+        write_hprof(profile, tabulate_sites(profile, recording.process(), peak, {}), seed);
+    save("hprof", "txt", hprof + hprof.substr(hprof.find("SITES BEGIN")));
+    save("hprof", "pasted", with_each_line(hprof, kPastings[seed]));
+    save("digest", "json", write_digest(profile, recording.process(), {"--focus=a"}));
+    save("suppressions", "txt", "# Known\nb(int, char)  # why\nleak:^inl*d$\nc::*\n[a-b]?\n");
     save("compressed", "gz", gzip(seed % 2 == 0 ? massif : own));
     save("compressed", "zst", zstd(seed % 2 == 0 ? report : massif));
   }

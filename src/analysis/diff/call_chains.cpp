@@ -85,6 +85,7 @@ void CallChains::list_calls(const Process& process) {
          link = links_[link].caller) {
       seen[index_of(link)] = true;
       functions_.insert(keys(link).function);
+      files_.insert(keys(link).file);
       calls_.insert(combine_keys(keys(links_[link].caller).function, keys(link).function));
     }
   }

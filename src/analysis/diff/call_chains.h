@@ -42,6 +42,7 @@ class CallChains {
 
   // Whether the process's chains have it.
   bool has_function(NameKey function) const { return functions_.contains(function); }
+  bool has_file(NameKey file) const { return files_.contains(file); }
   bool has_call(NameKey caller, NameKey callee) const {
     return calls_.contains(combine_keys(caller, callee));
   }
@@ -66,6 +67,7 @@ class CallChains {
   Table<LinkId, Link> links_{1};
   Table<StackId, End> ends_;
   tsl::robin_set<NameKey> functions_;
+  tsl::robin_set<NameKey> files_;
   tsl::robin_set<NameKey> calls_;
 };
 

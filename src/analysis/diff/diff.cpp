@@ -59,7 +59,10 @@ std::string main_caller_of(const Sides& sides, const DiffRow& row, const NewName
     }
   }
   if (callers.size() < 2 || row.is_unlisted) return "";
-  // Callers that only changed places could each be many times the change.
+  // If callers changed places, one of them could match the change by chance.
+  double moved = 0;
+  for (const auto& [name, caller] : callers) moved += std::abs(caller.growth);
+  if (moved > 2 * std::abs(total)) return "";
   double best_error = 0.5;
   std::string best;
   for (const auto& [name, caller] : callers) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/diff/split_lines.h"
+
 namespace cairn {
 namespace {
 
@@ -14,6 +16,7 @@ class Grouper {
 
   Groups group() && {
     pair();
+    if (mark_split_lines(sides_, partners_)) pair();
     if (lift_hidden_calls()) pair();
     number_pairs();
     merge_split_lines();
@@ -83,11 +86,14 @@ class Grouper {
       const auto activity = static_cast<double>(here.activity(site));
       LinkId link = here.links[site];
       own[here.chains.keys(link).function] += activity;
+      // A function may make a tail call on one line and an ordinary one on another.
+      const bool is_alone = partners_[side][here.line_of[site]] == kNoLine;
       for (int calls = 0; calls < kMostHiddenCalls; ++calls) {
         const NameKey callee = here.chains.keys(link).function;
         link = here.chains[link].caller;
         const NameKey caller = here.chains.keys(link).function;
-        if (link == LinkId::none || sides_[1 - side].chains.has_call(caller, callee)) break;
+        if (link == LinkId::none) break;
+        if (sides_[1 - side].chains.has_call(caller, callee) && !(is_alone && calls == 0)) break;
         hidden[caller] += activity;
         lifts.push_back({site, link});
       }

@@ -8,8 +8,6 @@
 
 namespace cairn {
 
-using Sides = std::array<Side, 2>;  // The old, then the new.
-
 // Lines of both sides that are the same code: as a rule one of each, or one alone.
 struct Groups {
   std::array<std::vector<std::uint32_t>, 2> of_line;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <tuple>
 
 // No one fact identifies a line across a rebuild, since any of them may be the one that changed. So
@@ -26,6 +27,10 @@ int points_if_known(NameKey a, NameKey b, int if_same, int if_different) {
 
 int points_for_amounts(const SourceLine& a, const SourceLine& b) {
   if (a.blocks == b.blocks && a.bytes == b.bytes) return 5;
+  // It has gained or lost a caller.
+  if (a.largest_site_bytes == b.largest_site_bytes && a.largest_site_bytes >= kLeastTellingBytes) {
+    return 2;
+  }
   if (a.blocks == 0 || b.blocks == 0) return 0;
   if (a.blocks == b.blocks) return a.blocks > 1 ? 2 : 1;
   return a.bytes / a.blocks == b.bytes / b.blocks ? 2 : -1;
@@ -39,14 +44,17 @@ int points_for_position(const SourceLine& a, const SourceLine& b) {
 
 // What pairing them is worth; 0 if they are not to be paired.
 int gain_of(const SourceLine& a, const SourceLine& b) {
+  if (a.part != 0 || b.part != 0) return 0;
   if (a.function == 0 || b.function == 0) return a.function == b.function ? 1 : 0;
   const bool same_caller = a.caller == b.caller || (a.caller_is_lost && b.caller_is_lost);
   const int points = points_for_name(a, b) + points_for_amounts(a, b) + points_for_position(a, b) +
-                     points_if_known(a.file, b.file, 1, -1) +
+                     points_if_known(a.file, b.file, 1, a.file_is_lost || b.file_is_lost ? 0 : -1) +
                      points_if_known(a.type, b.type, 2, -3) +
                      (a.callee == b.callee ? 1 : points_if_known(a.callee, b.callee, 0, -2)) +
                      (same_caller ? 1 : 0);
-  return std::max(0, points - kPointsToPair + 1);
+  if (points < kPointsToPair) return 0;
+  // Between equal choices, the one that shows no change.
+  return 2 * (points - kPointsToPair + 1) + (a.measure == b.measure ? 1 : 0);
 }
 
 // A line is tried only against its nearest neighbours in each of these orders, which keeps the
@@ -89,6 +97,7 @@ class LinePairer {
 
   LinePairs pair() && {
     pair_untouched();
+    pair_parts();
     // Among many lines that are alike, a round pairs only those that are near each other.
     constexpr int kMostRounds = 4;
     for (int round = 0; round < kMostRounds; ++round) {
@@ -107,13 +116,23 @@ class LinePairer {
   using Candidate = std::tuple<int, std::uint64_t, std::uint32_t, std::uint32_t>;
 
   void pair_untouched() {
-    const auto place = [](const SourceLine& l) { return std::tie(l.file, l.line, l.function); };
-    const auto use = [](const SourceLine& l) { return std::tie(l.type, l.blocks, l.bytes); };
+    const auto place = [](const SourceLine& l) { return std::tie(l.file, l.line, l.function, l.part); };
+    const auto use = [](const SourceLine& l) { return std::tie(l.type, l.blocks, l.bytes, l.measure); };
     std::uint32_t b = 0;
     for (std::uint32_t a = 0; a < first_.size(); ++a) {
       while (b < second_.size() && place(second_[b]) < place(first_[a])) ++b;
       if (b == second_.size()) break;
       if (place(first_[a]) == place(second_[b]) && use(first_[a]) == use(second_[b])) join(a, b);
+    }
+  }
+
+  void pair_parts() {
+    std::map<NameKey, std::uint32_t> by_part;
+    for (std::uint32_t a = 0; a < first_.size(); ++a) {
+      if (first_[a].part != 0) by_part[first_[a].part] = a;
+    }
+    for (std::uint32_t b = 0; b < second_.size(); ++b) {
+      if (const auto a = by_part.extract(second_[b].part)) join(a.mapped(), b);
     }
   }
 

@@ -14,6 +14,8 @@ struct SourceLine {
   NameKey file = 0;
   std::uint64_t line = 0;
   NameKey function = 0;
+  // Unless 0, this is what both sides call a part of a line that has moved to a line of its own.
+  NameKey part = 0;
   NameKey unqualified = 0;
 
   // Those that have most of its bytes.
@@ -24,13 +26,16 @@ struct SourceLine {
   // Allocated in the whole run. If a side has no counts: no blocks, and the live bytes.
   std::uint64_t blocks = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t largest_site_bytes = 0;
+  std::uint64_t measure = 0;  // What the diff compares.
 
   // In lines: from the first that allocates in its function, and to its neighbours in the file.
   std::uint64_t offset = 0;
   std::uint64_t gap_before = 0;
   std::uint64_t gap_after = 0;
 
-  // The other build has no function of this name.
+  // The other build has none of this name.
+  bool file_is_lost = false;
   bool function_is_lost = false;
   bool caller_is_lost = false;
 
@@ -39,6 +44,9 @@ struct SourceLine {
 
   std::strong_ordering operator<=>(const SourceLine&) const = default;
 };
+
+// Smaller amounts are too often equal by chance.
+inline constexpr std::uint64_t kLeastTellingBytes = 1024;
 
 inline constexpr std::uint32_t kNoLine = std::numeric_limits<std::uint32_t>::max();
 

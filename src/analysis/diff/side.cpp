@@ -34,11 +34,12 @@ Side::Side(const HeapView& view, Metric diff_metric, bool both_have_counts)
       metric(diff_metric),
       counted(both_have_counts),
       chains(view.profile, view.process),
+      parts(view.process.sites.size()),
       types_(view.profile.strings.size()) {
   for (const Site& site : heap.process.sites) {
     links.add(chains.blamed(site.stack));
     if (site.type == StringId::empty || types_[site.type] != 0) continue;
-    types_[site.type] = key_of_name(without_serial_numbers(heap.profile.strings[site.type]));
+    types_[site.type] = key_of_name(stable_type_name(heap.profile.strings[site.type]));
   }
 }
 
@@ -58,22 +59,27 @@ std::uint64_t Side::activity(SiteId site) const {
   return counted ? identifying_amount(site).blocks : identifying_amount(site).bytes;
 }
 
+NameKey Side::callee(SiteId site) const {
+  const StackId stack = heap.process.sites[site].stack;
+  return links[site] == chains.blamed(stack) ? chains.keys(chains.callee(stack)).unqualified : 0;
+}
+
 void Side::gather_lines(const CallChains& other) {
-  std::map<std::tuple<NameKey, std::uint64_t, NameKey>, LineInTheMaking> by_place;
+  std::map<std::tuple<NameKey, std::uint64_t, NameKey, NameKey>, LineInTheMaking> by_place;
   for (const SiteId site : links.ids()) {
     const Amount identifying = identifying_amount(site);
     if (identifying == Amount()) continue;
     const PlaceKeys& keys = chains.keys(links[site]);
-    LineInTheMaking& making = by_place[{keys.file, keys.line, keys.function}];
-    if (making.sites.empty()) making.line = {keys.file, keys.line, keys.function, keys.unqualified};
+    LineInTheMaking& making = by_place[{keys.file, keys.line, keys.function, parts[site]}];
+    if (making.sites.empty()) making.line = {keys.file, keys.line, keys.function, parts[site], keys.unqualified};
     making.sites.push_back(site);
     making.line.blocks += identifying.blocks;
     making.line.bytes += identifying.bytes;
+    making.line.largest_site_bytes = std::max(making.line.largest_site_bytes, identifying.bytes);
+    making.line.measure += measure(site);
 
-    const StackId stack = heap.process.sites[site].stack;
-    const PlaceId callee = links[site] == chains.blamed(stack) ? chains.callee(stack) : PlaceId();
     making.types.add(type(site), identifying.bytes);
-    making.callees.add(chains.keys(callee).unqualified, identifying.bytes);
+    making.callees.add(callee(site), identifying.bytes);
     making.callers.add(chains.keys(chains[links[site]].caller).function, identifying.bytes);
   }
 
@@ -85,6 +91,7 @@ void Side::gather_lines(const CallChains& other) {
     line.type = making.types.winner();
     line.callee = making.callees.winner();
     line.caller = making.callers.winner();
+    line.file_is_lost = line.file != 0 && !other.has_file(line.file);
     line.function_is_lost = line.function != 0 && !other.has_function(line.function);
     line.caller_is_lost = line.caller != 0 && !other.has_function(line.caller);
   }
@@ -95,7 +102,7 @@ void Side::measure_distances() {
   tsl::robin_map<NameKey, std::uint64_t> first_lines;
   SourceLine* previous = nullptr;
   for (SourceLine& line : lines) {
-    if (line.line == 0) continue;
+    if (line.line == 0 || line.part != 0) continue;
     const NameKey function = combine_keys(line.file, line.function);
     line.offset = line.line - first_lines.try_emplace(function, line.line).first->second;
     if (previous != nullptr && previous->file == line.file) {

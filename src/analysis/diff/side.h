@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -13,13 +14,15 @@ namespace cairn {
 struct Side {
   Side(const HeapView& view, Metric diff_metric, bool both_have_counts);
 
-  // Fills `lines` and `line_of` from `links`.
+  // Fills `lines` and `line_of` from `links` and `parts`.
   void gather_lines(const CallChains& other);
 
   Amount amount(SiteId site) const;  // In the metric.
   std::uint64_t measure(SiteId site) const { return measure_of(amount(site), metric); }
+  Amount identifying_amount(SiteId site) const;  // Its part of a SourceLine's blocks and bytes.
   std::uint64_t activity(SiteId site) const;  // Its part of SourceLine::activity.
   NameKey type(SiteId site) const { return types_[heap.process.sites[site].type]; }
+  NameKey callee(SiteId site) const;  // The function that its line calls, if that is known.
 
   HeapView heap;
   Metric metric;
@@ -27,14 +30,16 @@ struct Side {
   CallChains chains;
   // Where each site is paired: at its blamed place, or at a caller that the other build blames.
   Table<SiteId, LinkId> links;
+  Table<SiteId, NameKey> parts;  // See SourceLine::part.
   std::vector<SourceLine> lines;
   Table<SiteId, std::uint32_t> line_of;  // kNoLine for a site with nothing to compare.
 
  private:
-  Amount identifying_amount(SiteId site) const;
   void measure_distances();
 
   Table<StringId, NameKey> types_;
 };
+
+using Sides = std::array<Side, 2>;  // The old, then the new.
 
 }  // namespace cairn

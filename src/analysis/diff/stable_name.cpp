@@ -64,6 +64,18 @@ std::string stable_function_name(std::string_view function, Subject subject) {
   return stable;
 }
 
+std::string stable_type_name(std::string_view type) {
+  std::string stable;
+  for (const char character : without_serial_numbers(type)) {
+    if (character == ':' && stable.ends_with(':')) {
+      stable.erase(stable.find_last_of("<,(*& ") + 1);
+    } else {
+      stable += character;
+    }
+  }
+  return stable;
+}
+
 std::string_view unqualified(std::string_view function, Subject subject) {
   return function.substr(function.rfind(subject == Subject::java_objects ? '.' : ':') + 1);
 }

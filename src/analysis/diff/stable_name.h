@@ -12,6 +12,9 @@ namespace cairn {
 // template arguments, and the numbers of lambdas and of generated classes.
 std::string stable_function_name(std::string_view function, Subject subject);
 
+// A type's name without those numbers, and without the namespaces that it may move between.
+std::string stable_type_name(std::string_view type);
+
 // Any name without those numbers.
 std::string without_serial_numbers(std::string_view name);
 

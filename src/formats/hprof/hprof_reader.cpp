@@ -7,8 +7,10 @@
 #include "analysis/totals.h"
 #include "base/error.h"
 #include "formats/consistency.h"
+#include "formats/hprof/hprof_lines.h"
 #include "formats/hprof/hprof_text.h"
 #include "formats/massif/import.h"
+#include "formats/massif/line_reader.h"
 #include "formats/massif/scanning.h"
 #include "formats/massif/text_limits.h"
 #include "profile/stack_interner.h"
@@ -46,7 +48,7 @@ class HprofImporter {
     choose_blocks();
     profile_.time_units = {TimeUnit::milliseconds};
     for (const hprof::SitesBlock& block : text_.blocks) add_snapshot(block);
-    report_missing(profile_, lost_traces_, "trace", "not in the text, so its sites have no frames");
+    report_missing(profile_, lost_traces_, "trace", "not in the text, so its frames are unknown");
     process_.peak = largest_snapshot(process_);
     // So it is when a Massif file has been exported.
     profile_.has_counts =
@@ -62,6 +64,7 @@ class HprofImporter {
   // A table that was cut short would look like a heap that shrank.
   void choose_blocks() {
     std::vector<hprof::SitesBlock>& blocks = text_.blocks;
+    const bool ends_early = !blocks.empty() && !blocks.back().is_whole;
     std::erase_if(blocks, [](const auto& block) { return !block.is_whole && block.rows.empty(); });
     if (blocks.empty()) {
       throw Error(
@@ -70,7 +73,7 @@ class HprofImporter {
     }
     if (std::ranges::none_of(blocks, &hprof::SitesBlock::is_whole)) {
       report_missing(profile_, "this is only a part of HPROF's SITES table");
-    } else if (std::erase_if(blocks, [](const auto& block) { return !block.is_whole; }) > 0) {
+    } else if (std::erase_if(blocks, [](const auto& block) { return !block.is_whole; }) > 0 || ends_early) {
       report_missing(profile_, "a SITES table that was cut short is left out");
     }
   }
@@ -135,8 +138,11 @@ class HprofImporter {
     if (!is_new) return entry->second;
     const auto trace = text_.traces.find(number);
     if (trace == text_.traces.end()) {
+      // Its number stands in for it, so that the rows of one class stay apart.
       lost_traces_.add(number);
-      return entry->second;
+      const Location place{profile_.strings.intern(fmt::format("(trace {})", number))};
+      const FrameId frame = profile_.frames.add({.locations = {place}});
+      return entry->second = {interner_.intern(StackId::empty, frame), 1};
     }
     std::vector<FrameId>& frames = trace->second;
     StackId stack = interner_.intern(frames);
@@ -152,9 +158,13 @@ class HprofImporter {
 
   void warn_of_cutoff(const Snapshot& snapshot) {
     if (snapshot.written_tree.empty()) return;
+    const double listed = hprof::percent(snapshot.heap_bytes, snapshot.written_tree.front().bytes);
     profile_.warnings.push_back(fmt::format(
         "the sites that are listed hold {:.2f}% of the live bytes, and totals count only those",
-        hprof::percent(snapshot.heap_bytes, snapshot.written_tree.front().bytes)));
+        listed));
+    // HPROF's default cutoff leaves out a few percent. No budget can be judged without much more.
+    constexpr double kLeastPercent = 90;
+    if (listed < kLeastPercent) profile_.complete = false;
   }
 
   hprof::Text text_;
@@ -169,12 +179,22 @@ class HprofImporter {
   Tally lost_traces_;
 };
 
+bool starts_with_rows(std::string_view content) {
+  constexpr std::size_t kHeadBytes = 4096;
+  LineReader lines(content.substr(0, kHeadBytes));
+  while (const auto line = lines.next()) {
+    if (hprof::parse_row(trimmed(*line))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool looks_like_hprof(std::string_view content) {
   return contains_any(content, {"JAVA PROFILE 1.", "SITES BEGIN", "alloc'ed"}) ||
          (contains_any(content, {"TRACE"}) && contains_any(content, {".java:"})) ||
-         (contains_any(content, {"accum"}) && contains_any(content, {"objs"}));
+         (contains_any(content, {"accum"}) && contains_any(content, {"objs"})) ||
+         starts_with_rows(content);
 }
 
 Profile read_hprof(std::string_view content) {

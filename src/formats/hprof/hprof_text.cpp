@@ -50,12 +50,20 @@ class TextParser {
         read_line(line);
       }
     }
+    if (ends_before_a_table()) text_.blocks.emplace_back();
     report_missing(text_.profile, gaps_, "line", "rows of the SITES table are missing before it");
     report_missing(text_.profile, broken_frames_, "line", "not a frame, so its trace ends there");
     return std::move(text_);
   }
 
  private:
+  // HPROF writes the new traces and then their table. A paste may have them the other way round.
+  bool ends_before_a_table() const {
+    if (!has_title_ || !last_trace_ || text_.blocks.empty()) return false;
+    return std::ranges::all_of(text_.blocks.back().rows,
+                               [&](const Row& row) { return row.trace < *last_trace_; });
+  }
+
   bool read_title(std::string_view line) {
     if (!text_.blocks.empty()) {
       report_missing(
@@ -70,10 +78,12 @@ class TextParser {
 
   void read_line(std::string_view line) {
     if (trace_ != nullptr && read_frame(line)) return;
+    if (line.find(" BEGIN") != line.npos) last_trace_.reset();
     if (const auto row = parse_row(line)) {
       add_row(*row);
     } else if (const auto number = parse_trace_heading(line)) {
       trace_ = &(text_.traces[*number] = {});
+      last_trace_ = number;
       stray_line_ = 0;
       return;
     } else if (line.starts_with("SITES BEGIN")) {
@@ -150,6 +160,7 @@ class TextParser {
   Text text_;
   tsl::robin_map<std::string_view, FrameId> frames_;
   std::vector<FrameId>* trace_ = nullptr;  // The one that is being read.
+  std::optional<std::uint64_t> last_trace_;  // Since a table of any kind began.
   std::size_t line_number_ = 0;
   std::size_t stray_line_ = 0;  // The first in this trace that was no frame.
   bool has_title_ = false;

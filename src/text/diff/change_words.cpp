@@ -53,7 +53,7 @@ void add_notes(const Change& change, Subject subject, ChangeWords& words) {
       words.notes.emplace_back("was in", shown_function(before.function, subject));
     }
     if (!before.type.empty() && !after.type.empty() &&
-        without_serial_numbers(before.type) != without_serial_numbers(after.type)) {
+        stable_type_name(before.type) != stable_type_name(after.type)) {
       words.notes.emplace_back("was", printable(before.type));
     }
   }

@@ -1,0 +1,7 @@
+#include "formats/hprof/hprof_reader.h"
+#include "fuzz/exercise.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  cairn::test::exercise(cairn::read_hprof, cairn::test::as_text(data, size));
+  return 0;
+}
