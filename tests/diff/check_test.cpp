@@ -44,7 +44,8 @@ TEST_F(Check, TakesSizesAsPeopleTypeThem) {
   for (const std::string size : {"1M", "'1.5 GiB'", "978kb", "0.96MB", "1,000,750", "'2 mib'"}) {
     expect(0, "a.cairn --max-peak=" + size);
   }
-  for (const std::string size : {"977kb", "'0.9 MiB'", "0"}) expect(1, "a.cairn --max-peak=" + size);
+  for (const std::string size : {"977kb", "'0.9 MiB'", "0"})
+    expect(1, "a.cairn --max-peak=" + size);
   for (const std::string size : {"''", "-5M", "1,5G", "lots", "5%", "nan", "99999999999T"}) {
     EXPECT_THAT(expect(2, "a.cairn --max-leaked=1M --max-peak " + size), HasSubstr("--max-peak"));
   }

@@ -38,7 +38,8 @@ inline void compare_and_tabulate(const Profile& profile, const Process& process)
   if (!peak_with_breakdown(process)) return;
   const SnapshotChoice peak = choose_snapshot(profile, process, "peak");
   const SnapshotChoice end = choose_snapshot(profile, process, "exit");
-  render_diff_markdown({diff_heaps({profile, process, peak.live}, {profile, process, end.live})}, 5);
+  render_diff_markdown({diff_heaps({profile, process, peak.live}, {profile, process, end.live})},
+                       5);
   write_hprof(profile, tabulate_sites(profile, process, end, {}), 0);
 }
 

@@ -43,9 +43,12 @@ TEST(HprofReader, TakesEachTableAsASnapshot) {
 
 TEST(HprofReader, WritesBackTheRowsThatHprofWrote) {
   const std::string text = exported(parse_profile(jdk8_file()));
-  EXPECT_THAT(text, HasSubstr("    1 48.95% 48.95%  32640000 40000  32640000 40000 300001 long[]\n"));
-  EXPECT_THAT(text, HasSubstr("    4  7.16% 94.98%   4776000 199000   4800000 200000 300004 Shop$"));
-  EXPECT_THAT(text, HasSubstr("TRACE 300001:\n\tShop.stock(Shop.java:9)\n\tShop.main(Shop.java:16)"));
+  EXPECT_THAT(text,
+              HasSubstr("    1 48.95% 48.95%  32640000 40000  32640000 40000 300001 long[]\n"));
+  EXPECT_THAT(text,
+              HasSubstr("    4  7.16% 94.98%   4776000 199000   4800000 200000 300004 Shop$"));
+  EXPECT_THAT(text,
+              HasSubstr("TRACE 300001:\n\tShop.stock(Shop.java:9)\n\tShop.main(Shop.java:16)"));
 }
 
 TEST(HprofReader, APastedFileReadsAsTheCleanOne) {

@@ -10,12 +10,12 @@
 namespace cairn {
 namespace {
 
-// A row that pools several types has a type only if one of them is nearly all of it.
+// A row that pools several types has a type only if one of them is most of it.
 std::string_view main_type_of(const Side& side, const std::vector<SiteId>& sites,
                               std::uint64_t total) {
   std::map<NameKey, std::uint64_t> by_type;
   for (const SiteId site : sites) {
-    if ((by_type[side.type(site)] += side.measure(site)) >= total - total / 4) {
+    if ((by_type[side.type(site)] += side.measure(site)) >= total - total / 2) {
       return side.heap.profile.strings[side.heap.process.sites[site].type];
     }
   }
@@ -92,7 +92,7 @@ void sort_rows(const Sides& sides, std::vector<DiffRow>& rows) {
 
 Culprit Change::culprit() const {
   Culprit shown = new_culprit ? *new_culprit : old_culprit.value_or(Culprit());
-  if (shown.type.empty() && old_culprit) shown.type = old_culprit->type;
+  if (!new_has_types && old_culprit) shown.type = old_culprit->type;
   return shown;
 }
 
@@ -116,7 +116,8 @@ Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions
   sort_rows(sides, rows);
   for (const DiffRow& row : rows) {
     diff.changes.push_back({culprit_in(sides[0], row, 0), culprit_in(sides[1], row, 1),
-                            row.amounts[0], row.amounts[1], main_caller_of(sides, row, new_names)});
+                            row.amounts[0], row.amounts[1], main_caller_of(sides, row, new_names),
+                            sides[1].has_types()});
   }
   return diff;
 }

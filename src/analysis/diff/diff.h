@@ -38,9 +38,10 @@ struct Change {
   std::optional<Culprit> new_culprit;  // None if it is gone.
   Amount before;
   Amount after;
-  std::string caller;  // If it has several callers, the one that accounts for the change.
+  std::string caller;         // If it has several callers, the one that accounts for the change.
+  bool new_has_types = true;  // A Massif file has none.
 
-  // The new one if there is one, with the type from either.
+  // The new one if there is one. It has the old type if the new profile could not tell any.
   Culprit culprit() const;
 };
 

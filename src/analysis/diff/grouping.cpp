@@ -34,7 +34,7 @@ class Grouper {
   };
 
   void pair() {
-    for (const std::size_t side : kBothSides) sides_[side].gather_lines(sides_[1 - side].chains);
+    for (const std::size_t side : kBothSides) sides_[side].gather_lines(sides_[1 - side]);
     LinePairs pairs = pair_lines(sides_[0].lines, sides_[1].lines);
     partners_ = {std::move(pairs.of_first), std::move(pairs.of_second)};
   }

@@ -47,9 +47,11 @@ int gain_of(const SourceLine& a, const SourceLine& b) {
   if (a.part != 0 || b.part != 0) return 0;
   if (a.function == 0 || b.function == 0) return a.function == b.function ? 1 : 0;
   const bool same_caller = a.caller == b.caller || (a.caller_is_lost && b.caller_is_lost);
+  const bool type_may_be_renamed =
+      a.type_is_lost && b.type_is_lost && a.blocks == b.blocks && a.blocks > 1;
   const int points = points_for_name(a, b) + points_for_amounts(a, b) + points_for_position(a, b) +
                      points_if_known(a.file, b.file, 1, a.file_is_lost || b.file_is_lost ? 0 : -1) +
-                     points_if_known(a.type, b.type, 2, -3) +
+                     points_if_known(a.type, b.type, 2, type_may_be_renamed ? -1 : -3) +
                      (a.callee == b.callee ? 1 : points_if_known(a.callee, b.callee, 0, -2)) +
                      (same_caller ? 1 : 0);
   if (points < kPointsToPair) return 0;
@@ -116,8 +118,12 @@ class LinePairer {
   using Candidate = std::tuple<int, std::uint64_t, std::uint32_t, std::uint32_t>;
 
   void pair_untouched() {
-    const auto place = [](const SourceLine& l) { return std::tie(l.file, l.line, l.function, l.part); };
-    const auto use = [](const SourceLine& l) { return std::tie(l.type, l.blocks, l.bytes, l.measure); };
+    const auto place = [](const SourceLine& l) {
+      return std::tie(l.file, l.line, l.function, l.part);
+    };
+    const auto use = [](const SourceLine& l) {
+      return std::tie(l.type, l.blocks, l.bytes, l.measure);
+    };
     std::uint32_t b = 0;
     for (std::uint32_t a = 0; a < first_.size(); ++a) {
       while (b < second_.size() && place(second_[b]) < place(first_[a])) ++b;

@@ -35,6 +35,7 @@ struct SourceLine {
   std::uint64_t gap_after = 0;
 
   // The other build has none of this name.
+  bool type_is_lost = false;
   bool file_is_lost = false;
   bool function_is_lost = false;
   bool caller_is_lost = false;

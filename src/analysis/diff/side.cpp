@@ -40,6 +40,7 @@ Side::Side(const HeapView& view, Metric diff_metric, bool both_have_counts)
     links.add(chains.blamed(site.stack));
     if (site.type == StringId::empty || types_[site.type] != 0) continue;
     types_[site.type] = key_of_name(stable_type_name(heap.profile.strings[site.type]));
+    all_types_.insert(types_[site.type]);
   }
 }
 
@@ -64,14 +65,15 @@ NameKey Side::callee(SiteId site) const {
   return links[site] == chains.blamed(stack) ? chains.keys(chains.callee(stack)).unqualified : 0;
 }
 
-void Side::gather_lines(const CallChains& other) {
+void Side::gather_lines(const Side& other) {
   std::map<std::tuple<NameKey, std::uint64_t, NameKey, NameKey>, LineInTheMaking> by_place;
   for (const SiteId site : links.ids()) {
     const Amount identifying = identifying_amount(site);
     if (identifying == Amount()) continue;
     const PlaceKeys& keys = chains.keys(links[site]);
     LineInTheMaking& making = by_place[{keys.file, keys.line, keys.function, parts[site]}];
-    if (making.sites.empty()) making.line = {keys.file, keys.line, keys.function, parts[site], keys.unqualified};
+    if (making.sites.empty())
+      making.line = {keys.file, keys.line, keys.function, parts[site], keys.unqualified};
     making.sites.push_back(site);
     making.line.blocks += identifying.blocks;
     making.line.bytes += identifying.bytes;
@@ -91,9 +93,10 @@ void Side::gather_lines(const CallChains& other) {
     line.type = making.types.winner();
     line.callee = making.callees.winner();
     line.caller = making.callers.winner();
-    line.file_is_lost = line.file != 0 && !other.has_file(line.file);
-    line.function_is_lost = line.function != 0 && !other.has_function(line.function);
-    line.caller_is_lost = line.caller != 0 && !other.has_function(line.caller);
+    line.type_is_lost = line.type != 0 && !other.all_types_.contains(line.type);
+    line.file_is_lost = line.file != 0 && !other.chains.has_file(line.file);
+    line.function_is_lost = line.function != 0 && !other.chains.has_function(line.function);
+    line.caller_is_lost = line.caller != 0 && !other.chains.has_function(line.caller);
   }
   measure_distances();
 }

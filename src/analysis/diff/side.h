@@ -15,13 +15,14 @@ struct Side {
   Side(const HeapView& view, Metric diff_metric, bool both_have_counts);
 
   // Fills `lines` and `line_of` from `links` and `parts`.
-  void gather_lines(const CallChains& other);
+  void gather_lines(const Side& other);
 
   Amount amount(SiteId site) const;  // In the metric.
   std::uint64_t measure(SiteId site) const { return measure_of(amount(site), metric); }
   Amount identifying_amount(SiteId site) const;  // Its part of a SourceLine's blocks and bytes.
-  std::uint64_t activity(SiteId site) const;  // Its part of SourceLine::activity.
+  std::uint64_t activity(SiteId site) const;     // Its part of SourceLine::activity.
   NameKey type(SiteId site) const { return types_[heap.process.sites[site].type]; }
+  bool has_types() const { return !all_types_.empty(); }
   NameKey callee(SiteId site) const;  // The function that its line calls, if that is known.
 
   HeapView heap;
@@ -38,6 +39,7 @@ struct Side {
   void measure_distances();
 
   Table<StringId, NameKey> types_;
+  tsl::robin_set<NameKey> all_types_;
 };
 
 using Sides = std::array<Side, 2>;  // The old, then the new.

@@ -55,7 +55,8 @@ std::vector<Split> find_splits(const Sides& sides, const Partners& partners, std
     if (wholes.empty()) break;
     std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<SiteId>> parts;
     for (const SiteId site : sites) {
-      if (!is_taken[index_of(site)]) parts[{there.line_of[site], divide(there, site)}].push_back(site);
+      if (!is_taken[index_of(site)])
+        parts[{there.line_of[site], divide(there, site)}].push_back(site);
     }
     for (auto& [key, part] : parts) {
       Amount amount;

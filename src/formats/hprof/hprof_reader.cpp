@@ -73,7 +73,8 @@ class HprofImporter {
     }
     if (std::ranges::none_of(blocks, &hprof::SitesBlock::is_whole)) {
       report_missing(profile_, "this is only a part of HPROF's SITES table");
-    } else if (std::erase_if(blocks, [](const auto& block) { return !block.is_whole; }) > 0 || ends_early) {
+    } else if (std::erase_if(blocks, [](const auto& block) { return !block.is_whole; }) > 0 ||
+               ends_early) {
       report_missing(profile_, "a SITES table that was cut short is left out");
     }
   }

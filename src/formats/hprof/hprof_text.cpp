@@ -159,7 +159,7 @@ class TextParser {
 
   Text text_;
   tsl::robin_map<std::string_view, FrameId> frames_;
-  std::vector<FrameId>* trace_ = nullptr;  // The one that is being read.
+  std::vector<FrameId>* trace_ = nullptr;    // The one that is being read.
   std::optional<std::uint64_t> last_trace_;  // Since a table of any kind began.
   std::size_t line_number_ = 0;
   std::size_t stray_line_ = 0;  // The first in this trace that was no frame.
