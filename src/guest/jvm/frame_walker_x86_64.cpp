@@ -15,14 +15,15 @@ constexpr int kCallWrapperSlot = -6;  // Of the frame through which the JVM call
 
 enum class BlobKind : std::uint8_t { other, method, allocation_stub };
 
-BlobKind kind_by_name(std::string_view name) {
+[[gnu::noinline]] BlobKind kind_by_name(Address text) {
+  const std::string_view name = text;
   if (name == "nmethod" || name == "native nmethod") return BlobKind::method;
   const bool allocates = name.find("new_") != name.npos || name.find("newarray") != name.npos;
   return allocates ? BlobKind::allocation_stub : BlobKind::other;
 }
 
 // The names that matter are never freed, so their addresses can stand for them.
-BlobKind kind_of(Address name) {
+inline BlobKind kind_of(Address name) {
   static std::array<std::atomic<std::uint64_t>, 256> known;
   const auto address = reinterpret_cast<std::uint64_t>(name);
   std::atomic<std::uint64_t>& slot = known[address * 0x9e3779b97f4a7c15 >> 56];

@@ -38,8 +38,7 @@ std::span<const jvmtiFrameInfo> SiteFinder::ask_for_stack() {
 }
 
 std::uint32_t SiteFinder::root_for(std::uint32_t thread) {
-  if (thread == 0) return 0;
-  return edges_.try_emplace({0, thread, 0}, edges_.size() + 1).first->second;
+  return thread == 0 ? FrameTrie::kRoot : trie_.extend(FrameTrie::kRoot, {0, thread});
 }
 
 std::uint32_t SiteFinder::recall(const JNIEnv& jni, std::uint32_t root) const {
@@ -47,10 +46,9 @@ std::uint32_t SiteFinder::recall(const JNIEnv& jni, std::uint32_t root) const {
   for (std::uint32_t node = root;;) {
     const std::optional<PhysicalFrame> frame = walker.next();
     if (!frame) return kNoLeaf;
-    const auto edge = edges_.find({frame->place, frame->identity, node});
-    if (edge == edges_.end()) return kNoLeaf;
-    node = edge->second;
-    if ((node & kLeafBit) != 0) return node & ~kLeafBit;
+    node = trie_.follow(node, {frame->place, frame->identity});
+    if (node == FrameTrie::kNowhere) return kNoLeaf;
+    if ((node & FrameTrie::kLeafBit) != 0) return node & ~FrameTrie::kLeafBit;
   }
 }
 
@@ -94,12 +92,12 @@ void SiteFinder::remember(JNIEnv& jni, std::uint32_t root, std::span<const jvmti
 
   std::uint32_t node = root;
   for (const PhysicalFrame& frame : std::span(path_).first(path_.size() - 1)) {
-    node = edges_.try_emplace({frame.place, frame.identity, node}, edges_.size() + 1).first->second;
-    if ((node & kLeafBit) != 0) return;
+    node = trie_.extend(node, {frame.place, frame.identity});
+    if ((node & FrameTrie::kLeafBit) != 0) return;
   }
   leaves_.push_back({jni.NewWeakGlobalRef(type), site, trace, kNoLeaf});
-  edges_[{path_.back().place, path_.back().identity, node}] =
-      kLeafBit | static_cast<std::uint32_t>(leaves_.size() - 1);
+  trie_.link(node, {path_.back().place, path_.back().identity},
+             FrameTrie::kLeafBit | static_cast<std::uint32_t>(leaves_.size() - 1));
 }
 
 bool SiteFinder::is_confirmed(JNIEnv& jni, TraceId trace, std::uint32_t thread) {
@@ -115,16 +113,15 @@ bool SiteFinder::is_confirmed(JNIEnv& jni, TraceId trace, std::uint32_t thread) 
 }
 
 void SiteFinder::forget_if_full(JNIEnv& jni) {
-  constexpr std::size_t kEdgesInAll = 1 << 22;
+  constexpr std::size_t kEdgesInAll = 1 << 24;
   constexpr std::size_t kLeastEdges = 1 << 12;
-  constexpr std::size_t kMostEdges = 1 << 20;
-  if (edges_.size() + stack_.size() + 2 <
-      std::clamp(kEdgesInAll / context_.finders, kLeastEdges, kMostEdges)) {
+  constexpr std::size_t kMostEdges = 1 << 21;
+  if (trie_.size() < std::clamp(kEdgesInAll / context_.finders, kLeastEdges, kMostEdges)) {
     return;
   }
   for (const Leaf& leaf : leaves_) jni.DeleteWeakGlobalRef(leaf.type);
   leaves_.clear();
-  edges_ = {};
+  trie_ = {};
 }
 
 }  // namespace cairn::jvm

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <jvmti.h>
-#include <tsl/robin_map.h>
 
 #include <atomic>
 #include <span>
 #include <vector>
 
 #include "guest/jvm/catalog.h"
+#include "guest/jvm/frame_trie.h"
 #include "guest/jvm/frame_walker.h"
 
 namespace cairn::jvm {
@@ -35,18 +35,6 @@ class SiteFinder {
   std::uint32_t find(JNIEnv& jni, jclass type, std::uint32_t thread);
 
  private:
-  struct Edge {
-    std::uint64_t place;
-    std::uint64_t identity;
-    std::uint32_t from;
-
-    bool operator==(const Edge&) const = default;
-  };
-  struct EdgeHash {
-    std::size_t operator()(const Edge& edge) const {
-      return mix(edge.place, edge.identity ^ std::uint64_t{edge.from} << 32);
-    }
-  };
   // One trace can allocate several classes, whose leaves form a list.
   struct Leaf {
     jweak type;
@@ -54,8 +42,6 @@ class SiteFinder {
     TraceId trace;
     std::uint32_t next;
   };
-  // An edge leads to a node, or to a leaf with this bit set.
-  static constexpr std::uint32_t kLeafBit = 1U << 31;
   static constexpr std::uint32_t kNoLeaf = UINT32_MAX;
 
   std::span<const jvmtiFrameInfo> ask_for_stack();
@@ -70,7 +56,7 @@ class SiteFinder {
   SiteContext& context_;
   std::vector<jvmtiFrameInfo> stack_;
   std::vector<PhysicalFrame> path_;
-  tsl::robin_map<Edge, std::uint32_t, EdgeHash> edges_;
+  FrameTrie trie_;
   std::vector<Leaf> leaves_;
   std::uint32_t hits_ = 0;
 };
