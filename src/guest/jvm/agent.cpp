@@ -46,6 +46,12 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
   for (const Doubt& doubt : doubts_about(hotspot, sample_bytes != 0)) {
     warn(doubt.clause, doubt.is_loss);
   }
+  if (report_ && vanishes_when_out_of_memory(hotspot)) {
+    warn(
+        "with these flags an OutOfMemoryError ends the JVM before it can report; cairn run --jvm "
+        "still gives a profile",
+        false);
+  }
   if (options_.uses_internals) sites_.layout = FrameLayout::of(hotspot, jni, thread);
   liveness_.emplace(*books_, sample_bytes,
                     options_.uses_internals ? hotspot.plain_collections() : nullptr);
@@ -86,6 +92,7 @@ Agent::Recorder& Agent::recorder_for_this_thread() {
 }
 
 void Agent::on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes) {
+  if (liveness_->is_sweeper(jni)) return;
   Recorder& recorder = recorder_for_this_thread();
   const std::uint32_t thread = options_.is_by_thread ? report_->thread_number(jvmti_, jni) : 0;
   liveness_->track(jni, recorder.nursery, object, recorder.finder.find(jni, type, thread), bytes);
@@ -96,7 +103,7 @@ void Agent::on_sweeper_start(JNIEnv& jni) {
 }
 
 void Agent::on_out_of_memory(JNIEnv& jni, jint flags, std::string_view description) {
-  if ((flags & JVMTI_RESOURCE_EXHAUSTED_OOM_ERROR) == 0) return;
+  if ((flags & JVMTI_RESOURCE_EXHAUSTED_OOM_ERROR) == 0 || liveness_->is_sweeper(jni)) return;
   if ((flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) != 0) liveness_->on_heap_full(jni);
   if (has_run_out_.exchange(true)) return;
   const std::string error = fmt::format("OutOfMemoryError: {}", description);
@@ -104,10 +111,15 @@ void Agent::on_out_of_memory(JNIEnv& jni, jint flags, std::string_view descripti
   books_->add_warning("it met an " + error, false);
 }
 
+void Agent::on_dump_request(JNIEnv& jni) {
+  const auto live = liveness_->collect(jvmti_, jni, false);
+  report_->write_sites(live ? *live : settle_for_uncollected());
+}
+
 void Agent::on_death(JNIEnv& jni) {
   const bool can_tell = liveness_->is_plain() || books_->state().has_last_collection != 0;
   if (!can_tell || (report_ && !options_.dumps_on_exit)) return;
-  write_last_report(liveness_->collect(jvmti_, jni, true));
+  if (const auto live = liveness_->collect(jvmti_, jni, true)) write_last_report(*live);
 }
 
 void Agent::on_exit(int status) {
@@ -116,15 +128,19 @@ void Agent::on_exit(int status) {
   ledger::publish(header.has_exited, 1);
   if (!report_ || !liveness_ || !options_.dumps_on_exit || has_last_report_) return;
   try {
-    print_warning("the JVM ended without a last collection, so some garbage may count as live");
-    std::vector<ledger::Count> live;
-    for (const auto& site : books_->rows<ledger::JavaSite>(ledger::kJavaSites)) {
-      live.push_back(site.uncollected());
-    }
-    write_last_report(live);
+    write_last_report(settle_for_uncollected());
   } catch (const std::exception&) {
     std::fputs("HPROF ERROR: there is no memory left for the report\n", stderr);
   }
+}
+
+std::vector<ledger::Count> Agent::settle_for_uncollected() const {
+  print_warning("there was no collection before this report, so some garbage may count as live");
+  std::vector<ledger::Count> live;
+  for (const auto& site : books_->rows<ledger::JavaSite>(ledger::kJavaSites)) {
+    live.push_back(site.uncollected());
+  }
+  return live;
 }
 
 void Agent::write_last_report(std::span<const ledger::Count> live) {

@@ -45,9 +45,7 @@ class Agent {
   void on_out_of_memory(JNIEnv& jni, jint flags, std::string_view description);
   void on_thread_start(JNIEnv& jni) { report_->thread_number(jvmti_, jni); }
   void on_thread_end(JNIEnv& jni) { report_->end_thread(jvmti_, jni); }
-  void on_dump_request(JNIEnv& jni) {
-    report_->write_sites(liveness_->collect(jvmti_, jni, false));
-  }
+  void on_dump_request(JNIEnv& jni);
   void on_last_hook(JNIEnv& jni) { liveness_->collect(jvmti_, jni, true); }
   void on_death(JNIEnv& jni);
   // Even after recording has stopped. The JVM may be gone, or may never have had its death.
@@ -63,6 +61,7 @@ class Agent {
 
   Recorder& recorder_for_this_thread();
   void enable(jvmtiEvent event);
+  std::vector<ledger::Count> settle_for_uncollected() const;
   void write_last_report(std::span<const ledger::Count> live);
   void stop(ledger::Trouble trouble);
 

@@ -35,4 +35,9 @@ std::vector<Doubt> doubts_about(const HotSpot& hotspot, bool is_sampled) {
   return doubts;
 }
 
+bool vanishes_when_out_of_memory(const HotSpot& hotspot) {
+  return hotspot.has_flag("CrashOnOutOfMemoryError") ||
+         (hotspot.version() > 17 && hotspot.has_flag("ExitOnOutOfMemoryError"));
+}
+
 }  // namespace cairn::jvm

@@ -99,13 +99,13 @@ std::optional<std::size_t> HotSpot::find(std::initializer_list<std::string_view>
   return std::nullopt;
 }
 
-const volatile unsigned* HotSpot::plain_collections() const {
+const volatile CollectionCounts* HotSpot::plain_collections() const {
   const auto heap = find({"Universe::_collectedHeap"});
   const auto count = find({"CollectedHeap::_total_collections"});
   const bool is_plain = has_flag("UseG1GC") || has_flag("UseParallelGC") || has_flag("UseSerialGC");
   if (!is_known() || !is_plain || !heap || !count) return nullptr;
-  return reinterpret_cast<const unsigned*>(read<Address>(reinterpret_cast<Address>(*heap)) +
-                                           *count);
+  return reinterpret_cast<const CollectionCounts*>(read<Address>(reinterpret_cast<Address>(*heap)) +
+                                                   *count);
 }
 
 }  // namespace cairn::jvm

@@ -23,6 +23,12 @@ Value read(Address address) {
   return value;
 }
 
+// HotSpot exports where the first is. The second follows it in every known version.
+struct CollectionCounts {
+  unsigned all;
+  unsigned full;
+};
+
 // What HotSpot tells debuggers about its own structures, in gHotSpotVMStructs and gHotSpotVMTypes.
 // Another JVM tells nothing.
 class HotSpot {
@@ -39,9 +45,9 @@ class HotSpot {
   // address; "Type" gives a size.
   std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const;
 
-  // The count of collections, if they happen within a pause and a weak reference is then a plain
+  // The counts of collections, if they happen within a pause and a weak reference is then a plain
   // pointer that is null if its object is dead. Otherwise null.
-  const volatile unsigned* plain_collections() const;
+  const volatile CollectionCounts* plain_collections() const;
 
  private:
   void read_flags();

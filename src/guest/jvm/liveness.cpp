@@ -1,6 +1,7 @@
 #include "guest/jvm/liveness.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace cairn::jvm {
 namespace {
@@ -17,24 +18,19 @@ bool is_cleared(jweak reference) {
          nullptr;
 }
 
-template <class Objects>
-bool probe_finds_dead(JNIEnv& jni, const Objects& objects, std::size_t probes) {
-  // An odd step, as programs allocate in cycles.
-  for (std::size_t index = 0; index < objects.size(); index += objects.size() / probes | 1) {
-    if (jni.IsSameObject(objects[index].object, nullptr) == JNI_TRUE) return true;
-  }
-  return false;
+bool is_collected(JNIEnv& jni, jweak reference) {
+  return jni.IsSameObject(reference, nullptr) == JNI_TRUE;
 }
 
 }  // namespace
 
 Liveness::Liveness(JavaLedger& books, std::uint32_t sample_bytes,
-                   const volatile unsigned* plain_collections)
+                   const volatile CollectionCounts* plain_collections)
     : books_(books),
       sites_(books.start_of<ledger::JavaSite>(ledger::kJavaSites)),
       sample_bytes_(sample_bytes),
       collections_(plain_collections),
-      collections_seen_(is_plain() ? *collections_ : 0),
+      collections_seen_(is_plain() ? collections_->all : 0),
       timeline_(books) {}
 
 Nursery& Liveness::add_nursery() {
@@ -63,25 +59,24 @@ void Liveness::on_pause_end() {
   if (!is_plain()) return epoch_.notify_one();
   const std::lock_guard lock(census_mutex_);
   // Some of G1's pauses collect nothing, and new garbage would pass for survivors.
-  if (std::exchange(collections_seen_, +*collections_) == *collections_) return;
+  if (std::exchange(collections_seen_, +collections_->all) == collections_->all) return;
   gather_batches();
   take_census(kAllEpochs, is_cleared);
 }
 
 void Liveness::sweep(JNIEnv& jni) {
-  constexpr std::size_t kSurvivorProbes = 256;
-  epoch_.wait(epoch_swept_);
-  epoch_swept_ = epoch_;
-  {
+  sweeper_.store(&jni, std::memory_order_relaxed);
+  std::uint32_t swept = epoch_;
+  // If the heap is full, the pauses that trying caused are no reason to try again.
+  if (!drop_canary(jni)) swept = epoch_;
+  if (const std::uint64_t epochs = epochs_collected(jni)) {
     const std::lock_guard lock(census_mutex_);
     gather_batches();
-    const std::uint64_t epochs = epochs_collected(jni);
-    if (epochs != 0 || probe_finds_dead(jni, survivors_, kSurvivorProbes)) {
-      take_census_by_jni(jni, epochs);
-    }
+    take_census_by_jni(jni, epochs);
   }
   while (release_some(jni)) {
   }
+  epoch_.wait(swept);
 }
 
 void Liveness::on_heap_full(JNIEnv& jni) {
@@ -91,10 +86,22 @@ void Liveness::on_heap_full(JNIEnv& jni) {
   take_census_by_jni(jni, kAllEpochs);
 }
 
-std::vector<ledger::Count> Liveness::collect(jvmtiEnv& jvmti, JNIEnv& jni, bool is_last) {
+// Before JDK 21, the request is dropped if any thread is in a critical section of JNI.
+bool Liveness::force_collection(jvmtiEnv& jvmti) const {
+  if (!is_plain()) return jvmti.ForceGarbageCollection() == JVMTI_ERROR_NONE;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  for (const unsigned before = collections_->full; collections_->full == before;) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    jvmti.ForceGarbageCollection();
+  }
+  return true;
+}
+
+std::optional<std::vector<ledger::Count>> Liveness::collect(jvmtiEnv& jvmti, JNIEnv& jni,
+                                                            bool is_last) {
   const std::uint32_t epochs = ++epoch_;
   const bool is_over = ledger::load(books_.state().has_last_collection) != 0;
-  if (!is_over) jvmti.ForceGarbageCollection();
+  if (!is_over && !force_collection(jvmti)) return std::nullopt;
   const std::lock_guard lock(census_mutex_);
   if (!is_plain()) {
     gather_batches();
@@ -111,15 +118,32 @@ void Liveness::gather_batches() {
   }
 }
 
+bool Liveness::drop_canary(JNIEnv& jni) {
+  const std::uint32_t epoch = epoch_;
+  jobject object = jni.NewByteArray(0);
+  jweak reference = object == nullptr ? nullptr : jni.NewWeakGlobalRef(object);
+  jni.ExceptionClear();
+  jni.DeleteLocalRef(object);
+  if (reference != nullptr) canaries_.push_back({epoch, reference});
+  return reference != nullptr;
+}
+
 // A concurrent collector has several pauses in a cycle, and spares whatever is allocated meanwhile.
-// But if it has collected one object of an epoch, it has been over that epoch and all before it.
-std::uint64_t Liveness::epochs_collected(JNIEnv& jni) const {
-  constexpr std::size_t kBatchProbes = 16;
+// But if it has collected the canary of an epoch, it has been over that epoch and all before it.
+std::uint64_t Liveness::epochs_collected(JNIEnv& jni) {
+  // A collector of generations may leave them all until it next turns to the old one.
+  constexpr std::size_t kMostCanaries = 256;
   std::uint64_t epochs = 0;
-  for (const Batch& batch : batches_) {
-    if (batch.epoch >= epochs && probe_finds_dead(jni, batch.objects, kBatchProbes)) {
-      epochs = batch.epoch + 1;
-    }
+  std::erase_if(canaries_, [&](const Canary& canary) {
+    if (!is_collected(jni, canary.object)) return false;
+    epochs = canary.epoch + 1;
+    jni.DeleteWeakGlobalRef(canary.object);
+    return true;
+  });
+  if (canaries_.size() > kMostCanaries) {
+    const auto middle = canaries_.begin() + kMostCanaries / 2;
+    jni.DeleteWeakGlobalRef(middle->object);
+    canaries_.erase(middle);
   }
   return epochs;
 }
@@ -158,7 +182,7 @@ void Liveness::take_census(std::uint64_t epochs, const IsDead& is_dead) {
 }
 
 void Liveness::take_census_by_jni(JNIEnv& jni, std::uint64_t epochs) {
-  take_census(epochs, [&](jweak object) { return jni.IsSameObject(object, nullptr) == JNI_TRUE; });
+  take_census(epochs, [&](jweak object) { return is_collected(jni, object); });
 }
 
 void Liveness::bury(jweak object) {

@@ -5,8 +5,10 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <vector>
 
+#include "guest/jvm/hotspot.h"
 #include "guest/jvm/timeline.h"
 #include "guest/jvm/tracked.h"
 
@@ -20,25 +22,36 @@ namespace cairn::jvm {
 class Liveness {
  public:
   Liveness(JavaLedger& books, std::uint32_t sample_bytes,
-           const volatile unsigned* plain_collections);
+           const volatile CollectionCounts* plain_collections);
 
   bool is_plain() const { return collections_ != nullptr; }
   Nursery& add_nursery();
   void track(JNIEnv& jni, Nursery& nursery, jobject object, std::uint32_t site, jlong bytes);
 
   void on_pause_end();
-  // Waits for the end of a pause, and takes a census if that is worth it.
+  // Takes a census if there has been a collection, and waits for the end of another pause.
   void sweep(JNIEnv& jni);
+  bool is_sweeper(const JNIEnv& jni) const {
+    return &jni == sweeper_.load(std::memory_order_relaxed);
+  }
   // For when the JVM has just collected all that it can.
   void on_heap_full(JNIEnv& jni);
 
-  // Has the JVM collect everything, and returns what each site then holds. After the last such
-  // collection there is no other census.
-  std::vector<ledger::Count> collect(jvmtiEnv& jvmti, JNIEnv& jni, bool is_last);
+  // Has the JVM collect everything, and returns what each site then holds, or nothing if it will
+  // not. After the last such collection there is no other census.
+  std::optional<std::vector<ledger::Count>> collect(jvmtiEnv& jvmti, JNIEnv& jni, bool is_last);
 
  private:
+  // Garbage of the sweeper's own making.
+  struct Canary {
+    std::uint32_t epoch;
+    jweak object;
+  };
+
+  bool force_collection(jvmtiEnv& jvmti) const;
   void gather_batches();
-  std::uint64_t epochs_collected(JNIEnv& jni) const;
+  bool drop_canary(JNIEnv& jni);
+  std::uint64_t epochs_collected(JNIEnv& jni);
   template <class IsDead>
   void take_census(std::uint64_t epochs, const IsDead& is_dead);
   void take_census_by_jni(JNIEnv& jni, std::uint64_t epochs);
@@ -48,8 +61,10 @@ class Liveness {
   JavaLedger& books_;
   ledger::JavaSite* const sites_;
   const std::uint32_t sample_bytes_;
-  const volatile unsigned* const collections_;
+  const volatile CollectionCounts* const collections_;
   std::atomic<std::uint32_t> epoch_ = 0;
+  std::atomic<const JNIEnv*> sweeper_ = nullptr;
+  std::vector<Canary> canaries_;  // The sweeper's alone.
 
   // Never held over a call into the JVM.
   alignas(64) std::mutex lists_mutex_;
@@ -59,7 +74,6 @@ class Liveness {
   // Likewise, with a plain collector.
   std::mutex census_mutex_;
   unsigned collections_seen_ = 0;
-  std::uint32_t epoch_swept_ = 0;
   std::vector<Batch> batches_;
   std::deque<Tracked> survivors_;
   std::vector<jweak> burying_;
