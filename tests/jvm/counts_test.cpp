@@ -153,11 +153,15 @@ TEST(Jvm, AThinnedTimelineKeepsItsPeak) {
 
 TEST(Jvm, SamplesAreUnbiasedForSmallAndLargeObjects) {
   on_each_jdk([](const Jdk& jdk) {
-    jdk.must("cairn run --jvm --sample=4K -o out.cairn java Scenarios garbage");
+    ASSERT_EQ(jdk.record("-Xmx32m Scenarios garbage", "--sample=256K").status, 0);
     const Profile profile = jdk.profile();
-    // Of 25,000 and 4,000 samples: six standard deviations.
-    EXPECT_NEAR(tally(profile, "long[]", "Scenarios.garbage").allocated.blocks, 100'000, 4000);
-    EXPECT_NEAR(tally(profile, "Scenarios$Small").allocated.blocks, 1'000'000, 100'000);
+    // Five standard deviations of each.
+    const auto objects = [&](const char* type) {
+      return tally(profile, type, "Scenarios.garbage").allocated.blocks;
+    };
+    EXPECT_NEAR(objects("long[]"), 2'000'000, 115'000);
+    EXPECT_NEAR(objects("int[]"), 2000, 115);
+    EXPECT_NEAR(objects("Scenarios$Small"), 10'000'000, 2'000'000);
     EXPECT_EQ(tally(profile, "Scenarios$Small").live, Amount{});
   });
 }

@@ -81,7 +81,8 @@ Agent::Recorder& Agent::recorder_for_this_thread() {
   if (void* const own = ::pthread_getspecific(recorder_key_)) return *static_cast<Recorder*>(own);
   const std::lock_guard lock(recorders_mutex_);
   if (idle_recorders_.empty()) {
-    recorders_.push_back({*this, SiteFinder(sites_), liveness_->add_nursery()});
+    recorders_.push_back({*this, Sampler(options_.settings.sample_bytes, jdk_version_),
+                          SiteFinder(sites_), liveness_->add_nursery()});
     idle_recorders_.reserve(recorders_.size());  // So that the end of a thread cannot fail.
     idle_recorders_.push_back(&recorders_.back());
   }
@@ -94,6 +95,7 @@ Agent::Recorder& Agent::recorder_for_this_thread() {
 void Agent::on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes) {
   if (liveness_->is_sweeper(jni)) return;
   Recorder& recorder = recorder_for_this_thread();
+  if (!recorder.sampler.keeps(bytes)) return;
   const std::uint32_t thread = options_.is_by_thread ? report_->thread_number(jvmti_, jni) : 0;
   liveness_->track(jni, recorder.nursery, object, recorder.finder.find(jni, type, thread), bytes);
 }

@@ -55,6 +55,7 @@ class Agent {
   // When its thread ends, it serves the next one, with all that it has learned.
   struct Recorder {
     Agent& agent;
+    Sampler sampler;
     SiteFinder finder;
     Nursery& nursery;
   };
@@ -66,6 +67,7 @@ class Agent {
   void stop(ledger::Trouble trouble);
 
   jvmtiEnv& jvmti_;
+  const int jdk_version_ = jdk_version(jvmti_);
   const Options options_;
   const std::unique_ptr<JavaLedger> books_;
   Catalog catalog_;

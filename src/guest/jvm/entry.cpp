@@ -55,8 +55,9 @@ jvmtiEnv& connect(JavaVM& jvm, std::uint32_t sample_bytes) {
   wanted.can_generate_resource_exhaustion_heap_events = 1;
   wanted.can_get_line_numbers = 1;
   wanted.can_get_source_file_name = 1;
+  const auto interval = static_cast<jint>(interval_for_jvm(sample_bytes, jdk_version(*jvmti)));
   if (jvmti->AddCapabilities(&wanted) != JVMTI_ERROR_NONE ||
-      jvmti->SetHeapSamplingInterval(static_cast<jint>(sample_bytes)) != JVMTI_ERROR_NONE) {
+      jvmti->SetHeapSamplingInterval(interval) != JVMTI_ERROR_NONE) {
     throw Error("this JVM will not report allocations; is another profiler's agent loaded?");
   }
   return *jvmti;

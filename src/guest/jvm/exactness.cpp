@@ -18,7 +18,12 @@ std::vector<Doubt> doubts_about(const HotSpot& hotspot, bool is_sampled) {
   const bool has_shared_eden =
       hotspot.has_flag("UseParallelGC") || hotspot.has_flag("UseSerialGC") ||
       hotspot.has_flag("UseConcMarkSweepGC") || hotspot.has_flag("UseEpsilonGC");
-  if (version < 17 && (has_buffers ? !is_sampled : has_shared_eden)) {
+  if (version < 17 && has_buffers && is_sampled) {
+    doubts.push_back({fmt::format("JDK {} does not sample evenly, so an estimate can be off by a "
+                                  "fifth; -XX:+UseG1GC -XX:-UseTLAB avoids that",
+                                  version),
+                      false});
+  } else if (version < 17 && (has_buffers || has_shared_eden)) {
     doubts.push_back({fmt::format("the counts are too low, as JDK {} does not report every "
                                   "allocation with these flags; use -XX:+UseG1GC -XX:-UseTLAB",
                                   version),

@@ -40,11 +40,13 @@ class ExportedTable {
 
 }  // namespace
 
-HotSpot::HotSpot(jvmtiEnv& jvmti) {
+int jdk_version(jvmtiEnv& jvmti) {
   jint number = 0;
   jvmti.GetVersionNumber(&number);
-  version_ = (number & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+  return (number & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+}
 
+HotSpot::HotSpot(jvmtiEnv& jvmti) : version_(jdk_version(jvmti)) {
   // A program that embeds a JVM may have loaded it privately.
   Dl_info owner{};
   if (::dladdr(reinterpret_cast<void*>(jvmti.functions->GetVersionNumber), &owner) == 0) return;

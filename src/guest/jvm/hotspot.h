@@ -14,6 +14,8 @@ namespace cairn::jvm {
 inline constexpr int kOldestKnownJdk = 11;
 inline constexpr int kNewestKnownJdk = 25;
 
+int jdk_version(jvmtiEnv& jvmti);
+
 using Address = const char*;
 
 template <class Value>
@@ -52,7 +54,7 @@ class HotSpot {
  private:
   void read_flags();
 
-  int version_ = 0;
+  int version_;
   std::map<std::string, std::size_t, std::less<>> facts_;
   std::map<std::string_view, Address> flags_;
 };

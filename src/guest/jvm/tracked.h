@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "guest/jvm/hashing.h"
+#include "guest/jvm/sampler.h"
 #include "ledger/rows.h"
 
 namespace cairn::jvm {
@@ -23,13 +24,12 @@ struct Tracked {
   std::uint32_t site;
   std::uint32_t words;
 
-  // What it stands for. With one sample in about I bytes, an object of S bytes is picked with
-  // probability 1 - exp(-S / I), and the inverse of that makes the sums unbiased. The fraction of
-  // an object is rounded up or down at random, but the same way each time.
+  // What it stands for. The inverse of its chance makes the sums unbiased. The fraction of an
+  // object is rounded up or down at random, but the same way each time.
   ledger::Count count(std::uint32_t sample_bytes) const {
     const std::uint64_t bytes = words * kWordBytes;
     if (sample_bytes == 0) return {bytes, 1};
-    const double objects = -1 / std::expm1(-static_cast<double>(bytes) / sample_bytes);
+    const double objects = 1 / chance_of_sample(bytes, sample_bytes);
     const auto dice =
         static_cast<std::uint32_t>(mix(reinterpret_cast<std::uint64_t>(object), site));
     return {static_cast<std::uint64_t>(std::llround(objects * static_cast<double>(bytes))),
