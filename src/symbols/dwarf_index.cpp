@@ -39,6 +39,11 @@ std::vector<Dwarf_Die> DwarfIndex::chain_at(std::uint64_t address) {
   return unit->functions->chain_at(address);
 }
 
+bool DwarfIndex::is_shared(std::uint64_t address) {
+  const Unit* unit = unit_of(address);
+  return unit != nullptr && unit->functions && unit->functions->is_shared(address);
+}
+
 DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
   const auto offset = unit_index_.find(address);
   if (!offset) return nullptr;

@@ -27,6 +27,8 @@ class DwarfIndex {
 
   // Innermost first: the inlined calls, then the real function. Empty if there is none.
   std::vector<Dwarf_Die> chain_at(std::uint64_t address);
+  // Whether several functions of one unit have their code there.
+  bool is_shared(std::uint64_t address);
   DwarfFile& file() { return dwarf_; }
   EntryNames& names() { return names_; }
 

@@ -40,6 +40,12 @@ std::vector<Dwarf_Die> FunctionIndex::chain_at(std::uint64_t address) {
   return chain;
 }
 
+bool FunctionIndex::is_shared(std::uint64_t address) const {
+  std::size_t count = 0;
+  function_ranges_.for_each_covering(address, [&](const Index::Range&) { ++count; });
+  return count > 1;
+}
+
 void FunctionIndex::index_functions(Search search) {
   searched_ = search;
   functions_.clear();

@@ -19,6 +19,8 @@ class FunctionIndex {
 
   // Innermost first: the inlined calls, then the real function. Empty if there is none.
   std::vector<Dwarf_Die> chain_at(std::uint64_t address);
+  // Whether several of the functions that `chain_at` has come across claim the address.
+  bool is_shared(std::uint64_t address) const;
 
  private:
   using Index = RangeIndex<std::size_t>;

@@ -38,6 +38,11 @@ std::vector<Place> ModuleNames::places_at(std::uint64_t address) {
   return places;
 }
 
+// gold drops the local symbols of what it folds, and lld the debug information.
+bool ModuleNames::is_folded(std::uint64_t address) {
+  return symbols().is_folded(address) || (dwarf_ && dwarf_->is_shared(address));
+}
+
 bool ModuleNames::was_overwritten() const {
   for (const ElfFile* file : {file_.get(), debug_file_.get(), shared_debug_file_.get()}) {
     if (file != nullptr && file->was_overwritten()) return true;

@@ -26,6 +26,8 @@ class ModuleNames {
   NameSource best_source();
   // For an address in the file. Innermost first; empty if nothing is known.
   std::vector<Place> places_at(std::uint64_t address);
+  // Whether the code there serves several functions, as after identical code folding.
+  bool is_folded(std::uint64_t address);
   SymbolTable& symbols();
   DwarfIndex* dwarf();  // Null if there is none.
   bool lacks_split_units() const { return dwarf_ && dwarf_->lacks_split_units(); }

@@ -74,11 +74,12 @@ const std::vector<Call>& FrameFacts::calls_of(FrameId id) {
 
   ModuleNames* names = module_of(id).names;
   const std::uint64_t address = address_in_file(id);
-  bool may_be_folded = names != nullptr && names->symbols().is_folded(address);
+  bool may_be_folded = names != nullptr && names->is_folded(address);
   std::vector<Dwarf_Die> chain;
   if (is_rust(id) && module_of(id).tracker && names->dwarf() != nullptr) {
     chain = names->dwarf()->chain_at(address);
-    may_be_folded = may_be_folded || (!chain.empty() && is_optimized(chain.back(), module_of(id).tracker->image()));
+    may_be_folded = may_be_folded ||
+                    (!chain.empty() && is_optimized(chain.back(), module_of(id).tracker->image()));
   }
   for (std::size_t index = 0; index < locations.size(); ++index) {
     calls.push_back({profile_.strings[locations[index].function],

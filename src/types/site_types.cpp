@@ -34,7 +34,6 @@ class SiteTyper {
       for (Site& site : process.sites) all.push_back({&site, site.stack});
     }
     split(all);
-    withdraw_doubtful_classes();
   }
 
  private:
@@ -58,41 +57,18 @@ class SiteTyper {
       if (frame == kNoFrame && path_.empty()) continue;
       if (frame != kNoFrame) path_.push_back(frame);
       needs_more_ = false;
-      const Verdict verdict = decide(group);
+      const std::string type = decide(group);
       if (needs_more_ && frame != kNoFrame && path_.size() < kMostFrames) {
         split(group);
       } else {
-        assign(verdict, group);
+        const StringId id = profile_.strings.intern(type);
+        for (const Member& member : group) member.site->type = id;
       }
       if (frame != kNoFrame) path_.pop_back();
     }
   }
 
-  void assign(const Verdict& verdict, const Group& group) {
-    const StringId type = profile_.strings.intern(verdict.type);
-    for (const Member& member : group) {
-      member.site->type = type;
-      if (verdict.is_unproven) unproven_.push_back(member.site);
-    }
-  }
-
-  // A class whose size is not known is at most as large as its smallest block.
-  void withdraw_doubtful_classes() {
-    const auto size_of = [](const Site* site) {
-      return site->allocated.blocks == 0 ? UINT64_MAX
-                                         : site->allocated.bytes / site->allocated.blocks;
-    };
-    tsl::robin_map<StringId, std::uint64_t> least;
-    for (const Site* site : unproven_) {
-      std::uint64_t& size = least.try_emplace(site->type, UINT64_MAX).first.value();
-      size = std::min(size, size_of(site));
-    }
-    for (Site* site : unproven_) {
-      if (size_of(site) != least[site->type]) site->type = StringId::empty;
-    }
-  }
-
-  Verdict decide(const Group& group) {
+  std::string decide(const Group& group) {
     // A function that ends by jumping to the allocator has no frame.
     const std::string& callee = facts_.callee_of(path_[0]);
     const Call jumper{.function = callee};
@@ -101,14 +77,18 @@ class SiteTyper {
       return index < jumpers ? &jumper : call_at(index - jumpers);
     };
     if (facts_.is_rust(path_[0])) {
-      return {allocated_by_rust_library([&](std::size_t index) { return call_at(index); })};
+      return allocated_by_rust_library([&](std::size_t index) { return call_at(index); });
     }
     const LibraryRequest known = allocated_by_cxx_library(calls);
-    if (needs_more_ || known.is_certain) return {known.type};
-    Verdict verdict = follow(group, callee);
-    if (verdict.type.empty()) return {known.type};
-    verdict.type = present_cxx_type(verdict.type);
-    return verdict;
+    if (needs_more_) return known.type;
+    if (known.is_one_object) {
+      // Branches that make objects of one size may share their call.
+      const Trail* trail = facts_.trail_of(path_[0]);
+      if (trail != nullptr && trail->has_several_classes) return "";
+    }
+    if (known.is_certain) return known.type;
+    const std::string type = follow(group, callee).type;
+    return type.empty() ? known.type : present_cxx_type(type);
   }
 
   const Call* call_at(std::size_t index) {
@@ -142,8 +122,13 @@ class SiteTyper {
       request.arguments.insert(request.arguments.end(), trail->arguments.begin(),
                                trail->arguments.end());
       const Verdict verdict = weigh(*trail, facts_.class_built_at(frame), request, sizes);
-      // What a wrapper calls it stands, unless its caller calls it something else.
-      if (!verdict.type.empty() || !trail->pointers.empty()) best = verdict;
+      // What a wrapper calls it stands, unless its caller calls it something else. But old
+      // allocators return char* for anything.
+      if (!verdict.type.empty() || !trail->pointers.empty() ||
+          (best.is_bytes && gives_size(*trail, sizes))) {
+        best = verdict;
+      }
+      request.was_kept = request.was_kept || trail->is_kept;
       if (verdict.is_final) return best;
     }
     needs_more_ = path_.size() <= kMostWrappers;
@@ -155,7 +140,6 @@ class SiteTyper {
   bool has_own_debug_info_ = false;
   std::vector<FrameId> path_;  // Innermost first: the frames that the sites in hand share.
   bool needs_more_ = false;    // Whether a frame beyond them was asked for.
-  std::vector<Site*> unproven_;
 };
 
 }  // namespace

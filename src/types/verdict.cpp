@@ -1,7 +1,9 @@
 #include "types/verdict.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "types/names/cxx_library.h"
 #include "types/names/spelling.h"
 
 namespace cairn::types {
@@ -10,15 +12,13 @@ namespace {
 using Kind = DataType::Kind;
 using Candidates = std::vector<const DataType*>;
 
-// Fewer records than this may as well be one larger record that starts with the first.
-constexpr std::uint64_t kLeastFixedCount = 8;
 constexpr std::size_t kMostTotals = 64;
 
 template <class Wanted>
 Candidates targets_of(const std::vector<Pointer>& pointers, std::uint64_t offset, Wanted wanted) {
   Candidates types;
   for (const Pointer& pointer : pointers) {
-    if (pointer.offset == offset && wanted(*pointer.target)) types.push_back(pointer.target);
+    if (pointer.offset == offset && wanted(pointer)) types.push_back(pointer.target);
   }
   return types;
 }
@@ -34,6 +34,13 @@ const DataType* outermost(const Candidates& types) {
   return found == types.end() ? nullptr : *found;
 }
 
+// People ask for 100 or 64 records. A header and its payload seldom add up to such a count, but a
+// page that starts with a header does.
+bool is_round_count(std::uint64_t bytes, std::uint64_t element) {
+  const std::uint64_t count = bytes / element;
+  return count % 10 == 0 || (count % 16 == 0 && !std::has_single_bit(bytes));
+}
+
 class Scales {
  public:
   Scales(const Trail& trail, const BuiltClass& built, const Request& request, const Sizes& sizes)
@@ -43,31 +50,47 @@ class Scales {
 
   Verdict weigh() const {
     if (trail_.has_several_classes) return {};
-    if (request_.allocator != Request::Allocator::new_array) {
+    if (!is_new_array() && (!request_.was_kept || is_size_fixed())) {
       if (auto verdict = as_one_object()) return *verdict;
     }
-    const bool may_go_on = trail_.is_returned && !trail_.is_kept && !trail_.is_returned_moved;
-    if (request_.allocator == Request::Allocator::new_object && is_size_fixed()) {
-      return {as_one_scalar(), !may_go_on};
-    }
-    if (auto type = as_records()) return {*type, !may_go_on || !type->empty()};
-    if (trail_.is_returned_untyped || trail_.is_returned_moved) return {"", !may_go_on};
-    return {as_scalars(), !may_go_on};
+    Verdict verdict = request_.was_kept ? Verdict{} : as_anything_else();
+    const bool may_go_on = trail_.is_returned && !trail_.is_carved && !trail_.is_returned_moved;
+    verdict.is_final =
+        !may_go_on || (!verdict.type.empty() && (verdict.is_final || trail_.is_kept));
+    return verdict;
   }
 
  private:
-  bool is_size_fixed() const {
-    return sizes_.only_size() != 0 &&
-           std::ranges::count(request_.arguments, Value{} + sizes_.only_size()) != 0;
+  bool is_new_array() const { return request_.allocator == Request::Allocator::new_array; }
+
+  bool has_argument(std::uint64_t number) const {
+    return std::ranges::count(request_.arguments, Value{} + number) != 0;
+  }
+
+  bool is_size_fixed() const { return sizes_.only_size() != 0 && has_argument(sizes_.only_size()); }
+
+  // Whether the size was computed as a header and some number of elements.
+  bool is_counted(std::uint64_t element, std::uint64_t header = 0) const {
+    return !is_size_fixed() && std::ranges::any_of(request_.arguments, [&](const Value& size) {
+      return !size.is_constant() && size.factor == element && size.offset == header;
+    });
+  }
+
+  template <class Wanted>
+  bool has_own_pointer(Wanted wanted) const {
+    return std::ranges::any_of(
+        trail_.pointers, [&](const Pointer& pointer) { return pointer.is_own && wanted(pointer); });
   }
 
   std::optional<Verdict> as_one_object() const {
-    const Candidates fitting = targets_of(all_, 0, [&](const DataType& type) {
+    const Candidates fitting = targets_of(all_, 0, [&](const Pointer& pointer) {
+      const DataType& type = *pointer.target;
       return type.kind == Kind::record && type.size != 0 && type.size == sizes_.only_size();
     });
     const DataType* type = outermost(fitting);
     if (type == nullptr && !fitting.empty()) return Verdict{};
     if (type != nullptr && !type->is_polymorphic) {
+      if (has_vanished_rival(*type)) return Verdict{};
       // What has a vtable and is not declared so must start with it.
       if (built_.name.empty() || std::ranges::count(type->leading, built_.name) != 0) {
         return Verdict{is_counted(type->size) ? array_of(type->name) : type->name};
@@ -76,7 +99,17 @@ class Scales {
     if (!built_.name.empty()) return as_built_class(type);
     if (type == nullptr) return std::nullopt;
     // A pointer to a base class says nothing of what it points to.
-    return Verdict{std::ranges::count(all_, Pointer{type, 0, true}) != 0 ? type->name : ""};
+    const bool is_constructed = std::ranges::any_of(all_, [&](const Pointer& pointer) {
+      return pointer.is_constructors && pointer.offset == 0 && pointer.target->name == type->name;
+    });
+    return Verdict{is_constructed ? type->name : ""};
+  }
+
+  bool has_vanished_rival(const DataType& type) const {
+    return std::ranges::any_of(trail_.vanished, [&](const DataType* rival) {
+      return rival->kind == Kind::record && rival->size == type.size && rival->name != type.name &&
+             std::ranges::count(type.leading, rival->name) == 0;
+    });
   }
 
   std::optional<Verdict> as_built_class(const DataType* fitting) const {
@@ -89,52 +122,94 @@ class Scales {
     if (fitting != nullptr && std::ranges::count(fitting->leading, built_.name) != 0) {
       return Verdict{fitting->name};
     }
-    if (!is_size_fixed() || (size && size != sizes_.only_size())) return std::nullopt;
-    return Verdict{.type = built_.name, .is_unproven = !size && fitting == nullptr};
+    // Unless it is known to fill the block, it may be only the first member of something.
+    const bool fills = size ? size == sizes_.only_size()
+                            : fitting != nullptr || present_cxx_type(built_.name) != built_.name;
+    return is_size_fixed() && fills ? std::optional(Verdict{built_.name}) : std::nullopt;
   }
 
-  // Whether the size was computed as some number of elements.
-  bool is_counted(std::uint64_t element) const {
-    return !is_size_fixed() && std::ranges::any_of(request_.arguments, [&](const Value& size) {
-      return !size.is_constant() && size.factor > 1 && size.factor % element == 0 &&
-             size.offset == 0;
-    });
+  Verdict as_anything_else() const {
+    if (request_.allocator == Request::Allocator::new_object && is_size_fixed()) {
+      return {as_one_scalar(), false};
+    }
+    if (auto type = as_records()) return {*type};
+    if (trail_.is_returned_untyped || trail_.is_returned_moved) return {};
+    // Any memory may be handled as bytes, so they count only if nothing else is said of it.
+    if (std::ranges::all_of(trail_.pointers, [](const Pointer& pointer) {
+          return pointer.target->kind == Kind::byte;
+        })) {
+      const DataType* type = scalar_of(Kind::byte);
+      return {type != nullptr ? array_of(type->name) : "", false, true};
+    }
+    return {as_scalars(), false};
   }
 
-  // A record may also be followed by something else, as a header is, or a base class in C.
-  bool is_array_of(const DataType& record) const {
-    if (request_.allocator == Request::Allocator::new_array || is_counted(record.size) ||
-        std::ranges::count(request_.arguments, Value{} + record.size) != 0) {
+  // A record may also be followed by something else, as a header or a first member is.
+  bool is_array_of(const DataType& record, std::uint64_t header) const {
+    if (!sizes_.may_be_arrays(record.size, header) || (header == 0 && trail_.is_carved))
+      return false;
+    if (is_counted(record.size, header)) return true;
+    if (!is_size_fixed()) {
+      if (!is_new_array() && has_argument(record.size)) return true;  // As calloc does.
+    } else if (header != 0) {
       return true;
     }
-    // A header before a round number of bytes would make an odd count.
-    const std::uint64_t count = sizes_.only_size() / record.size;
-    return is_size_fixed() && count >= kLeastFixedCount && count % 2 == 0 && !record.is_linked &&
-           !record.is_polymorphic;
+    const bool is_declared =
+        has_own_pointer([&](const Pointer& pointer) {
+          return pointer.offset == header && pointer.target->name == record.name;
+        }) &&
+        !has_own_pointer([&](const Pointer& pointer) {
+          return pointer.target->kind == Kind::byte ||
+                 (pointer.offset >= header + record.size && pointer.target->name != record.name &&
+                  (pointer.offset - header) % record.size == 0);
+        });
+    if (std::ranges::any_of(trail_.strides, [&](const Stride& stride) {
+          return stride.first - header < record.size &&
+                 (stride.bytes == record.size || (is_declared && stride.bytes % record.size == 0));
+        })) {
+      return true;
+    }
+    // Room is often doubled.
+    if (!is_size_fixed()) return is_declared && is_counted(2 * record.size, header);
+    return is_declared && !record.is_linked && !record.is_polymorphic &&
+           is_round_count(sizes_.only_size(), record.size);
   }
 
   // Nothing if no record is in question.
   std::optional<std::string> as_records() const {
-    const auto is_record = [](const DataType& type) { return type.kind == Kind::record; };
-    const bool is_new_array = request_.allocator == Request::Allocator::new_array;
+    const auto is_record = [](const Pointer& pointer) {
+      return pointer.target->kind == Kind::record;
+    };
     // new[] puts the count first, if the elements have destructors.
     for (const std::uint64_t header : {0, 8, 16}) {
       const Candidates records =
-          targets_of(is_new_array ? all_ : trail_.pointers, header, is_record);
+          targets_of(is_new_array() ? all_ : trail_.pointers, header, is_record);
       if (records.empty()) continue;
       const DataType* type = outermost(records);
-      if (type == nullptr || type->name.empty() || (header != 0 && !is_new_array)) return "";
-      if (type->is_open_ended) return sizes_.may_be_at_least(type->size / 2) ? type->name : "";
-      const bool fits = sizes_.may_be_arrays(type->size, header) && is_array_of(*type);
-      return fits ? array_of(type->name) : "";
+      if (type == nullptr || (header != 0 && !has_count_first(*type, header))) return "";
+      if (type->is_open_ended && !is_counted(type->size)) {
+        return header == 0 && sizes_.may_be_at_least(type->size / 2) ? type->name : "";
+      }
+      return is_array_of(*type, header) ? array_of(type->name) : "";
     }
     if (!targets_of(all_, 0, is_record).empty()) return "";
     return std::nullopt;
   }
 
+  bool has_count_first(const DataType& element, std::uint64_t header) const {
+    return is_new_array() && element.size != 0 &&
+           (!is_size_fixed() ||
+            (sizes_.only_size() - header) / element.size == trail_.leading_count);
+  }
+
+  // What new[] returns is seldom handed on as anything but itself.
   const DataType* scalar_of(Kind kind) const {
-    return outermost(
-        targets_of(trail_.pointers, 0, [&](const DataType& type) { return type.kind == kind; }));
+    return outermost(targets_of(trail_.pointers, 0, [&](const Pointer& pointer) {
+      return pointer.target->kind == kind &&
+             (pointer.is_own || is_new_array() ||
+              (kind == Kind::scalar &&
+               (is_counted(pointer.target->size) || pointer.target->size == sizes_.only_size())));
+    }));
   }
 
   std::string as_one_scalar() const {
@@ -142,18 +217,24 @@ class Scales {
     return type != nullptr && type->size == sizes_.only_size() ? type->name : "";
   }
 
-  // Any memory may be handled as bytes, so they count only if nothing else is said of it.
+  // Whether they are only a header, such as a length or a table of the rows that follow.
+  bool is_followed_by_more(const DataType& scalar) const {
+    return trail_.points_into_itself || has_own_pointer([&](const Pointer& pointer) {
+             return pointer.offset != 0 && pointer.target->name != scalar.name;
+           }) ||
+           (!is_size_fixed() && std::ranges::any_of(request_.arguments, [&](const Value& size) {
+             return !size.is_constant() && size.unknown != Unknown::stack && size.offset != 0 &&
+                    (size.factor == 0 || size.factor % scalar.size != 0 ||
+                     size.offset % size.factor != 0);
+           }));
+  }
+
   std::string as_scalars() const {
-    if (std::ranges::all_of(trail_.pointers, [](const Pointer& pointer) {
-          return pointer.target->kind == Kind::byte;
-        })) {
-      const DataType* type = scalar_of(Kind::byte);
-      return type != nullptr ? array_of(type->name) : "";
-    }
     const DataType* type = scalar_of(Kind::scalar);
-    if (type == nullptr || type->name.empty() || !sizes_.may_be_arrays(type->size)) return "";
-    const bool is_one = is_size_fixed() && sizes_.only_size() == type->size &&
-                        request_.allocator != Request::Allocator::new_array;
+    if (type == nullptr || !sizes_.may_be_arrays(type->size) || is_followed_by_more(*type)) {
+      return "";
+    }
+    const bool is_one = is_size_fixed() && sizes_.only_size() == type->size && !is_new_array();
     return is_one ? type->name : array_of(type->name);
   }
 
@@ -179,6 +260,13 @@ bool Sizes::may_be_arrays(std::uint64_t element, std::uint64_t header) const {
   return std::ranges::all_of(totals_, [&](const Amount& total) {
     return total.bytes >= total.blocks * header &&
            (total.bytes - total.blocks * header) % element == 0;
+  });
+}
+
+bool gives_size(const Trail& trail, const Sizes& sizes) {
+  return std::ranges::any_of(trail.arguments, [&](const Value& size) {
+    return size.is_constant() ? size.offset != 0 && size.offset == sizes.only_size()
+                              : size.factor > 1;
   });
 }
 

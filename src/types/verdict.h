@@ -33,6 +33,7 @@ struct Request {
   enum class Allocator : std::uint8_t { other, new_object, new_array };
   Allocator allocator = Allocator::other;
   std::vector<Value> arguments;  // Of every call on the way.
+  bool was_kept = false;         // By a wrapper, which may be an arena that has only begun on it.
 };
 
 // The class that a trail's vtable belongs to.
@@ -42,10 +43,13 @@ struct BuiltClass {
 };
 
 struct Verdict {
-  std::string type;          // Spelled; empty if it is unknown.
-  bool is_final = true;      // If not, the function's caller may know better.
-  bool is_unproven = false;  // Objects of this class may be only the first member of the block.
+  std::string type;      // Spelled; empty if it is unknown.
+  bool is_final = true;  // If not, the function's caller may know better.
+  bool is_bytes = false;
 };
+
+// Whether a call names the size of the block, or that of its elements.
+bool gives_size(const Trail& trail, const Sizes& sizes);
 
 Verdict weigh(const Trail& trail, const BuiltClass& built, const Request& request,
               const Sizes& sizes);

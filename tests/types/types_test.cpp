@@ -22,7 +22,8 @@ TEST(Spelling, IsTheSameFromSymbolsAndFromEitherCompilersDwarf) {
         "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >"}},
       {"std::map<int, Row>",
        {"std::map<int, Row, std::less<int>, std::allocator<std::pair<int const, Row> > >"}},
-      {"std::set<int, std::greater<int>>", {"std::set<int, std::greater<int>, std::allocator<int>>"}},
+      {"std::set<int, std::greater<int>>",
+       {"std::set<int, std::greater<int>, std::allocator<int>>"}},
       {"std::pair<char* const, short>", {"std::pair<char *const, short int>"}},
       {"std::array<long long, 4>", {"std::array<long long int, 4>", "std::array<long long, 4ul>"}},
       {"std::vector<Local>",
@@ -39,8 +40,9 @@ TEST(Spelling, IsTheSameFromSymbolsAndFromEitherCompilersDwarf) {
 }
 
 TEST(Spelling, SurvivesAnyText) {
-  const std::vector<std::string> pieces = {"<", ">", "(", ")", "::", ",", " ", "const", "long",
-                                           "*", "[", "]", "std::basic_", "char", "a", "->", "{"};
+  const std::vector<std::string> pieces = {"<",           ">",     "(",    ")",  "::", ",",
+                                           " ",           "const", "long", "*",  "[",  "]",
+                                           "std::basic_", "char",  "a",    "->", "{"};
   EXPECT_TRUE(rc::check([&] {
     const auto text = *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(pieces));
     const std::string joined = fmt::format("{}", fmt::join(text, ""));
@@ -61,7 +63,8 @@ TEST(Types, AppearInEveryReport) {
     })");
   const std::string summary = scratch.must("gcc -g a.c && cairn run -o a.cairn ./a.out 2>&1");
   EXPECT_NE(summary.find("\nPeak by type  node 75%, unknown 25%\n"), std::string::npos) << summary;
-  EXPECT_NE(summary.find("a.c:6\n                             node\n"), std::string::npos) << summary;
+  EXPECT_NE(summary.find("a.c:6\n                             node\n"), std::string::npos)
+      << summary;
   EXPECT_EQ(scratch.must(R"(cairn summary --json a.cairn | python3 -c '
 import json, sys
 summary = json.load(sys.stdin)
@@ -70,8 +73,9 @@ print(summary["types"], [holder["types"][0]["type"] for holder in summary["holde
             "{'type': None, 'bytes': 8000, 'blocks': 1}] ['node', None]\n");
   EXPECT_EQ(scratch.must("cairn export --format=csv a.cairn | sed 's/.*,//'"),
             "type\n\"node\"\n\"\"\n");
-  EXPECT_EQ(scratch.must("cairn export --format=pprof a.cairn | zcat | grep -ao 'type..node'").size(),
-            11U);
+  EXPECT_EQ(
+      scratch.must("cairn export --format=pprof a.cairn | zcat | grep -ao 'type..node'").size(),
+      11U);
 }
 
 // A class's constructor, vtable and base may each be in another module.

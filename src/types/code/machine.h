@@ -73,6 +73,8 @@ class Machine {
   // Nothing is known of it, but where its stack is.
   State fresh_state();
   Value fresh_value(const Origin& origin = {});
+  // What is true of a value that may be either.
+  Value either(Value a, Value b);
   const Origin& origin_of(Value value) const {
     return origins_[static_cast<std::size_t>(value.unknown)];
   }

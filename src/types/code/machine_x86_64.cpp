@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "types/code/machine.h"
 
@@ -156,10 +157,18 @@ class Machine::Executor {
     const bool has_same_operands = operands_[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
                                    operands_[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
                                    operands_[0].reg.value == operands_[1].reg.value;
+    if (instruction_.meta.category == ZYDIS_CATEGORY_CMOV) {
+      write(0, machine_.either(read(0), read(1)));
+      return true;
+    }
     switch (instruction_.mnemonic) {
       case ZYDIS_MNEMONIC_LEA: write(0, address_of(1)); return true;
       case ZYDIS_MNEMONIC_ADD: write(0, sum(read(0), read(1))); return true;
       case ZYDIS_MNEMONIC_SUB: write(0, sum(read(0), times(read(1), -1ULL))); return true;
+      case ZYDIS_MNEMONIC_OR:
+        if (operands_[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) return false;
+        write(0, with_bits(read(0), operands_[1].imm.value.u));
+        return true;
       case ZYDIS_MNEMONIC_XOR:
         if (has_same_operands) write(0, {});
         return has_same_operands;
@@ -172,6 +181,11 @@ class Machine::Executor {
         if (count > 1) write(0, product(read(count - 2), read(count - 1)));
         return count > 1;
       }
+      case ZYDIS_MNEMONIC_MUL:  // Its hidden operands are rax, then rdx.
+        if (operands_[0].size != 64) return false;
+        write(1, product(read(0), read(1)));
+        write(2, machine_.fresh_value());
+        return true;
       case ZYDIS_MNEMONIC_TEST:
         state_.block_was_tested = has_same_operands && read(0) == kBlock;
         return true;
@@ -188,6 +202,13 @@ class Machine::Executor {
     if (a.unknown == b.unknown) return {a.unknown, a.offset + b.offset, a.factor + b.factor};
     const bool is_in_block = machine_.origin_of(a).is_in_block || machine_.origin_of(b).is_in_block;
     return machine_.fresh_value({Origin::Kind::sum, is_in_block, {a, b}});
+  }
+
+  // clang adds this way, when it knows that the bits are clear.
+  Value with_bits(Value value, std::uint64_t bits) {
+    if (value.is_constant() || bits == UINT64_MAX) return {Unknown::none, value.offset | bits};
+    const std::uint64_t used = value.factor | value.offset;
+    return (bits < (used & -used) ? value : machine_.fresh_value()) + bits;
   }
 
   Value product(Value a, Value b) {
@@ -274,6 +295,18 @@ std::optional<Value> State::word_at(Value address) const {
 Value Machine::fresh_value(const Origin& origin) {
   origins_.push_back(origin);
   return {static_cast<Unknown>(origins_.size() - 1)};
+}
+
+Value Machine::either(Value a, Value b) {
+  // new[] asks for this many bytes when the size overflows, and gets no block.
+  constexpr Value kTooLarge{Unknown::none, UINT64_MAX};
+  if (a == b || b == kTooLarge) return a;
+  if (a == kTooLarge) return b;
+  if (a.is_constant() && b.is_constant()) return fresh_value();
+  const auto divisor = [](Value of) {
+    return std::gcd(of.is_constant() ? 0 : of.factor, of.offset);
+  };
+  return {fresh_value().unknown, 0, std::gcd(divisor(a), divisor(b))};
 }
 
 State Machine::fresh_state() {

@@ -1,24 +1,15 @@
 #include "types/code/run_up.h"
 
 #include <map>
-#include <numeric>
 
 namespace cairn::types {
 namespace {
 
-constexpr std::uint64_t kRunUpBytes = 160;
 constexpr std::uint64_t kMostFalseStarts = 8;
 
 void merge_into(State& state, const State& other, Machine& machine) {
   for (std::size_t number = 0; number < reg::kCount; ++number) {
-    Value& value = state.registers[number];
-    const Value& rival = other.registers[number];
-    if (value == rival) continue;
-    // Either way it is a multiple of what divides both.
-    const auto divisor = [](Value of) {
-      return std::gcd(of.is_constant() ? 0 : of.factor, of.offset);
-    };
-    value = {machine.fresh_value().unknown, 0, std::gcd(divisor(value), divisor(rival))};
+    state.registers[number] = machine.either(state.registers[number], other.registers[number]);
   }
   state.memory.clear();
 }
@@ -60,8 +51,9 @@ std::optional<State> run_to_call(Machine& machine, std::uint64_t address, std::u
 }  // namespace
 
 // Decoding may start within an instruction, but falls into step after a few.
-State state_at_call(Machine& machine, const Image& image, std::uint64_t return_address) {
-  std::uint64_t start = return_address - std::min(return_address, kRunUpBytes);
+State state_at_call(Machine& machine, const Image& image, std::uint64_t return_address,
+                    std::uint64_t bytes) {
+  std::uint64_t start = return_address - std::min(return_address, bytes);
   while (start < return_address && image.bytes_at(start).size() < return_address - start) ++start;
   for (std::uint64_t skipped = 0; skipped < kMostFalseStarts; ++skipped) {
     if (auto state = run_to_call(machine, start + skipped * 3, return_address)) return *state;

@@ -6,8 +6,9 @@
 
 namespace cairn::types {
 
-// What the code shortly before a call leaves in the registers: the arguments, and constants that
-// were loaded ahead of a loop.
-State state_at_call(Machine& machine, const Image& image, std::uint64_t return_address);
+// What so many bytes of code before a call leave in the registers: the arguments, and constants
+// that were loaded ahead of a loop.
+State state_at_call(Machine& machine, const Image& image, std::uint64_t return_address,
+                    std::uint64_t bytes);
 
 }  // namespace cairn::types

@@ -40,7 +40,8 @@ bool PointerFinder::is_constructor_of(Dwarf_Die function, const DataType& type) 
          Template(dwarf_.names().own_name(function)).name == last_name_in(type.name);
 }
 
-void PointerFinder::add_variables(std::vector<Pointer>& pointers) {
+void PointerFinder::add_variables(const std::vector<Dwarf_Die>& running,
+                                  std::vector<Pointer>& pointers) {
   const bool is_stored = std::ranges::any_of(
       state_.memory, [](const Store& word) { return word.value.unknown == Unknown::block; });
   for (const Variable* variable : in_scope_) {
@@ -50,8 +51,9 @@ void PointerFinder::add_variables(std::vector<Pointer>& pointers) {
     const auto target = types_.target_of_pointer_in(variable->type, variable->piece_offset);
     if (!target) continue;
     const DataType& type = types_.describe(*target);
-    const Pointer pointer{&type, value->offset,
-                          type.is_polymorphic && is_constructor_of(variable->scope, type)};
+    const Pointer pointer{
+        &type, value->offset, type.is_polymorphic && is_constructor_of(variable->function, type),
+        std::ranges::count(running, variable->function.addr, &Dwarf_Die::addr) != 0};
     if (std::ranges::count(pointers, pointer) == 0) pointers.push_back(pointer);
   }
 }

@@ -14,6 +14,9 @@ struct Pointer {
   const DataType* target;
   std::uint64_t offset;
   bool is_constructors = false;  // The `this` of the target's constructor.
+  // Declared by a function that was running at the allocation. One that is called later may have
+  // been given only the block's first member.
+  bool is_own = false;
 
   bool operator==(const Pointer&) const = default;
 };
@@ -31,8 +34,8 @@ class PointerFinder {
         address_(address),
         in_scope_(variables.at(address)) {}
 
-  // The variables that point into the block.
-  void add_variables(std::vector<Pointer>& pointers);
+  // The variables that point into the block, and the functions whose variables are its own.
+  void add_variables(const std::vector<Dwarf_Die>& running, std::vector<Pointer>& pointers);
   // What a pointer that is kept at this address is declared to point to. With a stride, it is kept
   // some number of those further on.
   std::optional<Dwarf_Die> target_of_pointer_at(Value address, int depth = 0,

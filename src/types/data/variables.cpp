@@ -56,9 +56,18 @@ void add_pieces(Variable variable, Expression expression, Dwarf_Attribute* attri
   }
 }
 
+// GCC may also say that it is always in the result register, which no call would preserve.
+bool has_vanished(Dwarf_Die variable) {
+  Dwarf_Attribute location;
+  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr) return true;
+  Dwarf_Block block;
+  return dwarf_whatform(&location) == DW_FORM_exprloc && dwarf_formblock(&location, &block) == 0 &&
+         block.length == 1 && block.data[0] == DW_OP_reg0;
+}
+
 }  // namespace
 
-Variables::Scope::Scope(Dwarf_Die entry) : die(entry) {
+Variables::Scope::Scope(Dwarf_Die entry) : die(entry), function(entry) {
   for_each_range(die,
                  [&](std::uint64_t start, std::uint64_t end) { ranges.emplace_back(start, end); });
 }
@@ -73,12 +82,13 @@ Variables::Variables(DwarfIndex& dwarf, DataTypes& types, const ElfFile& code)
   dwarf.file().unpack_location_lists();
 }
 
-void Variables::add_variable(Dwarf_Die entry, Dwarf_Die scope, std::vector<Variable>& variables) {
+void Variables::add_variable(Dwarf_Die entry, Dwarf_Die function,
+                             std::vector<Variable>& variables) {
   Dwarf_Attribute location;
   if (dwarf_attr(&entry, DW_AT_location, &location) == nullptr) return;
   const auto type = types_.type_of(entry);
   if (!type || !types_.may_hold_pointer(*type)) return;
-  Variable variable{.type = *type, .scope = scope, .size = types_.size_of(*type)};
+  Variable variable{.type = *type, .function = function, .size = types_.size_of(*type)};
   Dwarf_Addr base = 0;
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
@@ -97,10 +107,11 @@ void Variables::read(Scope& scope) {
     for_each_child(block, [&](Dwarf_Die& child) {
       const int tag = dwarf_tag(&child);
       if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
-        add_variable(child, scope.die, scope.variables);
+        add_variable(child, scope.function, scope.variables);
       } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) {
         // GCC gives no ranges to a block that is as wide as its parent.
         if (Scope inner(child); !inner.ranges.empty()) {
+          if (tag == DW_TAG_lexical_block) inner.function = scope.function;
           scope.inner.push_back(std::move(inner));
         } else if (tag == DW_TAG_lexical_block) {
           blocks.push_back(child);
@@ -134,6 +145,23 @@ const std::vector<const Variable*>& Variables::at(std::uint64_t address) {
     scope = inner == scope->inner.end() ? nullptr : &*inner;
   }
   return found_;
+}
+
+std::vector<Dwarf_Die> Variables::types_of_vanished(Dwarf_Die function) {
+  std::vector<Dwarf_Die> types;
+  for (std::vector<Dwarf_Die> blocks = {function}; !blocks.empty();) {
+    const Dwarf_Die block = blocks.back();
+    blocks.pop_back();
+    for_each_child(block, [&](Dwarf_Die& child) {
+      if (dwarf_tag(&child) == DW_TAG_lexical_block) blocks.push_back(child);
+      if (dwarf_tag(&child) != DW_TAG_variable || block.addr == function.addr ||
+          !has_vanished(child)) {
+        return;
+      }
+      if (const auto type = types_.type_of(child)) types.push_back(*type);
+    });
+  }
+  return types;
 }
 
 std::optional<Whereabouts> Variables::frame_base_at(std::uint64_t address) {

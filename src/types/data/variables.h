@@ -24,7 +24,7 @@ struct Whereabouts {
 // Where a variable, or a piece of it, is over some stretch of code.
 struct Variable {
   Dwarf_Die type;
-  Dwarf_Die scope;
+  Dwarf_Die function;  // Or the inlined call that it belongs to.
   std::uint64_t start = 0;
   std::uint64_t end = UINT64_MAX;
   Whereabouts place;
@@ -42,6 +42,8 @@ class Variables {
   std::optional<Dwarf_Die> function_at(std::uint64_t address);
   // Those in scope there. The list is valid until the next call.
   const std::vector<const Variable*>& at(std::uint64_t address);
+  // The types of the variables of a function's inner blocks that the optimizer left no place for.
+  std::vector<Dwarf_Die> types_of_vanished(Dwarf_Die function);
   // In terms of a register.
   std::optional<Whereabouts> frame_base_at(std::uint64_t address);
   // The global that covers `address`, if the unit of the code at `user` defines it.
@@ -50,6 +52,7 @@ class Variables {
  private:
   struct Scope {
     Dwarf_Die die;
+    Dwarf_Die function;  // The nearest that is one, or an inlined call.
     std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
     bool is_read = false;
     std::vector<Variable> variables;
@@ -64,7 +67,7 @@ class Variables {
 
   Scope* function_scope_at(std::uint64_t address);
   void read(Scope& scope);
-  void add_variable(Dwarf_Die entry, Dwarf_Die scope, std::vector<Variable>& variables);
+  void add_variable(Dwarf_Die entry, Dwarf_Die function, std::vector<Variable>& variables);
 
   DwarfIndex& dwarf_;
   DataTypes& types_;

@@ -110,6 +110,7 @@ std::string string_of(std::string_view character) {
 std::string present_request(const std::string& element, const Calls& calls, std::size_t owner) {
   const Template function = library_function(calls(owner));
   if (function.name == "basic_string") return string_of(element);
+  if (function.name == "_Bvector_base") return "std::vector<bool>";
   if (element == "std::__detail::_Hash_node_base*" && function.name == "_Hashtable_alloc") {
     const std::string node = spell(Template(function.argument(0)).argument(0));
     return associative_container("unordered_", Template(node).argument(0),
@@ -137,7 +138,8 @@ std::optional<std::string> allocated_directly_by(const Call& call) {
   if (function.name.empty()) return std::nullopt;
   const std::string first = spell(function.argument(0));
   if (is_any(function.name, {"basic_string", "basic_stringbuf"})) return string_of(first);
-  if (function.name == "make_unique") return std::string(unqualified(first));
+  // Without debug information, the constructor's own allocations may be inlined here.
+  if (function.name == "make_unique" && call.has_line) return std::string(unqualified(first));
   if (function.name == "get_temporary_buffer" ||
       (function.name == "basic_filebuf" && function.rest == "::_M_allocate_internal_buffer") ||
       // Without debug information, the constructor of any other element may be inlined here.
@@ -158,16 +160,14 @@ std::string storage_of_vector(const Calls& calls, std::size_t index) {
   return array_of(spell(library_function(calls(index)).argument(0)));
 }
 
-// GCC folds the functions for types that are private to a unit, and leaves no trace of it.
-bool do_callers_agree(const Calls& calls, std::size_t index) {
-  constexpr std::string_view kPrivate = "(anonymous namespace)::";
-  const std::string_view inner = calls(index)->function;
-  std::size_t at = inner.find(kPrivate);
-  if (at == std::string_view::npos) return true;
+// GCC folds the functions for types of one layout, if those are private to a unit or it optimizes
+// at link time, and leaves no trace of it. So the library's outermost call must name the type too.
+bool do_callers_agree(const Calls& calls, std::size_t index, std::string_view type) {
+  const std::vector<std::string_view> names = own_names_in(type);
+  if (names.empty() || library_function(calls(index)).name.empty()) return true;
   while (index < kFarthestContainer && !library_function(calls(index + 1)).name.empty()) ++index;
-  at += kPrivate.size();
-  const std::string_view name = inner.substr(at, inner.find_first_of("<>,*&( ", at) - at);
-  return contains_any(calls(index)->function, {name});
+  return std::ranges::all_of(
+      names, [&](std::string_view name) { return has_word(calls(index)->function, name); });
 }
 
 }  // namespace
@@ -189,9 +189,10 @@ LibraryRequest allocated_by_cxx_library(const Calls& calls) {
   if (!type) return {};
   if (type == "std::string") return {*type, true};
   if (owner == "_Vector_base") return {storage_of_vector(calls, index), true};
-  if (is_folded || !do_callers_agree(calls, 0)) return {"", true};
+  if (is_folded || !do_callers_agree(calls, index, *type)) return {"", true};
   // Code outside the library may ask an allocator for a single object.
-  return {*type, element.empty() || !owner.empty()};
+  return {*type, element.empty() || !owner.empty(),
+          is_any(owner, {"make_unique", "__allocate_guarded", "allocate_shared"})};
 }
 
 std::string present_cxx_type(std::string_view type) {

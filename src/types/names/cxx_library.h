@@ -8,8 +8,9 @@
 namespace cairn::types {
 
 struct LibraryRequest {
-  std::string type;         // Empty if it is unknown.
-  bool is_certain = false;  // If not, what the code does with the block may tell better.
+  std::string type;            // Empty if it is unknown.
+  bool is_certain = false;     // If not, what the code does with the block may tell better.
+  bool is_one_object = false;  // From make_unique or make_shared.
 };
 
 // What the C or C++ standard library allocates, by the names of its functions.

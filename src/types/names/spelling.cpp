@@ -173,6 +173,7 @@ std::string_view unqualified(std::string_view type) {
 
 std::string array_of(std::string_view type) {
   type = unqualified(type);
+  if (type.empty()) return "";
   std::size_t at = type.size();
   while (at > 0 && type[at - 1] == ']' && type.rfind('[', at - 1) != kNowhere) {
     at = type.rfind('[', at - 1);
@@ -183,6 +184,32 @@ std::string array_of(std::string_view type) {
 bool is_scalar(std::string_view type) {
   return type.ends_with('*') || is_builtin_word(type.substr(0, type.find(' '))) ||
          is_any(type, {"float", "bool", "wchar_t"});
+}
+
+std::vector<std::string_view> own_names_in(std::string_view type) {
+  std::vector<std::string_view> names;
+  while (!type.empty()) {
+    const std::string_view name = type.substr(0, type.find_first_of("<>()[],*& "));
+    type.remove_prefix(std::min(name.size() + 1, type.size()));
+    if (name.empty() || !is_in_word(name[0]) ||
+        std::isdigit(static_cast<unsigned char>(name[0])) != 0 || is_scalar(name) ||
+        starts_with_any(name, {"std::", "__gnu_cxx::"}) ||
+        is_any(name, {"const", "volatile", "void", "node", "buckets", "control", "block"})) {
+      continue;
+    }
+    names.push_back(name.substr(name.rfind(':') + 1));
+  }
+  return names;
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != kNowhere; at = text.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || !is_in_word(text[at - 1])) && (end == text.size() || !is_in_word(text[end]))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Template::Template(std::string_view text) : name(text.substr(0, text.find('<'))) {

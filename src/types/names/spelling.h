@@ -13,10 +13,14 @@ std::string spell(std::string_view type);
 
 // Without a const or volatile that qualifies the whole of a spelled type.
 std::string_view unqualified(std::string_view type);
-// `int[]` for `const int`, and `int[][4]` for `int[4]`.
+// `int[]` for `const int`, and `int[][4]` for `int[4]`. What is unknown stays so.
 std::string array_of(std::string_view type);
 // Whether a spelled type is a pointer or a built-in one.
 bool is_scalar(std::string_view type);
+
+// The last words of the names in a spelled type that are not the language's or its library's.
+std::vector<std::string_view> own_names_in(std::string_view type);
+bool has_word(std::string_view text, std::string_view word);
 
 // The name before the first < in some text, the arguments in those brackets, and what follows.
 struct Template {
