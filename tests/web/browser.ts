@@ -29,7 +29,7 @@ export function report(...words: string[]): string {
   return name;
 }
 
-/** Fails if the page asks for anything but itself, or writes to the console. */
+/** Fails if the page asks for anything but itself, writes to the console or ends up too wide. */
 export async function visit(name: string, look: (page: Page) => Promise<void>) {
   const [file, fragment = ""] = name.split("#");
   const url = pathToFileURL(resolve(file)).href;
@@ -45,6 +45,7 @@ export async function visit(name: string, look: (page: Page) => Promise<void>) {
     await page.goto(`${url}#${fragment}`);
     await page.locator("main").waitFor();
     await look(page);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   } finally {
     for (const event of ["request", "console", "pageerror"]) page.removeAllListeners(event);
     assert.deepEqual(trouble, []);

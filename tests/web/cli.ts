@@ -52,6 +52,7 @@ export interface ProcessSummary {
   process: number;
   command: string[];
   peak_bytes: number;
+  peak_time: { instructions: number | null };
   peak_total_bytes: number;
   allocations: number | null;
   allocated_bytes: number | null;

@@ -76,6 +76,23 @@ export function formatTests() {
     });
   });
 
+  it("draws over instructions, with the stacks on top", () => {
+    cairn("run", "--time-unit=i", "--stacks", "-o", "counted.cairn", shop());
+    const summary = summaryOf("counted.cairn");
+    return visit(report("counted.cairn"), async (page) => {
+      await expectSummary(page, summary);
+      await press(page, "Instructions");
+      assert.equal(
+        await page.getByRole("slider").getAttribute("aria-valuetext"),
+        `${summary.peak_time.instructions?.toLocaleString("en-US")} instructions`,
+      );
+      const [stacks] = await figures(page.locator(".legend li", { hasText: "Stacks" }));
+      const [overhead] = await figures(page.locator(".legend li", { hasText: "overhead" }));
+      assert.ok(stacks > 0);
+      assert.equal(summary.peak_bytes + overhead + stacks, summary.peak_total_bytes);
+    });
+  });
+
   it("shows HPROF's one moment by type and by code", () => {
     writeFileSync("hprof.txt", cairn("export", "--format=hprof", shopProfile()));
     const summary = summaryOf("hprof.txt");

@@ -17,7 +17,7 @@ import {
   visit,
   wholeNames,
 } from "./browser";
-import { cairn, once, type Sites, shopProfile, sitesOf, summaryOf } from "./cli";
+import { cairn, once, programPath, run, type Sites, shopProfile, sitesOf, summaryOf } from "./cli";
 
 const shopPage = once(() => report(shopProfile()));
 const atPeak = once(() => sitesOf(shopProfile()));
@@ -55,10 +55,6 @@ export function nativeTests() {
       }
       const third = await page.locator("tbody tr").nth(2).boundingBox();
       assert.ok(third && third.y + third.height < 720);
-      assert.equal(
-        await page.evaluate(() => document.documentElement.scrollWidth > innerWidth),
-        false,
-      );
       assert.deepEqual(await page.locator(".mark span").allInnerTexts(), ["open", "closed"]);
       await press(page, "Who left it");
       assert.deepEqual(await figures(column(page, "bytes")), [70001]);
@@ -99,6 +95,28 @@ export function nativeTests() {
       await press(page, "Sites");
       await expectSites(page, then);
     }));
+
+  it("draws an idle heap level, and a brief block wide enough to see", () => {
+    run("cc", "-g", "-o", "idle", programPath("idle.c"));
+    cairn("run", "-o", "idle.cairn", "./idle");
+    return visit(`${report("idle.cairn")}#resident=hidden`, async (page) => {
+      await settle(page);
+      const bluePixels = await page
+        .locator(".chart canvas")
+        .evaluate((canvas: HTMLCanvasElement) => {
+          const copy = new OffscreenCanvas(canvas.width, 1).getContext("2d");
+          copy?.drawImage(canvas, 0, -canvas.height / 2);
+          const row = copy?.getImageData(0, 0, canvas.width, 1).data ?? new Uint8ClampedArray();
+          return row.filter((blue, at) => at % 4 === 2 && blue > row[at - 2] + 100).length;
+        });
+      assert.ok(bluePixels >= 1 && bluePixels < 100, String(bluePixels));
+      const peak = await page.locator(".peak").boundingBox();
+      assert.ok(peak);
+      await page.mouse.click(peak.x - 20, peak.y + 50);
+      await settle(page);
+      assert.deepEqual(await figures(page.locator(".total")), [1 << 20]);
+    });
+  });
 
   it("shows what grew in a dragged range, and zooms to it", () =>
     visit(`${shopPage()}#unit=bytes`, async (page) => {

@@ -121,12 +121,15 @@ export interface Box {
   width: number;
   /** It leads to the focus, and is not drawn to scale. */
   isAbove: boolean;
+  /** The children that are too narrow to draw, together. */
+  crowd?: { x: number; width: number; count: number };
 }
 
 const MOST_ROWS_ABOVE = 6;
 /** Browsers limit the height of a canvas. Zooming shows what lies deeper. */
 export const MOST_ROWS = 200;
 const LEAST_PIXELS = 1.5;
+const LEAST_CROWD_PIXELS = 6;
 
 /** Row by row, each from the left. */
 export function layOut(focus: Frame, pixels: number): Box[] {
@@ -138,12 +141,18 @@ export function layOut(focus: Frame, pixels: number): Box[] {
   for (let index = boxes.length - 1; index < boxes.length; index++) {
     let { frame, row, x } = boxes[index];
     if (row + 1 === MOST_ROWS) break;
+    const crowd = { width: 0, count: 0 };
     for (const child of frame.children()) {
       const width = (child.width / focus.width) * pixels;
-      if (width < LEAST_PIXELS) break;
-      boxes.push({ frame: child, row: row + 1, x, width, isAbove: false });
-      x += width;
+      if (width < LEAST_PIXELS) {
+        crowd.width += width;
+        crowd.count++;
+      } else {
+        boxes.push({ frame: child, row: row + 1, x, width, isAbove: false });
+        x += width;
+      }
     }
+    if (crowd.width >= LEAST_CROWD_PIXELS) boxes[index].crowd = { x, ...crowd };
   }
   return boxes;
 }

@@ -23,7 +23,14 @@ export function BothCurves({ baseline }: { baseline: BaselineData }) {
   return (
     <section class="card curves" aria-label="Both heaps over time">
       {curves.map(({ at, heapBytes }, side) => (
-        <Sparkline key={side} ticks={at[unit]} bytes={heapBytes} end={end} most={most} />
+        <Sparkline
+          key={side}
+          unit={unit}
+          ticks={at[unit]}
+          bytes={heapBytes}
+          end={end}
+          most={most}
+        />
       ))}
       <p class="muted small">
         <span>0</span>

@@ -3,12 +3,14 @@ import { useLayoutEffect } from "preact/hooks";
 import uPlot from "uplot";
 import type { ProcessData, TimeUnit } from "../data";
 import { formatAxisLabel } from "../format";
+import { cornersOf, withVisibleSpikes } from "../model/corners";
 import { bridged, type History, highestBetween, residentTicks } from "../model/history";
 import { largest } from "../model/sites";
 import type { Band } from "./bands";
 import { cssValue, useWidth } from "./hooks";
 import { usePage } from "./page";
 
+const SPIKE_PIXELS = 4;
 const POWERS_OF_TWO = Array.from({ length: 62 }, (_, power) => 2 ** power);
 const ROUND_NUMBERS = Array.from({ length: 18 }, (_, power) =>
   [1, 2, 5].map((n) => n * 10 ** power),
@@ -92,16 +94,24 @@ function axisOf(unit: TimeUnit, more: uPlot.Axis): uPlot.Axis {
 
 export function Chart(props: { bands: Band[]; from: number; to: number; height: number }) {
   const { bands, from, to, height } = props;
-  const { process, unit, state, isDark } = usePage();
+  const { data, process, unit, state, isDark } = usePage();
   const showsResident = state.resident === "shown" && process.resident.bytes.length > 0;
   const [element, width] = useWidth();
 
   // The colours depend on the theme.
   useLayoutEffect(() => {
     if (!element.current || width === 0) return;
-    const ticks = process.timeline.at[unit];
+    const corners = withVisibleSpikes(
+      cornersOf(data, unit, process.timeline.at[unit]),
+      process.timeline.heapBytes,
+      ((to - from) * SPIKE_PIXELS) / width,
+    );
+    const ticks = corners.map(({ at }) => at);
     const margins = marginsOf(process);
-    const layers = layersOf(process, unit, bands);
+    const layers = layersOf(process, unit, bands).map(({ colour, top }) => ({
+      colour,
+      top: corners.map(({ snapshot }) => top[snapshot]),
+    }));
     const hasSecondAxis = showsResident && hasResidentAxis(process);
     const mostResident = showsResident
       ? highestBetween(residentTicks(process, unit), process.resident.bytes, from, to)

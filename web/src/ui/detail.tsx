@@ -135,6 +135,7 @@ function Panel(props: { groups: Groups; groupKey: number; members: number[]; mom
         </dl>
         {ticks.at(-1) !== 0 && (
           <Sparkline
+            unit={unit}
             ticks={ticks}
             bytes={history}
             marked={[moment, moment.start ?? moment].map(({ snapshot }) => ticks[snapshot])}

@@ -1,4 +1,6 @@
+import { formatCount } from "../format";
 import type { Box, Frame } from "../model/flame";
+import { largest } from "../model/sites";
 import { cssValue } from "./hooks";
 
 export const ROW_PIXELS = 22;
@@ -38,7 +40,7 @@ function tintOf(frame: Frame, { isFound, isDifference }: Look): [string, number]
 }
 
 export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, look: Look) {
-  const height = ((boxes.at(-1)?.row ?? 0) + 1) * ROW_PIXELS;
+  const height = largest(boxes.map(({ row, crowd }) => row + (crowd ? 2 : 1))) * ROW_PIXELS;
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
   canvas.style.height = `${height}px`;
@@ -55,6 +57,18 @@ export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, lo
     context.fillStyle = colours.get(name) ?? "";
     context.globalAlpha = opacity;
   };
+
+  // A gap would read as the caller's own memory.
+  for (const { row, crowd } of boxes) {
+    if (!crowd) continue;
+    const top = (row + 1) * ROW_PIXELS;
+    use("flame-plain", 1);
+    context.fillRect(Math.round(crowd.x), top, Math.round(crowd.width) - 1, ROW_PIXELS - 1);
+    const label = `${formatCount(crowd.count)} smaller`;
+    if (label.length * letterPixels + 2 * PADDING > crowd.width) continue;
+    use("muted", 1);
+    context.fillText(label, crowd.x + PADDING, top + ROW_PIXELS / 2);
+  }
 
   for (const { frame, row, x, width: pixels, isAbove } of boxes) {
     const [tint, strength] = tintOf(frame, look);

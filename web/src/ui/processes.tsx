@@ -69,7 +69,14 @@ export function ProcessesView() {
       cell: (row) => {
         const { timeline, startMicroseconds } = processes[row];
         const ticks = timeline.at.time.map((microseconds) => startMicroseconds + microseconds);
-        return <Sparkline ticks={ticks} bytes={timeline.heapBytes} end={combined?.microseconds} />;
+        return (
+          <Sparkline
+            unit="time"
+            ticks={ticks}
+            bytes={timeline.heapBytes}
+            end={combined?.microseconds}
+          />
+        );
       },
     },
   ];
@@ -94,7 +101,7 @@ export function ProcessesView() {
             <span>{formatCount(processes.length, "process")}</span>
           </Tile>
           <section class="card curves" aria-label="All processes over time">
-            <Sparkline ticks={[...combined.levels.keys()]} bytes={combined.levels} />
+            <Sparkline unit="time" ticks={[...combined.levels.keys()]} bytes={combined.levels} />
             <p class="muted small">
               <span>0</span>
               <span>All heaps together. What a fork inherits counts twice.</span>

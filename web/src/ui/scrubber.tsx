@@ -1,5 +1,6 @@
 import type { TargetedMouseEvent } from "preact";
 import { useState } from "preact/hooks";
+import { cornersOf, snapshotHeldAt } from "../model/corners";
 import { detailedSnapshots, snapshotAfter, snapshotNear } from "../model/moments";
 import { marginsOf } from "./chart";
 import { onKeys } from "./hooks";
@@ -7,9 +8,11 @@ import { goTo, timeOf, usePage } from "./page";
 import type { Viewport } from "./viewport";
 
 const LEAST_DRAG_PIXELS = 5;
-const PEAK_PULL_PIXELS = 6;
+const PULL_PIXELS = 6;
 /** Of the width, for the label of a mark. */
 const LEAST_LABEL_ROOM = 0.03;
+/** More would hide the heap, so they become ticks above it. */
+const MOST_MARK_LINES = 20;
 
 function Marks({ viewport }: { viewport: Viewport }) {
   const { process, unit } = usePage();
@@ -20,11 +23,11 @@ function Marks({ viewport }: { viewport: Viewport }) {
   return (
     <>
       {marks.map(({ name, at }, index) => {
-        const room = (places[index + 1] ?? 1.08) - places[index];
+        const room = (places[index + 1] ?? 1.02) - places[index];
         return (
           <div
             key={index}
-            class="mark"
+            class={marks.length > MOST_MARK_LINES ? "mark crowded" : "mark"}
             style={{ ...viewport.styleAt(at[unit]), width: `${100 * room}%` }}
           >
             <span title={name}>{room < LEAST_LABEL_ROOM ? "" : name}</span>
@@ -95,11 +98,13 @@ export function Scrubber(props: {
     const peak = process.totals.holdersSnapshot;
     const isAtPeak =
       peak !== null &&
-      Math.abs(viewport.placeOf(viewport.ticks[peak]) - place) * width < PEAK_PULL_PIXELS;
+      Math.abs(viewport.placeOf(viewport.ticks[peak]) - place) * width < PULL_PIXELS;
     // Many snapshots may share the first tick, and the last.
     const detailed = detailedSnapshots(process);
     const edge = x <= left ? detailed[0] : x >= left + width ? detailed.at(-1) : undefined;
-    const near = isAtPeak ? peak : snapshotNear(process, unit, ticks);
+    const pull = (PULL_PIXELS / width) * (viewport.to - viewport.from);
+    const held = snapshotHeldAt(cornersOf(page.data, unit, viewport.ticks), ticks, pull);
+    const near = isAtPeak ? peak : (held ?? snapshotNear(process, unit, ticks));
     return { x, y, ticks, snapshot: viewport.isZoomed ? near : (edge ?? near) };
   };
   const draggedTo = (pointer: Pointer | null): [number, number] | null => {

@@ -1,8 +1,12 @@
+import type { TimeUnit } from "../data";
+import { cornersOf } from "../model/corners";
 import type { History } from "../model/history";
 import { largest } from "../model/sites";
+import { usePage } from "./page";
 
 /** An area over time that fills its box. `marked` is a range of ticks to point out. */
 export function Sparkline(props: {
+  unit: TimeUnit;
   ticks: number[];
   bytes: History;
   end?: number;
@@ -13,8 +17,8 @@ export function Sparkline(props: {
   const end = Math.max(1, props.end ?? ticks.at(-1) ?? 0);
   const most = Math.max(1, props.most ?? largest(bytes.map((held) => held ?? 0)));
   const x = (at: number) => ((1000 * at) / end).toFixed(1);
-  const known = ticks.flatMap((at, index) => {
-    const held = bytes[index];
+  const known = cornersOf(usePage().data, props.unit, ticks).flatMap(({ at, snapshot }) => {
+    const held = bytes[snapshot];
     return held === null ? [] : [{ at, y: (100 - (96 * held) / most).toFixed(1) }];
   });
   if (known.length === 0) return null;

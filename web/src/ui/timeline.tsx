@@ -68,7 +68,13 @@ export function Timeline({ isCompact }: { isCompact: boolean }) {
   if (!hasTimeline(page)) {
     return (
       <section class="card flat" aria-label="Timeline">
-        <Empty>There is no timeline: this profile holds a single moment.</Empty>
+        <Empty>
+          There is no timeline:{" "}
+          {process.totals.allocated?.blocks === 0
+            ? "nothing was allocated"
+            : "this profile holds a single moment"}
+          .
+        </Empty>
       </section>
     );
   }
