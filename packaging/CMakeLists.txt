@@ -12,6 +12,7 @@ foreach(guest cairn_recorder cairn_clock cairn_jvm_agent)
     install(TARGETS ${guest} DESTINATION lib/cairn COMPONENT cairn)
   endif()
 endforeach()
+install(FILES ${PROJECT_BINARY_DIR}/lib/cairn/libZydis.so DESTINATION lib/cairn COMPONENT cairn)
 install(DIRECTORY ../include/cairn DESTINATION include COMPONENT cairn)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cairn.1.gz DESTINATION share/man/man1 COMPONENT cairn)
 install(FILES cairn.bash DESTINATION share/bash-completion/completions RENAME cairn COMPONENT cairn)
@@ -19,6 +20,11 @@ install(FILES cairn.zsh DESTINATION share/zsh/vendor-completions RENAME _cairn C
 install(DIRECTORY ../docs DESTINATION share/doc/cairn COMPONENT cairn)
 install(FILES ../README.md DESTINATION share/doc/cairn COMPONENT cairn)
 install(FILES ../LICENSE DESTINATION share/doc/cairn RENAME copyright COMPONENT cairn)
+# The HTML report, which the command holds, is built with these.
+foreach(library preact uplot)
+  install(FILES ../web/node_modules/${library}/LICENSE DESTINATION share/doc/cairn
+    RENAME ${library}.copyright COMPONENT cairn)
+endforeach()
 
 # The tarball also brings the libraries that a system may well lack. An RPATH, unlike a RUNPATH,
 # serves their dependencies too. The build has it from the start, or CMake would pad it with empty

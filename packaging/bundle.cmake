@@ -15,3 +15,6 @@ foreach(library ${libraries} ${zydis})
   file(INSTALL ${licence} DESTINATION "${CMAKE_INSTALL_PREFIX}/share/doc/cairn/bundled"
     RENAME ${package}.copyright)
 endforeach()
+
+cmake_path(GET zydis FILENAME soname)
+file(CREATE_LINK bundled/${soname} "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/cairn/libZydis.so" SYMBOLIC)

@@ -2,6 +2,7 @@
 #include <exception>
 #include <new>
 
+#include "base/error.h"
 #include "base/plain_text.h"
 #include "cli/commands.h"
 #include "cli/help.h"
@@ -37,6 +38,9 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::RuntimeError& ended) {
     return ended.get_exit_code();
   } catch (const CLI::ParseError& error) {
+    if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
+      throw Error("there is no command `{}`; `cairn --help` lists them", argv[1]);
+    }
     return app.exit(error) == 0 ? 0 : kBadUsageOrInput;
   }
   return 0;

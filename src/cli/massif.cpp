@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "cli/recordings.h"
 #include "massif/profiler.h"
 
 namespace cairn::cli {
@@ -82,7 +83,10 @@ Descriptor open_log_file(const massif::Options& options, std::uint32_t pid) {
   };
 
   massif::Profiler profiler(options, launch);
-  const Ending ending = launch.run(profiler.collector());
+  const std::string name = massif::file_name_for(options.out_file, launch.pid());
+  link_recording(launch.folder(), name);
+  const Ending ending =
+      launch.run(profiler.collector(), {name, fmt::format("/dev/fd/{}", options.log_descriptor)});
   profiler.note_program_ended();
   std::ranges::for_each(profiler.take_messages(), say);
   if (profiler.collector().has_processes()) {

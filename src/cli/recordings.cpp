@@ -49,6 +49,17 @@ std::string recording_link_of(const std::string& profile) {
   return profile + std::string(kLinkSuffix);
 }
 
+void link_recording(RecordingFolder& folder, const std::string& name) {
+  if (fs::is_other(name)) return;
+  const std::string link = recording_link_of(name);
+  if (std::error_code ignored;
+      fs::is_symlink(link, ignored) && RecordingReader::is_recording(link)) {
+    fmt::print(stderr, "cairn: {} led to another run's recording, which stays in {}\n",
+               printable(link), printable(fs::read_symlink(link).string()));
+  }
+  folder.link_from(link);
+}
+
 fs::path unwritten_profile_in(const fs::path& recording) { return recording / "profile.cairn"; }
 
 std::string how_to_keep_recording(const fs::path& recording, const std::string& profile) {

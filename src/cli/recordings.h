@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 
+#include "launch/recording_folder.h"
 #include "profile/profile.h"
 
 // Recordings that are not a file yet: those in progress, and those that a killed cairn left.
@@ -10,6 +11,7 @@ namespace cairn::cli {
 
 // The link that leads to a profile's recording for as long as that lasts.
 std::string recording_link_of(const std::string& profile);
+void link_recording(RecordingFolder& folder, const std::string& name);
 // Where a profile is put that could not be written to its own file.
 std::filesystem::path unwritten_profile_in(const std::filesystem::path& recording);
 

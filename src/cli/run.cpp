@@ -30,6 +30,7 @@ struct RunArguments {
 };
 
 std::string output_name(const RunArguments& arguments, std::uint32_t pid) {
+  if (arguments.output == "-") throw Error("stdout is the program's; give -o a file");
   if (!arguments.output.empty()) return expand_output_name(arguments.output, pid);
   const std::filesystem::path program = arguments.launch.command.front();
   return fmt::format("{}.{}.cairn", program.filename().string(), pid);
@@ -42,17 +43,6 @@ Profile profile_so_far(ProfileBuilder builder, Collector& collector, Symbolizer&
     builder.finish(ledger, {Ending::Kind::running}, monotonic_nanoseconds());
   });
   return builder.build(collector.census(), symbolizer, command);
-}
-
-void link_recording(RecordingFolder& folder, const std::string& name) {
-  if (std::filesystem::is_other(name)) return;
-  const std::string link = recording_link_of(name);
-  if (std::error_code ignored;
-      std::filesystem::is_symlink(link, ignored) && RecordingReader::is_recording(link)) {
-    fmt::print(stderr, "cairn: {} led to another run's recording, which stays in {}\n",
-               printable(link), printable(std::filesystem::read_symlink(link).string()));
-  }
-  folder.link_from(link);
 }
 
 // Returns what went wrong, if anything. The recording then holds the profile, if it has room: that
@@ -98,6 +88,9 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
   const std::vector<std::string>& command = arguments.launch.command;
   Launch launch(arguments.launch);
   const std::string name = output_name(arguments, launch.pid());
+  if (std::error_code ignored; std::filesystem::equivalent(name, launch.program_path(), ignored)) {
+    throw Error("{} is the program itself; give -o another name", name);
+  }
   check_output_file(name);
   link_recording(launch.folder(), name);
   const std::filesystem::path folder = launch.folder().path();
@@ -106,7 +99,7 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
   ProfileBuilder builder(launch.settings(), folder);
   Collector collector(launch.folder(), symbolizer, builder);
   if (!launch.settings().jvm) collector.sample_memory();
-  const Ending ending = launch.run(collector);
+  const Ending ending = launch.run(collector, {name});
 
   const auto whole = [&] { return builder.build(collector.census(), symbolizer, command); };
   const auto so_far = [&] { return profile_so_far(builder, collector, symbolizer, command); };

@@ -13,13 +13,15 @@ target_compile_options(cairn_recorder PRIVATE
 target_link_options(cairn_recorder PRIVATE
   -static-libgcc LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack LINKER:-z,initfirst)
 
-# The recorder loads Zydis itself, by the path of its soname, when it has an allocator to patch.
+# The recorder loads Zydis itself, through a link beside it, when it has code to decode.
 find_library(CAIRN_ZYDIS Zydis REQUIRED)
 if(IS_SYMLINK ${CAIRN_ZYDIS})
   file(READ_SYMLINK ${CAIRN_ZYDIS} soname)
   cmake_path(REPLACE_FILENAME CAIRN_ZYDIS ${soname})
 endif()
-target_compile_definitions(cairn_recorder PRIVATE CAIRN_ZYDIS_PATH="${CAIRN_ZYDIS}")
+set(CAIRN_ZYDIS ${CAIRN_ZYDIS} PARENT_SCOPE)
+add_custom_command(TARGET cairn_recorder POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink ${CAIRN_ZYDIS} $<TARGET_FILE_DIR:cairn_recorder>/libZydis.so)
 
 set_target_properties(cairn_recorder PROPERTIES
   OUTPUT_NAME cairn-recorder

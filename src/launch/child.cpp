@@ -108,8 +108,9 @@ void Child::watch(const std::function<void()>& on_end) {
   while (is_watching_ && !has_ended_) {
     siginfo_t info{};
     const int signal = ::sigwaitinfo(&all, &info);
-    // cairn's own failed writes raise signals too.
-    if (signal > 0 && signal != SIGCHLD && info.si_pid != ::getpid()) pass_on(signal);
+    // cairn's own failed writes raise signals too, and so do its children when they end.
+    const bool is_sent = signal != SIGCHLD || info.si_code <= SI_USER;
+    if (signal > 0 && is_sent && info.si_pid != ::getpid()) pass_on(info);
     check_status();
   }
   on_end();
@@ -125,15 +126,21 @@ void Child::watch(const std::function<void()>& on_end) {
   }
 }
 
-void Child::pass_on(int signal) {
+void Child::pass_on(const siginfo_t& info) {
+  const int signal = info.si_signo;
   if (signal == SIGCONT) {
+    if (info.si_pid == witness_->pid()) return;
     witness_->resume();
     check_status();
     if (is_stopped_) ::kill(pid_, SIGCONT);
     return;
   }
   if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) was_asked_to_stop_ = true;
-  if (!witness_->also_got(signal) || ::getpgid(pid_) != ::getpgrp()) ::kill(pid_, signal);
+  if (info.si_code == SI_QUEUE) {
+    ::sigqueue(pid_, signal, info.si_value);
+  } else if (!witness_->also_got(signal) || ::getpgid(pid_) != ::getpgrp()) {
+    ::kill(pid_, signal);
+  }
 }
 
 void Child::check_status() {
@@ -146,7 +153,9 @@ void Child::check_status() {
     } else if (is_stopped_ && (WSTOPSIG(status) != SIGSTOP || was_asked_to_stop_)) {
       // The shell takes the terminal back only when its own child stops.
       was_asked_to_stop_ = false;
+      witness_->wake_cairn_with(pid_);
       take_default_action(WSTOPSIG(status) == SIGSTOP ? SIGTSTP : WSTOPSIG(status));
+      witness_->wake_cairn_with(0);
     }
   }
 }

@@ -38,7 +38,7 @@ class Child {
 
  private:
   void watch(const std::function<void()>& on_end);
-  void pass_on(int signal);
+  void pass_on(const siginfo_t& info);
   void check_status();
 
   std::string path_;

@@ -120,7 +120,14 @@ bool Collector::finish(Followed& followed) {
   const ledger::Header& header = followed.ledger.header();
   Ending ending = census_.ending_of(header.pid, header.start_nanoseconds);
   if (ending.kind == Ending::Kind::unknown && followed.is_in_census && header.pid == awaited_pid_) {
-    return false;
+    // A process that is exiting has lost this link before it lets go of its ledger.
+    std::error_code error;
+    const auto successor =
+        std::filesystem::read_symlink(fmt::format("/proc/{}/exe", header.pid), error);
+    if (error || header.has_exited != 0 || header.trouble != ledger::Trouble::none) return false;
+    census_.expect(header.pid, header.start_nanoseconds + 1, successor,
+                   ledger::Prospect::unannounced);
+    ending = {Ending::Kind::replaced};
   }
   if (header.has_exited != 0) {
     ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 
@@ -47,12 +49,19 @@ void allow_many_descriptors() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+bool is_open_on(int fd, const std::string& path) {
+  struct stat opened {};
+  struct stat named {};
+  return ::fstat(fd, &opened) == 0 && ::stat(path.c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 // cairn's own descriptors are those that close on exec; the rest came from its caller.
-void close_callers_descriptors() {
+void close_callers_descriptors(const std::function<bool(int)>& is_kept) {
   std::vector<int> inherited;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
     const int fd = std::stoi(entry.path().filename());
-    if (::fcntl(fd, F_GETFD) == 0) inherited.push_back(fd);
+    if (::fcntl(fd, F_GETFD) == 0 && !is_kept(fd)) inherited.push_back(fd);
   }
   for (const int fd : inherited) ::close(fd);
   fill_standard_descriptors();
@@ -72,7 +81,12 @@ Launch::Launch(const LaunchOptions& options)
   allow_many_descriptors();
 }
 
-Ending Launch::run(Collector& collector) {
+Ending Launch::run(Collector& collector, const std::vector<std::string>& outputs) {
+  close_callers_descriptors([&](int fd) {
+    return fd == STDERR_FILENO || std::ranges::any_of(outputs, [&](const std::string& path) {
+             return is_open_on(fd, path);
+           });
+  });
   collector.census().expect(pid(), monotonic_nanoseconds(), path_, prospect_);
   collector.await_ending_of(pid());
   child_.start([this] { folder_.ring(); });
@@ -103,7 +117,7 @@ void Launch::detach(Collector& collector, const std::function<void()>& on_end) {
 
   try {
     ::setsid();
-    close_callers_descriptors();
+    close_callers_descriptors([](int) { return false; });
     folder_.take_over();
     ready_signal = Descriptor();
     // Told to end, as at shutdown, it leaves a recording behind that can still be read.

@@ -25,8 +25,13 @@ class Launch {
   RecordingFolder& folder() { return folder_; }
   const ledger::Settings& settings() const { return settings_; }
 
+  const std::string& program_path() const { return path_; }
+
   // Runs the program to its end. Throws StartError.
-  Ending run(Collector& collector);
+  //
+  // So that the other end sees it when the program closes a pipe, cairn closes its own copies of
+  // the caller's descriptors: all but stderr, and those that are open on one of `outputs`.
+  Ending run(Collector& collector, const std::vector<std::string>& outputs);
 
   // Hands the descendants that are still running to a process that holds none of the caller's
   // descriptors, and that calls `on_end` when they have ended.

@@ -93,6 +93,8 @@ std::string why_unrecorded(ledger::Prospect prospect) {
       return "it is setuid or setgid, or has capabilities, so the loader refuses the recorder";
     case Prospect::out_of_reach:
       return "after a change of user or root directory, it could not reach the recording";
+    case Prospect::unannounced:
+      return "it was started by a raw system call that left out cairn's variables";
     default: return "it ended before the recorder started, or its loader refused the recorder";
   }
 }

@@ -14,6 +14,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/own_files.h"
 #include "ledger/shared_word.h"
 
 namespace cairn {
@@ -33,8 +34,7 @@ fs::path parent_folder() {
 }
 
 fs::path recorder_library() {
-  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                     "lib/cairn/libcairn-recorder.so";
+  fs::path library = guest_library("libcairn-recorder.so");
   if (::access(library.c_str(), R_OK) != 0) {
     throw Error("cannot read the recorder, {}: {}", library.string(), std::strerror(errno));
   }
@@ -95,8 +95,8 @@ void RecordingFolder::create_session() {
   if (error != 0) {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
-    throw Error("cannot record into {}: {}; set TMPDIR to a folder with room",
-                path_.parent_path().string(), std::strerror(error));
+    throw Error("cannot record into {}: {}; {}", path_.parent_path().string(), std::strerror(error),
+                error == EFBIG ? "raise ulimit -f" : "set TMPDIR to a folder with room");
   }
   session_ = static_cast<ledger::Session*>(mapping);
 }
@@ -119,14 +119,12 @@ std::string RecordingFolder::preload_path() const {
   };
   const fs::path library = recorder_library();
   if (can_be_listed(library)) return library;
-  const fs::path link = path_ / library.filename();
+  // The whole folder is linked, since the recorder loads other libraries from beside itself.
+  const fs::path link = path_ / "lib" / library.filename();
   if (!can_be_listed(link)) {
     throw Error("the paths of both cairn and TMPDIR have a space or a colon; change TMPDIR");
   }
-  fs::create_symlink(library, link);
-  // The recorder looks for the clock beside itself.
-  fs::create_symlink(library.parent_path() / ledger::kClockFileName,
-                     path_ / ledger::kClockFileName);
+  fs::create_directory_symlink(library.parent_path(), link.parent_path());
   return link;
 }
 

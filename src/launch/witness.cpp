@@ -1,5 +1,6 @@
 #include "launch/witness.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -23,11 +24,28 @@ void take_another_name() {
   if (!command_line.empty()) std::strncpy(program_invocation_name, kName, command_line.size() - 1);
 }
 
+bool is_stopped(pid_t program) {
+  std::string status;
+  std::getline(std::ifstream("/proc/" + std::to_string(program) + "/status"), status, '\0');
+  return status.find("\nState:\tT") != std::string::npos ||
+         status.find("\nState:\tt") != std::string::npos;
+}
+
+void wake_parent_until_asked(pid_t program) {
+  constexpr int kMilliseconds = 100;
+  for (pollfd question{0, POLLIN}; ::poll(&question, 1, kMilliseconds) == 0;) {
+    if (!is_stopped(program)) ::kill(::getppid(), SIGCONT);
+  }
+}
+
+// A question is a signal's number. Anything else is the negated pid of a program to watch.
 [[noreturn]] void answer_questions(int socket) {
   take_another_name();
   ::dup2(socket, 0);
   ::closefrom(1);
   for (int signal = 0; ::read(0, &signal, sizeof signal) == sizeof signal;) {
+    if (signal < 0) wake_parent_until_asked(-signal);
+    if (signal <= 0) continue;
     sigset_t asked;
     ::sigemptyset(&asked);
     ::sigaddset(&asked, signal);
@@ -63,6 +81,11 @@ bool GroupWitness::also_got(int signal) const {
   while (::recv(socket_.get(), &answer, sizeof answer, 0) < 0 && errno == EINTR) {
   }
   return answer == signal;
+}
+
+void GroupWitness::wake_cairn_with(pid_t program) const {
+  const int request = -program;
+  ::send(socket_.get(), &request, sizeof request, MSG_NOSIGNAL);
 }
 
 void GroupWitness::resume() const {

@@ -19,6 +19,11 @@ class GroupWitness {
 
   bool also_got(int signal) const;
   void resume() const;
+  // A stopped cairn would not see that someone has continued its program alone, so the witness
+  // watches for that, until it is given 0.
+  void wake_cairn_with(pid_t program) const;
+
+  pid_t pid() const { return pid_; }
 
  private:
   Descriptor socket_;

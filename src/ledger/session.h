@@ -11,7 +11,6 @@ namespace cairn::ledger {
 
 inline constexpr const char* kFolderVariable = "CAIRN_RECORDING";
 inline constexpr const char* kSessionFileName = "session";
-inline constexpr const char* kClockFileName = "libcairn-clock.so";
 
 // Changes with any structure in this folder. Only a profile is promised to outlive a release.
 inline constexpr std::uint64_t kLayoutMagic = 0x01'47'44'4c'4e'52'49'43;

@@ -62,6 +62,19 @@ TEST_F(Allocators, TcmallocInTheExecutable) {
   expect_exact(cxx("operators.cpp -no-pie -l:libtcmalloc_minimal.a", "clang++"));
 }
 
+TEST_F(Allocators, StrippedWithDeleteAsAnAliasOfFree) {
+  scratch.write("arrays.cpp", R"(#include <new>
+char* volatile kept;
+int main() {
+  for (int size = 100000; size < 100100; ++size) delete[] (kept = new (std::nothrow) char[size]);
+})");
+  scratch.must("g++ -O1 -s -o program arrays.cpp -l:libtcmalloc_minimal.a");
+  record("./program");
+  const Process& process = profile.processes.at(0);
+  EXPECT_LT(process.timeline.at(process.peak.value()).heap_bytes, 200000U);
+  EXPECT_THAT(profile.warnings, testing::IsEmpty());
+}
+
 TEST_F(Allocators, JemallocWithAPrefix) {
   for (const std::string prefix : {"je_", "_rjem_"}) {
     expect_exact(c("-DJEMALLOC entry_points.c -r -l:libjemalloc_pic.a") + R"( &&

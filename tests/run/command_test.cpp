@@ -91,6 +91,78 @@ print(cairn.wait())
   EXPECT_EQ(must("python3 drive.py"), "True\n5\n");
 }
 
+TEST_F(Command, ContinuesWhenTheProgramAloneIsContinued) {
+  write("drive.py", R"(import os, signal, subprocess
+command = ["cairn", "run", "-o", "out.cairn", "sh", "-c", "echo $$ >pid; kill -TSTP $$; exit 5"]
+cairn = subprocess.Popen(command, process_group=0)
+os.waitpid(cairn.pid, os.WUNTRACED)
+os.kill(int(open("pid").read()), signal.SIGCONT)
+print(cairn.wait(60))
+)");
+  EXPECT_EQ(must("python3 drive.py"), "5\n");
+}
+
+TEST_F(Command, PassesOnASignalsValueAndASentSigchld) {
+  write("waits.c", R"(#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(void) {
+  sigset_t all;
+  siginfo_t info;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, NULL);
+  sigqueue(getppid(), SIGRTMIN, (union sigval){42});
+  sigwaitinfo(&all, &info);
+  kill(getppid(), SIGCHLD);
+  printf("%d %d", info.si_value.sival_int, sigwaitinfo(&all, NULL) == SIGCHLD);
+})");
+  EXPECT_EQ(must("gcc waits.c && cairn run -o out.cairn ./a.out"), "42 1");
+}
+
+TEST_F(Command, LetsTheOtherEndSeeAClosedPipe) {
+  for (const char* command : {"run -o out.cairn", "massif"}) {
+    EXPECT_EQ(must(fmt::format(R"(rm -f go; mkfifo go
+        cairn {} sh -c 'echo ready; exec >&- 5>&-; read line <go' 5>&1 |
+          {{ timeout 60 cat && echo closed; echo >go; }})",
+                               command)),
+              "ready\nclosed\n");
+  }
+}
+
+TEST_F(Command, WritesTheProfileToAPipeOfTheCallers) {
+  must("cairn run -o /dev/fd/5 ls 5>&1 >/dev/null | cat >out.cairn");
+  EXPECT_GT(figures_of(load()).allocated.blocks, 0U);
+}
+
+TEST_F(Command, NamesAMistakeBeforeItCostsAnything) {
+  must("cp /bin/true prog");
+  for (const auto& [script, cause] : {std::pair("cairn run -o prog ./prog", "the program itself"),
+                                      {"cairn run -o - ./prog", "give -o a file"},
+                                      {"cairn sumary out.cairn", "no command `sumary`"},
+                                      {"ulimit -f 1; cairn run ./prog", "ulimit -f"}}) {
+    const Outcome outcome = run(script);
+    EXPECT_EQ(outcome.status, 2) << script;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+  EXPECT_EQ(must("cmp prog /bin/true && ls -A"), "prog\n");
+}
+
+TEST_F(Command, SaysThatARawExecLeftTheRecording) {
+  write("raw.c", R"(#include <sys/syscall.h>
+#include <unistd.h>
+int main(void) { syscall(SYS_execve, "/bin/sleep", (char*[]){"sleep", "1", 0}, (char*[]){0}); })");
+  must("gcc raw.c");
+  const Profile profile = record("./a.out");
+  EXPECT_FALSE(profile.complete);
+  EXPECT_THAT(profile.warnings,
+              testing::Contains(testing::ContainsRegex("sleep.*raw system call")));
+}
+
+TEST_F(Command, LeavesTheWayToAKilledMassifsRecording) {
+  must(R"(TMPDIR=$PWD cairn massif --massif-out-file=out sh -c 'kill -KILL $PPID' || true)");
+  EXPECT_GT(std::stoi(must("cairn summary --json out | sed -n 's/.*\"peak_bytes\": //p'")), 0);
+}
+
 TEST_F(Command, WorksFromAPathWithASpace) {
   must(
       R"(mkdir -p 'my tools/bin'; cp "$BUILD/bin/cairn" 'my tools/bin'; cp -r "$BUILD/lib" 'my tools'

@@ -36,6 +36,25 @@ TEST_F(Stacks, SurviveWrongUnwindInformation) {
   EXPECT_GE(figures_of(record("./prog realigned"), "on_tick").allocated.blocks, 500U);
 }
 
+TEST_F(Stacks, AreWholeWithoutEhFrameIfTheFileTellsHow) {
+  for (const char* compiler : {"gcc", "clang"}) {
+    for (const char* flags : {"-g", "-g -no-pie -gdwarf-4", "-g0 -fno-omit-frame-pointer"}) {
+      build("nested.c", fmt::format("-fno-asynchronous-unwind-tables {}", flags), compiler);
+      const Profile profile = record();
+      EXPECT_EQ(figures_of(profile, "main").allocated.blocks, 2U) << compiler << flags;
+      EXPECT_EQ(figures_of(profile, "middle").allocated.blocks, 1U) << compiler << flags;
+      EXPECT_THAT(profile.warnings, testing::IsEmpty());
+    }
+  }
+}
+
+TEST_F(Stacks, EndWithAWarningWhereNothingTellsHow) {
+  build("nested.c", "-fno-asynchronous-unwind-tables -g0");
+  const Profile profile = record();
+  EXPECT_EQ(deepest_stack(profile), 1U);
+  EXPECT_THAT(profile.warnings, testing::ElementsAre(testing::HasSubstr("no unwind tables")));
+}
+
 TEST_F(Stacks, AreCutAtTheDepthAskedFor) {
   build("scenes.c");
   const Profile profile = record("--depth=3 ./prog tree");

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include "guest/allocators/private_library.h"
 #include "guest/base/loaded_object.h"
+#include "guest/base/private_library.h"
 
 namespace cairn::guest {
 

@@ -168,7 +168,7 @@ bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
 }
 
 DetourBuilder::DetourBuilder()
-    : zydis_(CAIRN_ZYDIS_PATH),
+    : zydis_(kZydisFileName),
       initialize_(zydis_.address("ZydisDecoderInit")),
       decode_(zydis_.address("ZydisDecoderDecodeInstruction")) {}
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "guest/allocators/malloc_family.h"
+#include "guest/allocators/operator_new.h"
 #include "guest/allocators/own_operators.h"
 #include "guest/allocators/sanitizers.h"
-#include "guest/hooks/malloc_family.h"
-#include "guest/hooks/operator_new.h"
 #include "guest/recorder/code_map.h"
 
 namespace cairn::guest {
@@ -90,6 +90,8 @@ void* block_given(const Signature& signature, const CallArguments& with, void* r
 
 void observe_release(const Hook& hook, void* block, Anchor anchor) {
   if (block == nullptr) return;
+  if (hook.is_also_delete && should_record_free() && record_free_in(Pool::operator_new, block))
+    return;
   if (hook.pool == Pool::shadow && !hook.may_use_heap) return observe_free(block, anchor[1]);
   if (!is_plain_call() && !should_record_free()) return;
   if (hook.may_use_heap) return observe_own_delete(hook, block);

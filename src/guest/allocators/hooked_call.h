@@ -17,6 +17,7 @@ struct Hook {
   Pool pool = Pool::shadow;
   // An operator new or delete that may be built on malloc, or on memory that came from it.
   bool may_use_heap = false;
+  bool is_also_delete = false;    // A `free` that operator delete is another name for.
   std::uintptr_t visit_heap = 0;  // mi_heap_visit_blocks, for the hook of mi_heap_destroy.
 };
 

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "guest/allocators/detour.h"
+#include "guest/allocators/malloc_family.h"
+#include "guest/allocators/operator_new.h"
 #include "guest/allocators/requests.h"
-#include "guest/hooks/malloc_family.h"
-#include "guest/hooks/operator_new.h"
 #include "guest/recorder/code_map.h"
 #include "guest/recorder/ledger_file.h"
 
@@ -94,7 +94,7 @@ Patched watch_loaded_objects() {
     all.has_unseen |= patched.has_unseen;
   }
   if (all.has_own_operators) expect_pools();
-  all.has_unseen |= !replace_empty_function(loader, _r_debug.r_brk, on_loader_event);
+  all.is_loader_unwatched = !replace_empty_function(loader, _r_debug.r_brk, on_loader_event);
   return all;
 }
 

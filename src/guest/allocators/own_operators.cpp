@@ -1,8 +1,8 @@
 #include "guest/allocators/own_operators.h"
 
+#include "guest/allocators/operator_new.h"
 #include "guest/allocators/sanitizers.h"
 #include "guest/base/loaded_object.h"
-#include "guest/hooks/operator_new.h"
 #include "guest/recorder/ledger_file.h"
 #include "guest/recorder/shadow.h"
 

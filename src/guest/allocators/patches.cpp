@@ -99,6 +99,8 @@ class Patcher {
   Hook hook_for(const AllocatorFunction& function, const Detour& detour) {
     Hook hook{function.name.signature, address_of(detour.original.data()),
               arrival_ == Arrival::at_start ? Pool::shadow : Pool::plug_ins};
+    hook.is_also_delete =
+        function.is_also_delete && arrival_ == Arrival::at_start && !survey.has_known_allocator();
     hook.may_use_heap = is_own_operator(function);
     if (hook.may_use_heap && !survey.has_known_allocator()) hook.pool = Pool::operator_new;
     (hook.may_use_heap ? result.has_own_operators : result.has_allocator) = true;

@@ -13,6 +13,7 @@ enum class Arrival : std::uint8_t { at_start, as_plug_in };
 struct Patched {
   bool has_allocator = false;
   bool has_own_operators = false;
+  bool is_loader_unwatched = false;
   bool has_unseen = false;
 };
 

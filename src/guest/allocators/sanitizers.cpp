@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "guest/allocators/relocations.h"
 #include "guest/base/loaded_object.h"
+#include "guest/base/relocations.h"
 #include "guest/base/system.h"
 #include "guest/recorder/code_map.h"
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <tuple>
 
-#include "guest/allocators/object_file.h"
+#include "guest/base/object_file.h"
 
 namespace cairn::guest {
 namespace {
@@ -129,6 +129,13 @@ void Survey::drop_strangers_and_aliases() {
                       !function.is_exported);
   });
   all = functions();
+  for (AllocatorFunction& function : all) {
+    function.is_also_delete = !function.name.signature->is_operator() &&
+                              std::ranges::any_of(all, [&](const AllocatorFunction& other) {
+                                return other.code.begin == function.code.begin &&
+                                       other.name.signature->effect == Effect::operator_delete;
+                              });
+  }
   count_ -= all.end() - std::unique(all.begin(), all.end(), [](const auto& one, const auto& other) {
               return one.code.begin == other.code.begin;
             });

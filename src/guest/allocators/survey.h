@@ -16,6 +16,7 @@ struct AllocatorFunction {
   AddressRange code;
   FunctionName name;
   bool is_exported;
+  bool is_also_delete = false;  // It is `free`, and operator delete is another name for it.
 };
 
 // The allocation functions that one loaded object defines, whether it exports them or not.

@@ -34,6 +34,11 @@ void CodeMap::start() {
       frame, [&](const ledger::Frame& row) { return row.offset == offset; });
   if (frame == 0) {
     Rule rule = find_rule(address);
+    if (rule.kind() == Rule::unknown) {
+      // glibc and generated code lack rules where a stack begins, or for no fault of the user's.
+      const bool is_users = map != nullptr && !is_loader(address) && !LoadedObject(*map).is_libc();
+      rule = is_users ? file_rules_.find(*map, address) : Rule();
+    }
     const auto holds_it = [&](const AddressRange& range) { return range.contains(address); };
     if (map == recorder_ ||
         (loaded != nullptr && std::ranges::any_of(loaded->operator_news, holds_it))) {
@@ -91,6 +96,7 @@ void CodeMap::forget_addresses() {
 
 void CodeMap::drop_cached_places() {
   cache_.clear();
+  file_rules_.forget();
   ledger::increment(generation_);
 }
 

@@ -5,6 +5,7 @@
 
 #include "guest/base/loaded_object.h"
 #include "guest/base/mutex.h"
+#include "guest/unwind/file_rules.h"
 #include "guest/unwind/place_cache.h"
 #include "ledger/shared_word.h"
 
@@ -61,6 +62,7 @@ class CodeMap {
   Loaded* loaded_ = nullptr;
   std::size_t loaded_count_ = 0;
   PlaceCache cache_;
+  FileRules file_rules_;
 };
 
 inline constinit CodeMap code_map;

@@ -3,7 +3,7 @@
 #include <linux/membarrier.h>
 
 #include "guest/base/loaded_object.h"
-#include "guest/pages/pages.h"
+#include "guest/recorder/pages/pages.h"
 #include "guest/recorder/shadow.h"
 #include "guest/recorder/state.h"
 #include "guest/recorder/thread.h"

@@ -3,15 +3,15 @@
 #include <sys/auxv.h>
 #include <sys/personality.h>
 
-#include <algorithm>
+#include <array>
 #include <new>
 
-#include "guest/allocators/private_library.h"
 #include "guest/base/initial_stack.h"
-#include "guest/pages/pages.h"
+#include "guest/base/private_library.h"
 #include "guest/recorder/books.h"
 #include "guest/recorder/fork.h"
 #include "guest/recorder/launcher_link.h"
+#include "guest/recorder/pages/page_books.h"
 #include "guest/recorder/record.h"
 
 // See uncounted_call_x86_64.S.
@@ -22,15 +22,8 @@ namespace cairn::guest {
 namespace {
 
 // The clock's library and Zydis, which stay for good.
-alignas(PrivateLibrary) constinit std::array<std::array<char, sizeof(PrivateLibrary)>, 2> kept{};
-
-const PrivateLibrary& load_clock_library() {
-  static constinit std::array<char, PATH_MAX + NAME_MAX> path{};
-  const std::string_view recorder = LoadedObject::recorder().l_name;
-  char* const name = std::copy_n(recorder.begin(), recorder.rfind('/') + 1, path.data());
-  std::ranges::copy(std::string_view(ledger::kClockFileName), name);
-  return *new (kept[0].data()) PrivateLibrary(path.data());
-}
+alignas(PrivateLibrary) constinit std::array<std::array<char, sizeof(PrivateLibrary)>,
+                                             2> clock_libraries{};
 
 std::uintptr_t next_function(const char* name) {
   void (*function)() = nullptr;
@@ -63,8 +56,9 @@ void InstructionClock::start() {
 }
 
 ledger::ClockTrouble InstructionClock::load(void (*&enter)()) {
-  const PrivateLibrary& library = load_clock_library();
-  const PrivateLibrary& zydis = *new (kept[1].data()) PrivateLibrary(CAIRN_ZYDIS_PATH);
+  const PrivateLibrary& library =
+      *new (clock_libraries[0].data()) PrivateLibrary("libcairn-clock.so");
+  const PrivateLibrary& zydis = *new (clock_libraries[1].data()) PrivateLibrary(kZydisFileName);
   LoadedObject::containing(address_of(&cairn_uncounted_call), &link_.recorder);
   LoadedObject::containing(getauxval(AT_SYSINFO_EHDR), &link_.vdso);
   link_.uncounted_call = {address_of(&cairn_uncounted_call), address_of(&cairn_uncounted_call_end) -

@@ -1,5 +1,9 @@
 #include "guest/recorder/site_finder.h"
 
+#include <bit>
+
+#include "guest/recorder/ledger_file.h"
+
 namespace cairn::guest {
 namespace {
 
@@ -7,6 +11,17 @@ constexpr auto kPlaceOf = [](std::uintptr_t address) { return code_map.place_of(
 
 std::size_t check_count(std::uint32_t depth) {
   return Walker::steps_for(depth) * CheckList::kEntriesPerFrame;
+}
+
+// A coroutine's first frame often has no rule either, but its callee is then in the same module.
+void note_if_cut(std::span<const std::uint32_t> stack) {
+  if (stack.empty()) return;
+  const auto* frames = own_ledger.rows<ledger::Frame>(ledger::kFrames);
+  const ledger::Frame& last = frames[stack.back()];
+  if (std::bit_cast<Rule>(last.rule).kind() == Rule::unknown &&
+      (stack.size() == 1 || frames[stack[stack.size() - 2]].module != last.module)) {
+    own_ledger.header().gaps.cut_stacks = 1;
+  }
 }
 
 }  // namespace
@@ -41,7 +56,9 @@ void SiteFinder::forget() {
 [[gnu::noinline]] std::uint32_t SiteFinder::walk_and_remember(Anchor anchor,
                                                               const PathCache::Miss& miss) {
   CheckList checks(checks_, anchor);
-  const FoundSite found = trie_.site_for(walker_.walk(anchor, checks, kPlaceOf));
+  const std::span<const std::uint32_t> stack = walker_.walk(anchor, checks, kPlaceOf);
+  const FoundSite found = trie_.site_for(stack);
+  if (found.is_new) note_if_cut(stack);
   // Many stacks occur only once, and would just push useful paths out.
   if (found.site != 0 && !found.is_new && checks.is_whole()) {
     paths_.remember(miss, checks.entries(), found.site);

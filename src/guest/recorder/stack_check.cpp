@@ -29,7 +29,7 @@ bool agrees(std::uint32_t node, std::span<void* const> returns) {
     if (was_outermost || depth == launcher.settings().depth) break;
     const Rule rule = code_map.place_of(address).rule;
     was_signal = rule.kind() == Rule::signal;
-    was_outermost = rule.kind() == Rule::outermost;
+    was_outermost = rule.kind() == Rule::outermost || rule.kind() == Rule::unknown;
     if (rule.is_hidden()) continue;
     const ledger::Node& row = own_ledger.rows<ledger::Node>(ledger::kNodes)[node];
     if (node == 0 ||

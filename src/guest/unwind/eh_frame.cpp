@@ -42,6 +42,7 @@ bool read_common_entry(const std::uint8_t* entry, FrameDescription& description)
   const std::uint8_t version = cursor.byte();
   const auto* augmentation = reinterpret_cast<const char*>(cursor.at);
   cursor.at += std::strlen(augmentation) + 1;
+  if (version == 4) cursor.at += 2;  // The sizes of an address and a segment.
   description.code_factor = cursor.unsigned_leb();
   description.data_factor = cursor.signed_leb();
   version == 1 ? cursor.byte() : cursor.unsigned_leb();  // The return address's column.
@@ -85,6 +86,31 @@ std::optional<FrameDescription> find_frame_description(std::uintptr_t address) {
   if (has_data) cursor.block();
   description.program = cursor;
   return description;
+}
+
+std::optional<FrameDescription> find_in_debug_frame(std::span<const std::uint8_t> section,
+                                                    std::uint64_t address) {
+  constexpr std::uint32_t kShortestEntry = 12;
+  const auto is_entry = [&](std::uint64_t offset) {
+    if (offset + kShortestEntry > section.size()) return false;
+    const auto length = DwarfCursor{&section[offset]}.fixed<std::uint32_t>();
+    return length >= kShortestEntry - 4 && length <= section.size() - offset - 4;
+  };
+  for (std::uint64_t offset = 0; is_entry(offset);) {
+    DwarfCursor cursor = open_entry(&section[offset]);
+    offset = static_cast<std::uint64_t>(cursor.end - section.data());
+    // A CIE has all ones here, which is no offset.
+    const auto common = cursor.fixed<std::uint32_t>();
+    if (!is_entry(common) || cursor.end - cursor.at < 16) continue;
+    FrameDescription description{.start = cursor.fixed<std::uint64_t>()};
+    // The linker leaves a function that it dropped at address 0.
+    if (address - description.start >= cursor.fixed<std::uint64_t>() || description.start == 0)
+      continue;
+    if (read_common_entry(&section[common], description)) cursor.block();
+    description.program = cursor;
+    return description;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cairn::guest

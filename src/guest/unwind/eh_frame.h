@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "guest/unwind/dwarf_cursor.h"
 
@@ -20,5 +21,9 @@ struct FrameDescription {
 
 // Takes no lock.
 std::optional<FrameDescription> find_frame_description(std::uintptr_t address);
+
+// That section has no index, and its addresses are those of the file.
+std::optional<FrameDescription> find_in_debug_frame(std::span<const std::uint8_t> section,
+                                                    std::uint64_t address);
 
 }  // namespace cairn::guest

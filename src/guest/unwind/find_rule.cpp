@@ -1,7 +1,5 @@
 #include "guest/unwind/find_rule.h"
 
-#include "guest/unwind/row.h"
-
 namespace cairn::guest {
 namespace {
 
@@ -48,7 +46,10 @@ Rule offset_rule(const Row& row) {
 
 Rule find_rule(std::uintptr_t address) {
   Row row;
-  if (!find_row(address, row)) return Rule();
+  return find_row(address, row) ? rule_of(row) : Rule(Rule::unknown);
+}
+
+Rule rule_of(const Row& row) {
   if (row.is_signal_frame) return Rule(Rule::signal);
   const Row::Column return_address = row.registers[cpu::kReturnAddress];
   if (return_address.kind == Row::Column::undefined) return Rule();

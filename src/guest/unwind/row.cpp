@@ -1,7 +1,5 @@
 #include "guest/unwind/row.h"
 
-#include "guest/unwind/eh_frame.h"
-
 namespace cairn::guest {
 namespace {
 
@@ -119,9 +117,13 @@ class RowFinder {
 
 }  // namespace
 
+bool run_to_row(const FrameDescription& description, std::uintptr_t address, Row& row) {
+  return RowFinder(description, address, row).find();
+}
+
 [[gnu::noinline]] bool find_row(std::uintptr_t address, Row& row) {
   const std::optional<FrameDescription> description = find_frame_description(address);
-  return description && RowFinder(*description, address, row).find();
+  return description && run_to_row(*description, address, row);
 }
 
 }  // namespace cairn::guest

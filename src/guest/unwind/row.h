@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "guest/unwind/dwarf_cursor.h"
+#include "guest/unwind/eh_frame.h"
 #include "guest/unwind/registers_x86_64.h"
 
 namespace cairn::guest {
@@ -36,8 +36,9 @@ struct Row {
   bool is_signal_frame = false;
 };
 
-// Runs the call frame program of the function that holds an address, up to that address. False if
-// there is none, or it is not understood.
+// Runs a function's call frame program up to an address. False if it is not understood.
+bool run_to_row(const FrameDescription& description, std::uintptr_t address, Row& row);
+// The same, for the function that .eh_frame has at that address, if any.
 bool find_row(std::uintptr_t address, Row& row);
 
 }  // namespace cairn::guest

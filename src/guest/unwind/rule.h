@@ -10,12 +10,13 @@ namespace cairn::guest {
 class Rule {
  public:
   enum Kind : std::uint32_t {
-    outermost,  // Or without unwind information.
+    outermost,
     from_sp,    // base = sp + distance
     from_fp,    // base = fp + distance
     realigned,  // base = *(fp - distance), and the caller's fp is at *fp
     signal,     // The kernel's signal frame.
     complex,    // Needs every register.
+    unknown,    // There is no unwind information.
   };
   static constexpr std::uint32_t kMaxWords = (1 << 20) - 1;
   static constexpr std::uint32_t kMaxSavedFpWords = (1 << 8) - 1;

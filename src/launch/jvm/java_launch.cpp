@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "base/own_files.h"
 #include "ledger/java_rows.h"
 
 namespace cairn {
@@ -15,8 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string agent_option(const fs::path& recording) {
-  const fs::path agent =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/cairn/libcairn-jvm.so";
+  const fs::path agent = guest_library("libcairn-jvm.so");
   if (::access(agent.c_str(), R_OK) != 0) {
     throw Error(
         "cannot read the JVM agent, {}: {}; it is built if a JDK is there (on Debian, "

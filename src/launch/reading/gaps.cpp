@@ -42,8 +42,8 @@ std::string describe(ledger::Trouble trouble) {
   using ledger::Trouble;
   switch (trouble) {
     case Trouble::no_ledger:
-      return "it could not open the recording, after a change of user or root directory or with "
-             "no descriptor to spare";
+      return "it could not open the recording, which was deleted, or out of reach after a change "
+             "of user or root directory; or it had no descriptor to spare";
     case Trouble::no_space:
       return "there was no space left for the recording (a full disk, or ulimit -f); set TMPDIR "
              "to a folder with room";
@@ -77,6 +77,16 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
         {fmt::format("{} blocks were freed in a way that cairn cannot see, and count as "
                      "live until their address was reused",
                      header.gaps.unseen_frees)});
+  }
+  if (header.gaps.unwatched_plug_ins != 0) {
+    gaps.push_back(
+        {"cairn could not watch the loader, as under a debugger, and so would miss a plug-in's own "
+         "allocator"});
+  }
+  if (header.gaps.cut_stacks != 0) {
+    gaps.push_back(
+        {"some stacks end early, in code that has no unwind tables; build it with -g or "
+         "-funwind-tables"});
   }
   if (header.gaps.dropped_marks != 0) {
     gaps.push_back({fmt::format("only its first {} marks are kept", ledger::kMaxMarks)});

@@ -4,15 +4,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/own_files.h"
 #include "types/code/machine.h"
 
 namespace cairn::types {
 namespace {
 
+// Zydis is loaded only when there is code to decode, as it is in the recorder.
 class Decoder {
  public:
   Decoder() {
-    void* library = ::dlopen(CAIRN_ZYDIS_PATH, RTLD_LAZY);
+    void* library = ::dlopen(guest_library("libZydis.so").c_str(), RTLD_LAZY);
     if (library == nullptr) return;
     reinterpret_cast<decltype(&ZydisDecoderInit)>(::dlsym(library, "ZydisDecoderInit"))(
         &decoder_, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);

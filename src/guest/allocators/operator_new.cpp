@@ -1,13 +1,13 @@
-#include "guest/hooks/operator_new.h"
+#include "guest/allocators/operator_new.h"
 
 #include <unwind.h>
 
 #include <new>
 
+#include "guest/allocators/malloc_family.h"
 #include "guest/allocators/patches.h"
 #include "guest/allocators/sanitizers.h"
 #include "guest/base/operator_names.h"
-#include "guest/hooks/malloc_family.h"
 #include "guest/recorder/record.h"
 
 extern "C" _Unwind_Reason_Code cairn_new_personality(int /*version*/, _Unwind_Action actions,

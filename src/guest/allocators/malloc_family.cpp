@@ -1,4 +1,4 @@
-#include "guest/hooks/malloc_family.h"
+#include "guest/allocators/malloc_family.h"
 
 #include <malloc.h>
 
@@ -7,8 +7,8 @@
 #include "guest/allocators/own_operators.h"
 #include "guest/allocators/patches.h"
 #include "guest/allocators/pools.h"
-#include "guest/pages/pages.h"
 #include "guest/recorder/launcher_link.h"
+#include "guest/recorder/pages/pages.h"
 
 namespace cairn::guest {
 namespace {

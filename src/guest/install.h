@@ -8,6 +8,7 @@ struct Allocators {
   ledger::Allocator kind = ledger::Allocator::glibc;
   bool has_unseen = false;
   bool are_blocks_32_bytes_apart = true;
+  bool is_loader_unwatched = false;
 };
 
 // Finds the functions that the hooks stand in for. It comes first, and allocates nothing.

@@ -1,4 +1,4 @@
-#include "guest/pages/loaded_pages.h"
+#include "guest/recorder/pages/loaded_pages.h"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
-#include "guest/pages/page_hooks.h"
+#include "guest/recorder/pages/page_hooks.h"
 
 #include <sys/shm.h>
 
 #include <array>
 #include <utility>
 
-#include "guest/hooks/replace_x86_64.h"
-#include "guest/pages/page_books.h"
+#include "guest/base/replace_x86_64.h"
+#include "guest/recorder/pages/page_books.h"
 #include "guest/recorder/record.h"
 
 extern "C" void* __curbrk;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "guest/pages/page_map.h"
+#include "guest/recorder/pages/page_map.h"
 
 namespace cairn::guest {
 

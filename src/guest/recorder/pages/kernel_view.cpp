@@ -1,4 +1,4 @@
-#include "guest/pages/kernel_view.h"
+#include "guest/recorder/pages/kernel_view.h"
 
 #include <fcntl.h>
 

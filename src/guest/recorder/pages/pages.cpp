@@ -1,12 +1,12 @@
-#include "guest/pages/pages.h"
+#include "guest/recorder/pages/pages.h"
 
 #include <array>
 #include <csignal>
 #include <utility>
 
-#include "guest/pages/kernel_view.h"
-#include "guest/pages/page_books.h"
-#include "guest/pages/page_hooks.h"
+#include "guest/recorder/pages/kernel_view.h"
+#include "guest/recorder/pages/page_books.h"
+#include "guest/recorder/pages/page_hooks.h"
 #include "guest/recorder/record.h"
 #include "guest/recorder/thread.h"
 

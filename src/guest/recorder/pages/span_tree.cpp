@@ -1,4 +1,4 @@
-#include "guest/pages/span_tree.h"
+#include "guest/recorder/pages/span_tree.h"
 
 #include <algorithm>
 

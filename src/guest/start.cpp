@@ -3,11 +3,11 @@
 #include "guest/allocators/pools.h"
 #include "guest/allocators/sanitizers.h"
 #include "guest/base/initial_stack.h"
-#include "guest/hooks/environment.h"
-#include "guest/hooks/install.h"
-#include "guest/pages/pages.h"
+#include "guest/install.h"
+#include "guest/process/environment.h"
 #include "guest/recorder/fork.h"
 #include "guest/recorder/instruction_clock.h"
+#include "guest/recorder/pages/pages.h"
 #include "guest/recorder/shadow.h"
 #include "guest/recorder/stack_check.h"
 #include "guest/recorder/state.h"
@@ -40,6 +40,7 @@ Trouble open_empty_ledger() {
   header.parent_pid = static_cast<std::uint32_t>(sys(SYS_getppid));
   header.allocator = allocators.kind;
   header.gaps.unseen_allocator = allocators.has_unseen;
+  header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
   if (!add_command() || !own_ledger.append(ledger::kModules, ledger::Module{}) ||
       !own_ledger.append(ledger::kFrames, ledger::Frame{}) ||
       !own_ledger.append(ledger::kNodes, ledger::Node{}) ||

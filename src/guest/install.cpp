@@ -1,13 +1,13 @@
-#include "guest/hooks/install.h"
+#include "guest/install.h"
 
 #include "guest/allocators/loader_watch.h"
+#include "guest/allocators/malloc_family.h"
+#include "guest/allocators/operator_new.h"
 #include "guest/allocators/sanitizers.h"
 #include "guest/base/loaded_object.h"
-#include "guest/hooks/exec.h"
-#include "guest/hooks/exit.h"
-#include "guest/hooks/malloc_family.h"
-#include "guest/hooks/operator_new.h"
-#include "guest/hooks/wait.h"
+#include "guest/process/exec.h"
+#include "guest/process/exit.h"
+#include "guest/process/wait.h"
 
 namespace cairn::guest {
 
@@ -32,7 +32,7 @@ Allocators install_hooks(bool is_recording) {
   install_operator_hooks(is_malloc_hooked, patched.has_own_operators);
   const bool is_glibc = is_malloc_hooked && is_libc_malloc && !patched.has_allocator;
   return {is_glibc ? ledger::Allocator::glibc : ledger::Allocator::size_classes, patched.has_unseen,
-          is_glibc && !patched.has_own_operators};
+          is_glibc && !patched.has_own_operators, patched.is_loader_unwatched};
 }
 
 }  // namespace cairn::guest

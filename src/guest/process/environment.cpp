@@ -1,4 +1,4 @@
-#include "guest/hooks/environment.h"
+#include "guest/process/environment.h"
 
 #include <unistd.h>
 

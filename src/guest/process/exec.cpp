@@ -1,4 +1,4 @@
-#include "guest/hooks/exec.h"
+#include "guest/process/exec.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,8 +6,8 @@
 #include <array>
 #include <charconv>
 
-#include "guest/hooks/environment.h"
-#include "guest/hooks/replace_x86_64.h"
+#include "guest/base/replace_x86_64.h"
+#include "guest/process/environment.h"
 #include "guest/recorder/launcher_link.h"
 #include "ledger/prospect.h"
 

@@ -4,8 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace cairn::guest {
+
+inline constexpr std::string_view kZydisFileName = "libZydis.so";
 
 // A simple library, loaded for as long as this lives and without the loader. dlopen cannot be used
 // where allocators are found: before libc's constructor, or in the middle of another dlopen. It
@@ -14,7 +17,8 @@ namespace cairn::guest {
 // The library may depend on libc alone. It gets no thread-local storage and no constructors.
 class PrivateLibrary {
  public:
-  explicit PrivateLibrary(const char* path);
+  // The file lies beside the recorder.
+  explicit PrivateLibrary(std::string_view file_name);
   PrivateLibrary(const PrivateLibrary&) = delete;
   PrivateLibrary& operator=(const PrivateLibrary&) = delete;
   ~PrivateLibrary();

@@ -1,4 +1,4 @@
-#include "guest/hooks/exit.h"
+#include "guest/process/exit.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 
 #include "guest/base/loaded_object.h"
 #include "guest/base/mutex.h"
-#include "guest/hooks/replace_x86_64.h"
+#include "guest/base/replace_x86_64.h"
 #include "guest/recorder/instruction_clock.h"
 #include "guest/recorder/launcher_link.h"
 #include "guest/recorder/ledger_file.h"

@@ -1,4 +1,4 @@
-#include "guest/pages/page_map.h"
+#include "guest/recorder/pages/page_map.h"
 
 #include <algorithm>
 #include <utility>

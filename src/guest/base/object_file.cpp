@@ -1,4 +1,4 @@
-#include "guest/allocators/object_file.h"
+#include "guest/base/object_file.h"
 
 #include <fcntl.h>
 

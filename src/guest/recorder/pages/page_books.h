@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "guest/base/mutex.h"
-#include "guest/pages/loaded_pages.h"
-#include "guest/pages/page_map.h"
+#include "guest/recorder/pages/loaded_pages.h"
+#include "guest/recorder/pages/page_map.h"
 #include "guest/recorder/state.h"
 
 namespace cairn::guest {

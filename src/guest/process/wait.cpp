@@ -1,4 +1,4 @@
-#include "guest/hooks/wait.h"
+#include "guest/process/wait.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>

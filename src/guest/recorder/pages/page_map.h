@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "guest/pages/span_tree.h"
+#include "guest/recorder/pages/span_tree.h"
 
 namespace cairn::guest {
 

@@ -2,7 +2,7 @@
 
 #include <link.h>
 
-#include "guest/pages/page_map.h"
+#include "guest/recorder/pages/page_map.h"
 #include "guest/unwind/checks.h"
 
 namespace cairn::guest {

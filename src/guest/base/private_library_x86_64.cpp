@@ -1,14 +1,25 @@
 #include <fcntl.h>
 
-#include "guest/allocators/object_file.h"
-#include "guest/allocators/private_library.h"
-#include "guest/allocators/relocations.h"
+#include <algorithm>
+#include <array>
+#include <climits>
+
 #include "guest/base/loaded_object.h"
+#include "guest/base/object_file.h"
+#include "guest/base/private_library.h"
+#include "guest/base/relocations.h"
 #include "guest/base/system.h"
 
 namespace cairn::guest {
 
-PrivateLibrary::PrivateLibrary(const char* path) { is_loaded_ = map_segments(path) && relocate(); }
+PrivateLibrary::PrivateLibrary(std::string_view file_name) {
+  // Too large for the stack. Only the start and the loader's lock lead here.
+  static constinit std::array<char, PATH_MAX + NAME_MAX> path{};
+  const std::string_view recorder = LoadedObject::recorder().l_name;
+  char* const name = std::copy_n(recorder.begin(), recorder.rfind('/') + 1, path.data());
+  *std::ranges::copy(file_name, name).out = '\0';
+  is_loaded_ = map_segments(path.data()) && relocate();
+}
 
 PrivateLibrary::~PrivateLibrary() { unmap(reinterpret_cast<char*>(map_.l_addr), bytes_); }
 
