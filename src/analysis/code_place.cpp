@@ -185,7 +185,12 @@ std::string name_of(const Profile& profile, const CodePlace& place) {
     if (place.offset != 0) return fmt::format("{:#x}", place.offset);
     return profile.subject == Subject::pages ? "(mapped at the start)" : "(unknown)";
   }
-  return fmt::format("{}+{:#x}", file_name_of(profile.modules[place.module].path), place.offset);
+  const Module& module = profile.modules[place.module];
+  // Massif's files do not say where a module was loaded.
+  if (module.names == NameSource::unknown && module.load_bias == 0) {
+    return fmt::format("{:#x} in {}", place.offset, file_name_of(module.path));
+  }
+  return fmt::format("{}+{:#x}", file_name_of(module.path), place.offset);
 }
 
 std::string brief_name_of(const Profile& profile, const CodePlace& place) {

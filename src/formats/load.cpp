@@ -46,6 +46,9 @@ Profile parse_uncompressed(std::string_view content) {
   if (looks_like_massif(content)) return read_massif(content);
   if (looks_like_ms_print(content)) return read_ms_print(content);
   if (looks_like_hprof(content)) return read_hprof(content);
+  if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
+    throw Error("is UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
+  }
   throw Error(
       "is not a profile: cairn reads .cairn files, massif.out files, and the text of ms_print and "
       "of HPROF");

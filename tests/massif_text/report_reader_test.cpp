@@ -39,6 +39,46 @@ TEST(ReportReader, WarnsWhereTheSizesCannotTell) {
   EXPECT_TRUE(profile.complete);
 }
 
+TEST(ReportReader, JoinsLinesThatATerminalWrapped) {
+  const std::string name(150, 'f');
+  const std::string line = "->99.01% (1,000B) 0x1: " + name + " (p.c:1)";
+  for (std::size_t width = 70; width < 100; ++width) {
+    std::string text = kReportStart + kPeakRow + kRoot;
+    for (std::size_t at = 0; at < line.size(); at += width) text += line.substr(at, width) + "\n";
+    const Profile profile = parse_profile(text);
+    EXPECT_EQ(holders(profile, 1), (Holders{{name, 1000}})) << width;
+    EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("was wrapped")));
+  }
+}
+
+TEST(ReportReader, ReadsAPagesSource) {
+  const std::string text = replaced(replaced(kReport, " a ", " a&lt;T&amp;> "), ">", "&gt;");
+  EXPECT_EQ(holders(parse_profile(text), 1), (Holders{{"a<T&>", 500}, {"b c", 500}}));
+}
+
+TEST(ReportReader, NamesUtf16) {
+  EXPECT_THAT([] { parse_profile(std::string_view("\xFF\xFEn\0", 4)); },
+              testing::ThrowsMessage<Error>(HasSubstr("UTF-16")));
+}
+
+TEST(ReportReader, TakesNoAddressOfMassifsForAnOffset) {
+  const Scratch scratch;
+  scratch.write("report", kReportStart + kPeakRow + kRoot +
+                              "->99.01% (1,000B) 0x48FB7B9: ??? (in /lib/libx.so)\n");
+  EXPECT_THAT(scratch.must("cairn summary report"), HasSubstr("0x48fb7b9 in libx.so"));
+}
+
+TEST(ReportReader, LeavesAQuotedMassifFileToItsOwnReader) {
+  const std::string file =
+      "desc: (none)\ncmd: ./prog\ntime_unit: B\n#---\nsnapshot=0\n#---\ntime=9\nmem_heap_B=7\n"
+      "mem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=peak\nn1: 7 (heap)\n n0: 7 0x1: a (p.c:1)\n";
+  for (const std::string gutter : {"> ", "  12  ", "3: ", "2026-01-02T03:04:05.678Z "}) {
+    const Profile profile = parse_profile(gutter + replaced(file, "\n", "\n" + gutter));
+    EXPECT_EQ(holders(profile, 0), (Holders{{"a", 7}})) << gutter;
+    EXPECT_THAT(profile.warnings, testing::IsEmpty());
+  }
+}
+
 TEST(ReportReader, SaysWhatIsMissing) {
   const auto expect_missing = [](const std::string& text, const std::string& warning) {
     const Profile profile = parse_profile(text);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "formats/massif/frame_label.h"
+#include "formats/massif/gutter.h"
 #include "formats/massif/import.h"
 #include "formats/massif/label_interner.h"
 #include "formats/massif/line_reader.h"
@@ -14,15 +15,19 @@
 namespace cairn {
 namespace {
 
-bool has_line_starting(std::string_view content, std::string_view start) {
-  for (std::size_t at = content.find(start); at != content.npos; at = content.find(start, at + 1)) {
-    std::string_view before = content.substr(0, at);
-    while (before.ends_with(' ') || before.ends_with('\t')) before.remove_suffix(1);
-    if (before.empty() || before.ends_with('\n') || before.ends_with('\r') ||
-        before == "\xEF\xBB\xBF")
-      return true;
+// What stands before the first `word` that has nothing but numbers and marks before it on its line.
+std::optional<std::string_view> gutter_before(std::string_view content, std::string_view word) {
+  constexpr std::size_t kLongestGutter = 80;
+  consume(content, "\xEF\xBB\xBF");
+  for (std::size_t at = content.find(word); at != content.npos; at = content.find(word, at + 1)) {
+    std::string_view before = content.substr(0, at).substr(at - std::min(at, kLongestGutter));
+    before.remove_prefix(before.find_last_of("\r\n") + 1);
+    // T and Z are those of a log's time stamp.
+    if (before.size() < kLongestGutter &&
+        before.find_first_not_of(" \t0123456789>|:.+-[]TZ") == before.npos)
+      return before;
   }
-  return false;
+  return std::nullopt;
 }
 
 // A no-break space after a line's keyword may be part of a name. Any sooner, a web page made it.
@@ -52,13 +57,14 @@ std::optional<WrittenTime> parse_time(std::string_view text) {
 
 class MassifParser {
  public:
-  explicit MassifParser(std::string_view content) : lines_(content) {}
+  explicit MassifParser(std::string_view content)
+      : lines_(content), gutter_(gutter_before(content, "mem_heap_B=").value_or(""), false) {}
 
   Profile parse() {
     std::string plain_line;
     while (auto line = lines_.next()) {
       if (was_pasted(*line)) line = plain_line = with_plain_spaces(*line);
-      const std::string_view text = trimmed_left(*line);
+      const std::string_view text = trimmed_left(gutter_.strip(*line));
       if (text.empty() || text.front() == '#') continue;
       if (starts_second_profile(text)) {
         report_missing(profile_, fmt::format("a second profile starts on line {} and was not read",
@@ -233,6 +239,7 @@ class MassifParser {
   }
 
   LineReader lines_;
+  Gutter gutter_;
   Profile profile_ = start_import();
   LabelInterner labels_{profile_.strings};
   WrittenHeader header_;
@@ -252,7 +259,7 @@ class MassifParser {
 }  // namespace
 
 bool looks_like_massif(std::string_view content) {
-  return has_line_starting(content, "time_unit:") || has_line_starting(content, "mem_heap_B=");
+  return gutter_before(content, "time_unit:") || gutter_before(content, "mem_heap_B=");
 }
 
 Profile read_massif_as_written(std::string_view content) { return MassifParser(content).parse(); }

@@ -1,6 +1,8 @@
 #include "formats/massif/ms_print_reader.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "formats/massif/frame_label.h"
 #include "formats/massif/gutter.h"
@@ -29,6 +31,20 @@ Gutter find_gutter(std::string_view text) {
     }
   }
   return {};
+}
+
+// The source of a page, and not its text.
+std::string without_entities(std::string_view html) {
+  static constexpr std::array<std::pair<std::string_view, char>, 5> kEntities = {
+      {{"&gt;", '>'}, {"&lt;", '<'}, {"&amp;", '&'}, {"&quot;", '"'}, {"&nbsp;", ' '}}};
+  std::string text;
+  while (!html.empty()) {
+    const auto entity = std::ranges::find_if(
+        kEntities, [&](const auto& one) { return html.starts_with(one.first); });
+    text += entity == kEntities.end() ? html.front() : entity->second;
+    html.remove_prefix(entity == kEntities.end() ? 1 : entity->first.size());
+  }
+  return text;
 }
 
 class ReportParser {
@@ -63,8 +79,10 @@ class ReportParser {
   // False at the start of another report.
   bool read_line(std::string_view line) {
     const std::string_view text = trimmed(line);
+    std::string above = std::exchange(node_line_, {});
     if (const auto node = parse_report_node(line)) {
       read_node(*node);
+      if (!drawn_.empty() && drawn_.back().line == line_) node_line_ = line;
     } else if (const auto row = parse_report_row(text)) {
       if (!numbers_.empty() && row->number <= numbers_.back()) return false;
       add_row(*row);
@@ -79,7 +97,11 @@ class ReportParser {
     } else if (text.starts_with("Massif arguments:")) {
       return false;
     } else if (const auto rest = text.find_first_not_of("| \t"); rest != text.npos) {
-      if (text.substr(rest).starts_with("->")) broken_nodes_.add(line_);
+      if (text.substr(rest).starts_with("->")) {
+        broken_nodes_.add(line_);
+      } else if (!above.empty()) {
+        continue_node(std::move(above), line);
+      }
     } else if (!text.empty() && !drawn_.empty()) {
       drawn_.back().is_followed_by_bars = true;
     }
@@ -126,6 +148,24 @@ class ReportParser {
                       node.prefix.size() - std::min(root_indent_, node.prefix.size()),
                       static_cast<std::size_t>(std::ranges::count(node.prefix, '|')),
                       is_summary_label(node.label)});
+  }
+
+  // A terminal breaks every long line at one width, which the first label that is cut gives away.
+  void continue_node(std::string above, std::string_view line) {
+    constexpr std::size_t kNarrowest = 60;
+    constexpr std::size_t kMostPieces = 64;
+    DrawnNode& node = drawn_.back();
+    const std::size_t pieces = line_ - node.line;
+    const bool is_first_cut = wrap_width_ == 0 && above.size() >= kNarrowest &&
+                              line.size() <= above.size() && drawn_.size() > 1 &&
+                              !is_whole_label(profile_.strings[node.label]);
+    if (!is_first_cut && (above.size() != wrap_width_ * pieces || pieces > kMostPieces)) return;
+    if (is_first_cut) wrap_width_ = above.size();
+    node_line_ = std::move(above.append(line));
+    const std::string_view label = parse_report_node(node_line_).value_or(ReportNode{}).label;
+    node.label = profile_.strings.intern(label);
+    node.is_summary = is_summary_label(label);
+    wrapped_lines_.add(line_);
   }
 
   bool fits_last_row(const ReportNode& root) {
@@ -203,6 +243,7 @@ class ReportParser {
     report_doubt(
         profile_, uneven_trees_, "snapshot",
         "a node is larger than its children together, so lines may be missing or misplaced");
+    report_doubt(profile_, wrapped_lines_, "line", "a long line was wrapped, and is read as one");
     report_doubt(profile_, ambiguous_trees_, "snapshot",
                  "the indentation is lost, so the depth of some empty nodes is a guess");
   }
@@ -220,8 +261,11 @@ class ReportParser {
   std::vector<std::uint64_t> numbers_;  // Of the rows that were read; rising.
   std::vector<DrawnNode> drawn_;
   std::size_t root_indent_ = 0;
+  std::string node_line_;  // The line before this one, if it was a node or the rest of one.
+  std::size_t wrap_width_ = 0;
 
-  Tally absent_trees_, partial_trees_, uneven_trees_, ambiguous_trees_, broken_nodes_, stray_nodes_;
+  Tally absent_trees_, partial_trees_, uneven_trees_, ambiguous_trees_, broken_nodes_, stray_nodes_,
+      wrapped_lines_;
 };
 
 }  // namespace
@@ -234,6 +278,9 @@ bool looks_like_ms_print(std::string_view content) {
 }
 
 Profile read_ms_print(std::string_view content) {
+  if (content.find("-&gt;") != content.npos && content.find("->") == content.npos) {
+    return ReportParser().parse(with_plain_spaces(without_entities(content)));
+  }
   if (content.find(kNoBreakSpace) == content.npos) return ReportParser().parse(content);
   return ReportParser().parse(with_plain_spaces(content));
 }
