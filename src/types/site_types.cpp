@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t kMostFrames = 24;
 constexpr std::size_t kMostWrappers = 5;
+// Code without debug information seldom tells a type, so it is read only for the largest sites.
+constexpr std::size_t kMostSitesWithoutDebugInfo = 200;
 constexpr FrameId kNoFrame{UINT32_MAX};
 
 // Sorts sites by their innermost frames, only as far out as it takes to tell their type.
@@ -32,6 +34,14 @@ class SiteTyper {
     std::vector<Member> all;
     for (Process& process : profile_.processes) {
       for (Site& site : process.sites) all.push_back({&site, site.stack});
+    }
+    if (all.size() > kMostSitesWithoutDebugInfo) {
+      std::vector<std::uint64_t> bytes(all.size());
+      std::ranges::transform(all, bytes.begin(),
+                             [](const Member& member) { return member.site->allocated.bytes; });
+      const auto last = bytes.begin() + kMostSitesWithoutDebugInfo;
+      std::ranges::nth_element(bytes, last, std::greater());
+      least_large_bytes_ = *last;
     }
     split(all);
   }
@@ -109,7 +119,11 @@ class SiteTyper {
                                                                : Request::Allocator::new_object;
     }
     Sizes sizes;
-    for (const Member& member : group) sizes.add(member.site->allocated);
+    std::uint64_t bytes = 0;
+    for (const Member& member : group) {
+      sizes.add(member.site->allocated);
+      bytes += member.site->allocated.bytes;
+    }
     // Without debug information, only a vtable can tell.
     if (!has_own_debug_info_ &&
         (request.allocator != Request::Allocator::new_object || sizes.only_size() == 0)) {
@@ -117,6 +131,8 @@ class SiteTyper {
     }
     Verdict best;
     for (const FrameId frame : path_) {
+      const Module& module = profile_.modules[profile_.frames[frame].module];
+      if (module.names != NameSource::debug_info && bytes < least_large_bytes_) return {};
       const Trail* trail = facts_.trail_of(frame);
       if (trail == nullptr) return best;
       request.arguments.insert(request.arguments.end(), trail->arguments.begin(),
@@ -138,6 +154,7 @@ class SiteTyper {
   Profile& profile_;
   FrameFacts facts_;
   bool has_own_debug_info_ = false;
+  std::uint64_t least_large_bytes_ = 0;
   std::vector<FrameId> path_;  // Innermost first: the frames that the sites in hand share.
   bool needs_more_ = false;    // Whether a frame beyond them was asked for.
 };

@@ -11,6 +11,11 @@
 namespace cairn::types {
 namespace {
 
+// Each instruction that is followed looks at all of these, so a generated function with more would
+// cost the square of its size.
+constexpr std::size_t kMostFixedVariables = 256;
+constexpr std::size_t kMostEntries = 20'000;
+
 using Expression = std::span<const Dwarf_Op>;
 
 std::optional<Whereabouts> place_of(const Dwarf_Op& operation, Dwarf_Attribute* attribute) {
@@ -119,6 +124,11 @@ void Variables::read(Scope& scope) {
       }
     });
   }
+  const std::size_t fixed = std::ranges::count(scope.variables, UINT64_MAX, &Variable::end);
+  if (fixed > kMostFixedVariables || scope.variables.size() + scope.inner.size() > kMostEntries) {
+    scope.variables.clear();
+    scope.inner.clear();
+  }
 }
 
 Variables::Scope* Variables::function_scope_at(std::uint64_t address) {
@@ -147,9 +157,10 @@ const std::vector<const Variable*>& Variables::at(std::uint64_t address) {
   return found_;
 }
 
-std::vector<Dwarf_Die> Variables::types_of_vanished(Dwarf_Die function) {
-  std::vector<Dwarf_Die> types;
-  for (std::vector<Dwarf_Die> blocks = {function}; !blocks.empty();) {
+const std::vector<Dwarf_Die>& Variables::types_of_vanished(Dwarf_Die function) {
+  const auto [entry, is_new] = vanished_.try_emplace(function.addr);
+  std::vector<Dwarf_Die>& types = entry->second;
+  for (std::vector<Dwarf_Die> blocks(is_new ? 1 : 0, function); !blocks.empty();) {
     const Dwarf_Die block = blocks.back();
     blocks.pop_back();
     for_each_child(block, [&](Dwarf_Die& child) {
@@ -199,11 +210,17 @@ const Variable* Variables::global_at(std::uint64_t address, std::uint64_t user) 
       if (dwarf_tag(&child) == DW_TAG_variable) add_variable(child, space, globals);
     });
   }
-  const auto found = std::ranges::find_if(globals, [&](const Variable& global) {
-    return global.place.base == Whereabouts::Base::zero &&
-           address - global.place.offset < global.size;
-  });
-  return found == globals.end() ? nullptr : &*found;
+  const auto start_of = [](const Variable& global) { return global.place.offset; };
+  if (is_new) {
+    std::erase_if(globals, [](const Variable& global) {
+      return global.place.base != Whereabouts::Base::zero || !global.is_in_memory;
+    });
+    std::ranges::sort(globals, {}, start_of);
+  }
+  auto found = std::ranges::upper_bound(globals, address, {}, start_of);
+  if (found == globals.begin()) return nullptr;
+  --found;
+  return address - start_of(*found) < found->size ? &*found : nullptr;
 }
 
 }  // namespace cairn::types

@@ -43,7 +43,7 @@ class Variables {
   // Those in scope there. The list is valid until the next call.
   const std::vector<const Variable*>& at(std::uint64_t address);
   // The types of the variables of a function's inner blocks that the optimizer left no place for.
-  std::vector<Dwarf_Die> types_of_vanished(Dwarf_Die function);
+  const std::vector<Dwarf_Die>& types_of_vanished(Dwarf_Die function);
   // In terms of a register.
   std::optional<Whereabouts> frame_base_at(std::uint64_t address);
   // The global that covers `address`, if the unit of the code at `user` defines it.
@@ -74,7 +74,8 @@ class Variables {
   std::unique_ptr<Dwarf_CFI, CloseFrames> frames_;
   // By the entry's place in memory.
   std::unordered_map<const void*, Scope> functions_;
-  std::unordered_map<const void*, std::vector<Variable>> globals_;
+  std::unordered_map<const void*, std::vector<Variable>> globals_;  // By address.
+  std::unordered_map<const void*, std::vector<Dwarf_Die>> vanished_;
   Scope* last_function_ = nullptr;
   std::vector<const Variable*> found_;
 };

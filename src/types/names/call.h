@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "types/names/spelling.h"
 
 namespace cairn::types {
 
@@ -15,6 +18,7 @@ struct Call {
   bool has_line = false;  // If not, calls may have been inlined here unseen.
   // The code that it is in may serve other functions too, for other types.
   bool may_be_folded = false;
+  mutable std::optional<Template> in_cxx_library;  // Its name in parts, once that is needed.
 };
 
 // The calls of a stack by their distance from the allocator. Null beyond the outermost.

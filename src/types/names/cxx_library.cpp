@@ -14,17 +14,29 @@ namespace {
 // How far out a container's own frame may be.
 constexpr std::size_t kFarthestContainer = 24;
 
-// A function of the standard library, as `std::NAME<ARGUMENTS>REST`. Any other has no name.
-Template library_function(const Call* call) {
-  // A return type comes first only if the function is a template.
-  if (call == nullptr || !contains_any(call->function, {"std::", "__gnu_cxx::"})) {
-    return Template("");
+// Whether a name in the namespace comes first, or after a return type.
+bool may_be_in(std::string_view function, std::string_view space) {
+  for (std::size_t at = 0; (at = function.find(space, at)) != std::string_view::npos; ++at) {
+    if (at == 0 || (at > 1 && function[at - 1] == ' ' && function[at - 2] != ',')) return true;
   }
-  Template function(without_signature(call->function));
+  return false;
+}
+
+Template split_library_function(std::string_view name) {
+  if (!may_be_in(name, "std::") && !may_be_in(name, "__gnu_cxx::")) return Template("");
+  Template function(without_signature(name));
   if (!starts_with_any(function.name, {"std::", "__gnu_cxx::"})) return Template("");
   if (function.name.starts_with("std::pmr::")) return function;
   function.name.remove_prefix(function.name.rfind("::") + 2);
   return function;
+}
+
+// A function of the standard library, as `std::NAME<ARGUMENTS>REST`. Any other has no name.
+const Template& library_function(const Call* call) {
+  static const Template none("");
+  if (call == nullptr) return none;
+  if (!call->in_cxx_library) call->in_cxx_library = split_library_function(call->function);
+  return *call->in_cxx_library;
 }
 
 bool is_standard_allocator(const Template& function) {
@@ -89,7 +101,7 @@ std::string present_node(std::string_view type, bool is_multi) {
 // Maps and multimaps have the same nodes.
 bool is_for_multi_container(const Calls& calls, std::size_t first) {
   for (std::size_t index = first; index < kFarthestContainer; ++index) {
-    const Template function = library_function(calls(index));
+    const Template& function = library_function(calls(index));
     if (contains_any(function.name, {"multimap", "multiset"}) ||
         contains_any(function.rest.substr(0, function.rest.find('<')), {"_equal", "_multi"})) {
       return true;
@@ -108,7 +120,7 @@ std::string string_of(std::string_view character) {
 
 // `owner` indexes the first call that is not the allocator's.
 std::string present_request(const std::string& element, const Calls& calls, std::size_t owner) {
-  const Template function = library_function(calls(owner));
+  const Template& function = library_function(calls(owner));
   if (function.name == "basic_string") return string_of(element);
   if (function.name == "_Bvector_base") return "std::vector<bool>";
   if (element == "std::__detail::_Hash_node_base*" && function.name == "_Hashtable_alloc") {
@@ -134,7 +146,7 @@ std::optional<std::string> allocated_directly_by(const Call& call) {
   if (call.function == "__alloc_dir") return "DIR";
   if (call.function.starts_with("std::string::_Rep::_S_create")) return "std::string";
 
-  const Template function = library_function(&call);
+  const Template& function = library_function(&call);
   if (function.name.empty()) return std::nullopt;
   const std::string first = spell(function.argument(0));
   if (is_any(function.name, {"basic_string", "basic_stringbuf"})) return string_of(first);
@@ -177,7 +189,7 @@ LibraryRequest allocated_by_cxx_library(const Calls& calls) {
   bool is_folded = false;
   std::size_t index = 0;
   for (; calls(index) != nullptr; ++index) {
-    const Template function = library_function(calls(index));
+    const Template& function = library_function(calls(index));
     if (element.empty()) element = element_requested_by(function);
     is_folded = is_folded || calls(index)->may_be_folded;
     if (!only_forwards(function)) break;
