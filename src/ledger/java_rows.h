@@ -4,7 +4,7 @@
 
 #include "ledger/header.h"
 
-// A JVM's ledger has the same header, text, marks and timeline as any other, with a point for each
+// A JVM's ledger has the same header, text and timeline as any other, with a point for each
 // garbage collection. These are its other tables. None has a row for "none".
 namespace cairn::ledger {
 

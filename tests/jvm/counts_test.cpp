@@ -101,7 +101,8 @@ TEST_P(Collector, AFullHeapIsBlamedOnTheLeak) {
     EXPECT_EQ(outcome.status, 1);
     const Profile profile = jdk.profile();
     EXPECT_GT(tally(profile, "long[]", "Scenarios.leak").live.bytes, 15'000'000);
-    EXPECT_THAT(profile.warnings, Contains(HasSubstr("OutOfMemoryError")));
+    EXPECT_GT(totals_of(profile, profile.processes[0]).peak_bytes, 15'000'000);
+    EXPECT_EQ(outcome.out, "");
   });
 }
 

@@ -71,10 +71,9 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
   enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
   // Until a thread takes a new allocation buffer, it reports nothing. This takes the old ones away.
   if (sample_bytes == 0) jvmti_.ForceGarbageCollection();
-  for (const jvmtiEvent event : {JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
-                                 JVMTI_EVENT_RESOURCE_EXHAUSTED, JVMTI_EVENT_VM_DEATH}) {
-    enable(event);
-  }
+  enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
+  // Not ResourceExhausted: HotSpot would log each one on the program's stdout.
+  enable(JVMTI_EVENT_VM_DEATH);
 }
 
 Agent::Recorder& Agent::recorder_for_this_thread() {
@@ -102,15 +101,6 @@ void Agent::on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes)
 
 void Agent::on_sweeper_start(JNIEnv& jni) {
   while (!is_stopped_) liveness_->sweep(jni);
-}
-
-void Agent::on_out_of_memory(JNIEnv& jni, jint flags, std::string_view description) {
-  if ((flags & JVMTI_RESOURCE_EXHAUSTED_OOM_ERROR) == 0 || liveness_->is_sweeper(jni)) return;
-  if ((flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP) != 0) liveness_->on_heap_full(jni);
-  if (has_run_out_.exchange(true)) return;
-  const std::string error = fmt::format("OutOfMemoryError: {}", description);
-  books_->add_mark(error);
-  books_->add_warning("it met an " + error, false);
 }
 
 void Agent::on_dump_request(JNIEnv& jni) {

@@ -42,7 +42,6 @@ class Agent {
   void on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes);
   void on_pause_end() { liveness_->on_pause_end(); }
   void on_sweeper_start(JNIEnv& jni);
-  void on_out_of_memory(JNIEnv& jni, jint flags, std::string_view description);
   void on_thread_start(JNIEnv& jni) { report_->thread_number(jvmti_, jni); }
   void on_thread_end(JNIEnv& jni) { report_->end_thread(jvmti_, jni); }
   void on_dump_request(JNIEnv& jni);
@@ -75,7 +74,6 @@ class Agent {
   std::optional<Liveness> liveness_;
   std::optional<HprofReport> report_;
   std::atomic<bool> is_stopped_ = false;
-  std::atomic<bool> has_run_out_ = false;
   std::atomic<bool> has_last_report_ = false;
 
   pthread_key_t recorder_key_{};

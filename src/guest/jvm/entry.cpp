@@ -29,9 +29,6 @@ jvmtiEventCallbacks event_callbacks() {
     handle<&Agent::on_allocation>(*jni, object, type, bytes);
   };
   on.GarbageCollectionFinish = [](jvmtiEnv*) { handle<&Agent::on_pause_end>(); };
-  on.ResourceExhausted = [](jvmtiEnv*, JNIEnv* jni, jint flags, const void*, const char* text) {
-    handle<&Agent::on_out_of_memory>(*jni, flags, text == nullptr ? "" : text);
-  };
   on.ThreadStart = [](jvmtiEnv*, JNIEnv* jni, jthread) { handle<&Agent::on_thread_start>(*jni); };
   on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread) { handle<&Agent::on_thread_end>(*jni); };
   on.DataDumpRequest = [](jvmtiEnv*) {
@@ -52,7 +49,6 @@ jvmtiEnv& connect(JavaVM& jvm, std::uint32_t sample_bytes) {
   jvmtiCapabilities wanted{};
   wanted.can_generate_sampled_object_alloc_events = 1;
   wanted.can_generate_garbage_collection_events = 1;
-  wanted.can_generate_resource_exhaustion_heap_events = 1;
   wanted.can_get_line_numbers = 1;
   wanted.can_get_source_file_name = 1;
   const auto interval = static_cast<jint>(interval_for_jvm(sample_bytes, jdk_version(*jvmti)));

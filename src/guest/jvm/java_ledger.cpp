@@ -100,11 +100,4 @@ void JavaLedger::add_warning(std::string_view clause, bool is_loss) {
   add(ledger::kJavaWarnings, warning);
 }
 
-void JavaLedger::add_mark(std::string_view name) {
-  ledger::Mark mark{header().now, add_text(name.substr(0, ledger::kLongestMark))};
-  mark.level.microseconds = microseconds();
-  const std::lock_guard lock(mutex_);
-  add(ledger::kMarks, mark);
-}
-
 }  // namespace cairn::jvm

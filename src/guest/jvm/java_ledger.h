@@ -14,8 +14,8 @@ namespace cairn::jvm {
 // Thrown when a table can grow no more.
 struct NoSpace {};
 
-// The agent's books. Rows never move. Each table has one writer at a time; any thread may add text,
-// warnings and marks.
+// The agent's books. Rows never move. Each table has one writer at a time; any thread may add text
+// and warnings.
 class JavaLedger {
  public:
   // In the file if there is one, and else in private memory. Throws NoSpace, or std::bad_alloc.
@@ -58,7 +58,6 @@ class JavaLedger {
     return {start_of<char>(ledger::kText) + text.offset, text.length};
   }
   void add_warning(std::string_view clause, bool is_loss);
-  void add_mark(std::string_view name);
 
  private:
   void claim(ledger::Table table, std::size_t bytes);

@@ -79,13 +79,6 @@ void Liveness::sweep(JNIEnv& jni) {
   epoch_.wait(swept);
 }
 
-void Liveness::on_heap_full(JNIEnv& jni) {
-  if (is_plain()) return;
-  const std::lock_guard lock(census_mutex_);
-  gather_batches();
-  take_census_by_jni(jni, kAllEpochs);
-}
-
 // Before JDK 21, the request is dropped if any thread is in a critical section of JNI.
 bool Liveness::force_collection(jvmtiEnv& jvmti) const {
   if (!is_plain()) return jvmti.ForceGarbageCollection() == JVMTI_ERROR_NONE;

@@ -34,8 +34,6 @@ class Liveness {
   bool is_sweeper(const JNIEnv& jni) const {
     return &jni == sweeper_.load(std::memory_order_relaxed);
   }
-  // For when the JVM has just collected all that it can.
-  void on_heap_full(JNIEnv& jni);
 
   // Has the JVM collect everything, and returns what each site then holds, or nothing if it will
   // not. After the last such collection there is no other census.

@@ -126,16 +126,12 @@ void add_ending(const JavaTimeline& timeline, const std::vector<ledger::JavaSite
   if (!has_collected) process.peak = largest_snapshot(process);
 }
 
-void add_java_notes(const LedgerReader& ledger, Process& process, std::vector<Gap>& gaps) {
-  const auto& rows = ledger.header().rows;
-  if (std::max(rows[ledger::kJavaWarnings], rows[ledger::kMarks]) > ledger::kMaxJavaWarnings) {
+void add_java_warnings(const LedgerReader& ledger, std::vector<Gap>& gaps) {
+  if (ledger.header().rows[ledger::kJavaWarnings] > ledger::kMaxJavaWarnings) {
     throw DamagedLedger("warnings");
   }
   for (const auto& warning : ledger.read_all<ledger::JavaWarning>(ledger::kJavaWarnings)) {
     gaps.push_back({ledger.text(warning.text), warning.is_loss != 0});
-  }
-  for (const auto& [level, name] : ledger.read_all<ledger::Mark>(ledger::kMarks)) {
-    process.marks.push_back({{level.microseconds, level.moved_bytes}, ledger.text(name)});
   }
 }
 
@@ -204,7 +200,7 @@ Process JavaReader::read(LedgerReader& ledger, bool is_running, std::uint64_t en
   SnapshotAdder adder(process);
   add_collections(timeline, adder);
   const std::uint64_t age = end_nanoseconds - std::min(end_nanoseconds, header.start_nanoseconds);
-  add_java_notes(ledger, process, gaps);
+  add_java_warnings(ledger, gaps);
   add_ending(timeline, sites, is_running, age / 1000, adder, process, gaps);
   return process;
 }
