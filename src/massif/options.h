@@ -22,7 +22,7 @@ struct Options {
                                     .journal = true,
                                     .free_libc_at_exit = true,
                                     .free_libcxx_at_exit = true}};
-  Rules rules;
+  Rules rules{.time_unit = TimeUnit::instructions};
   bool counts_heap = true;
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;

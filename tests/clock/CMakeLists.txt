@@ -7,3 +7,11 @@ add_custom_target(clock_scenes DEPENDS scenes)
 
 cairn_tests(clock cairn_formats)
 add_dependencies(clock_tests cairn clock_scenes)
+
+# Other folders' programs, translated. Any other test can be, with CAIRN_TIME_UNIT=i.
+set(awkward ${PROJECT_SOURCE_DIR}/tests/awkward)
+add_test(NAME clock.awkward COMMAND ${awkward}/run-awkward
+  "'$<TARGET_FILE:cairn>' massif --always-translate=yes" ${awkward}/programs)
+add_test(NAME clock.node COMMAND ${PROJECT_SOURCE_DIR}/tests/real/node ${PROJECT_BINARY_DIR})
+set_tests_properties(clock.awkward clock.node PROPERTIES
+  LABELS clock ENVIRONMENT CAIRN_TIME_UNIT=i SKIP_RETURN_CODE 77 TIMEOUT 300)

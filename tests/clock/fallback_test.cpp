@@ -46,6 +46,9 @@ TEST_F(ClockFallback, AProgramMayStepThroughItself) {
 
 TEST_F(ClockFallback, ThereMayBeNoAddressSpace) {
   expect_fallback("", "no_address_space", "no address space");
+  const Profile profile =
+      run_profile("--time-unit=i sh -c 'ulimit -v 64000; exec ./scenes one_block'");
+  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("no address space")));
 }
 
 TEST_F(ClockFallback, TheLibraryMayBeMissing) {

@@ -35,14 +35,23 @@ class MassifCommand : public testing::Test {
   Scratch scratch;
 };
 
-TEST_F(MassifCommand, ByDefaultItWritesMillisecondsUnderThePid) {
-  build(R"(printf("%d", getpid()); usleep(60000); free(malloc(9999)); return 5;)");
+TEST_F(MassifCommand, ByDefaultItWritesInstructionsUnderThePid) {
+  build(R"(printf("%d", getpid()); free(malloc(9999)); return 5;)");
   const Outcome outcome = scratch.run("cairn massif ./prog -x '[a,b]' --help");
   EXPECT_EQ(outcome.status, 5);
   EXPECT_EQ(outcome.err, "cairn: wrote massif.out." + outcome.out + "\n");
   const std::string file = scratch.read("massif.out." + outcome.out);
-  EXPECT_THAT(file, StartsWith("desc: (none)\ncmd: ./prog -x [a,b] --help\ntime_unit: ms\n"));
-  EXPECT_GE(std::stoi(file.substr(file.rfind("time=") + 5)), 30);
+  EXPECT_THAT(file, StartsWith("desc: (none)\ncmd: ./prog -x [a,b] --help\ntime_unit: i\n"));
+}
+
+TEST_F(MassifCommand, MillisecondsAreRealTime) {
+  build("usleep(60000); free(malloc(9999));");
+  for (const std::string option : {"--always-translate=no", "--always-translate=yes"}) {
+    profile(option + " --time-unit=ms ./prog");
+    const std::string file = scratch.read("out");
+    EXPECT_THAT(std::stoi(file.substr(file.rfind("time=") + 5)),
+                AllOf(testing::Ge(30), testing::Lt(60'000)));
+  }
 }
 
 TEST_F(MassifCommand, BadOptionsAreRefusedByNameBeforeAnythingRuns) {

@@ -25,6 +25,14 @@ namespace {
 alignas(PrivateLibrary) constinit std::array<std::array<char, sizeof(PrivateLibrary)>,
                                              2> clock_libraries{};
 
+// Under ulimit -v, the last of the address space is for the program and its recording.
+bool has_address_space_to_spare() {
+  constexpr std::size_t kBytes = 48 << 20;
+  char* const memory = map_private<char>(kBytes);
+  unmap(memory, kBytes);
+  return memory != nullptr;
+}
+
 std::uintptr_t next_function(const char* name) {
   void (*function)() = nullptr;
   find_next(function, name);
@@ -56,6 +64,7 @@ void InstructionClock::start() {
 }
 
 ledger::ClockTrouble InstructionClock::load(void (*&enter)()) {
+  if (!has_address_space_to_spare()) return ledger::ClockTrouble::no_memory;
   const PrivateLibrary& library =
       *new (clock_libraries[0].data()) PrivateLibrary("libcairn-clock.so");
   const PrivateLibrary& zydis = *new (clock_libraries[1].data()) PrivateLibrary(kZydisFileName);
