@@ -56,6 +56,13 @@ TEST_F(ClockFallback, TheLibraryMayBeMissing) {
   expect_fallback("bin/", "one_block", "its library or Zydis");
 }
 
+TEST_F(ClockFallback, WithAddressesRandomizedItStillCountsAndWarns) {
+  must("INSIDE='cairn run -o out --time-unit=i ./scenes counted_loop' ./scenes sandbox");
+  EXPECT_THAT(load().warnings, ElementsAre(HasSubstr("randomization")));
+  EXPECT_TRUE(load().complete);
+  EXPECT_GT(end_of(load()).time.instructions, 2'700'000);
+}
+
 TEST_F(ClockFallback, StacksThatWereNotMeasuredMakeTheProfileIncomplete) {
   must("cairn massif --stacks=yes --time-unit=B --massif-out-file=out ./scenes own_gs");
   EXPECT_THAT(must("head -1 out"), HasSubstr("[incomplete: the instruction clock stopped"));

@@ -1,5 +1,9 @@
-// What stops the clock. Each ends with a block that must still be recorded.
+// What hinders the clock. The block at the end of each scene must still be recorded.
 #include <asm/prctl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -55,4 +59,18 @@ SCENE(no_address_space) {
   int status = 0;
   CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 3);
   one_block();
+}
+
+// Runs $INSIDE where, as in a container, randomization cannot be turned off.
+SCENE(sandbox) {
+  sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_personality, 0, 3),
+                         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ADDR_NO_RANDOMIZE, 0, 1),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog filter{std::size(rules), rules};
+  CHECK(personality(PER_LINUX) != -1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+  CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+  CHECK(std::system(std::getenv("INSIDE")) == 0);
 }
