@@ -41,6 +41,7 @@ bool Arena::map(std::uint32_t number, std::size_t bytes, std::uintptr_t near) {
     next += share;
   };
   allot(code_, 6);
+  prefer_huge_pages(code_.rows, code_.capacity);
   allot(exits_, 3);
   allot(marks_, 5);
   allot(traces_, 1);

@@ -10,14 +10,19 @@ namespace cairn::guest::clock {
 bool Entries::start(std::size_t capacity) {
   // Executables begin at 4 MiB, and a heap grows from their end.
   constexpr std::uintptr_t kBelowExecutables = 2 << 20;
-  constexpr std::size_t kBytes = kTableCount * kTableSlots * sizeof *tables_;
+  constexpr std::size_t kBytes = 2 << 20;  // One huge page.
+  static_assert(kTableCount * kTableSlots * sizeof *tables_ <= kBytes);
   constexpr int kRights = PROT_READ | PROT_WRITE;
-  void* tables = map_own(kBelowExecutables, kBytes, kRights, MAP_FIXED_NOREPLACE | MAP_POPULATE);
+  void* tables = map_own(kBelowExecutables, kBytes, kRights, MAP_FIXED_NOREPLACE);
   if (tables == nullptr) tables = map_own(0, kBytes, kRights, MAP_32BIT);
   tables_ = static_cast<std::uintptr_t*>(tables);
   buckets_ = map_private<std::uint32_t>(kBuckets);
   rows_ = map_private<Row>(capacity_ = capacity);
-  return tables_ != nullptr && buckets_ != nullptr && rows_ != nullptr;
+  if (tables_ == nullptr || buckets_ == nullptr || rows_ == nullptr) return false;
+  prefer_huge_pages(tables_, kBytes);
+  prefer_huge_pages(buckets_, kBuckets * sizeof *buckets_);
+  prefer_huge_pages(rows_, capacity * sizeof *rows_);
+  return true;
 }
 
 bool Entries::has_room() const {

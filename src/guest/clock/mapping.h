@@ -15,4 +15,9 @@ inline void* map_own(std::uintptr_t at, std::size_t bytes, int rights, int flags
   return memory;
 }
 
+// For what is used all over, and all the time: misses of the TLB are much of a translation's cost.
+inline void prefer_huge_pages(void* memory, std::size_t bytes) {
+  sys(SYS_madvise, memory, bytes, MADV_HUGEPAGE);
+}
+
 }  // namespace cairn::guest::clock
