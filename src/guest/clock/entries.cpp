@@ -16,7 +16,7 @@ bool Entries::start(std::size_t capacity) {
   void* tables = map_own(kBelowExecutables, kBytes, kRights, MAP_FIXED_NOREPLACE);
   if (tables == nullptr) tables = map_own(0, kBytes, kRights, MAP_32BIT);
   tables_ = static_cast<std::uintptr_t*>(tables);
-  buckets_ = map_private<std::uint32_t>(kBuckets);
+  buckets_ = map_private<Bucket>(kBuckets);
   rows_ = map_private<Row>(capacity_ = capacity);
   if (tables_ == nullptr || buckets_ == nullptr || rows_ == nullptr) return false;
   prefer_huge_pages(tables_, kBytes);
@@ -31,21 +31,25 @@ bool Entries::has_room() const {
 }
 
 const Entries::Row* Entries::find(std::uintptr_t pc, Entry entry) const {
-  for (std::uint32_t index = ledger::load(bucket(pc)); index != 0; index = rows_[index].next) {
+  const Bucket& chain = bucket(pc);
+  if ((ledger::load(chain.tags) & tag(pc, entry)) == 0) return nullptr;
+  for (std::uint32_t index = ledger::load(chain.first); index != 0; index = rows_[index].next) {
     if (rows_[index].pc == pc && rows_[index].entry == entry) return &rows_[index];
   }
   return nullptr;
 }
 
 void Entries::add(Row row) {
-  row.next = bucket(row.pc);
+  Bucket& chain = bucket(row.pc);
+  row.next = chain.first;
   rows_[count_] = row;
-  ledger::publish(bucket(row.pc), count_++);
+  ledger::publish(chain.first, count_++);
+  ledger::publish(chain.tags, chain.tags | tag(row.pc, row.entry));
   if (row.entry <= Entry::ret) put_in_table(row);
 }
 
 void Entries::clear() {
-  for (const Row& row : std::span(rows_, count_)) bucket(row.pc) = 0;
+  for (const Row& row : std::span(rows_, count_)) bucket(row.pc) = {};
   count_ = 1;
 }
 

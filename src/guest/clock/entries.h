@@ -49,10 +49,18 @@ class Entries {
  private:
   static constexpr std::size_t kBuckets = 1 << 19;
 
-  std::uint32_t& bucket(std::uintptr_t pc) const { return buckets_[pc / 8 % kBuckets]; }
+  // Most searches find nothing, and each row of a chain is a cache miss.
+  struct Bucket {
+    std::uint32_t first;
+    std::uint32_t tags;  // Of all its rows.
+  };
+  Bucket& bucket(std::uintptr_t pc) const { return buckets_[pc / 8 % kBuckets]; }
+  static std::uint32_t tag(std::uintptr_t pc, Entry entry) {
+    return 1U << ((pc * 8 + static_cast<std::uintptr_t>(entry)) * 0x9e3779b97f4a7c15 >> 59);
+  }
 
   std::uintptr_t* tables_ = nullptr;
-  std::uint32_t* buckets_ = nullptr;
+  Bucket* buckets_ = nullptr;
   Row* rows_ = nullptr;
   std::uint32_t count_ = 1;
   std::size_t capacity_ = 0;
