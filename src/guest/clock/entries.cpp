@@ -1,6 +1,6 @@
 #include "guest/clock/entries.h"
 
-#include <span>
+#include <bit>
 
 #include "guest/clock/mapping.h"
 #include "ledger/shared_word.h"
@@ -11,7 +11,7 @@ bool Entries::start(std::size_t capacity) {
   // Executables begin at 4 MiB, and a heap grows from their end.
   constexpr std::uintptr_t kBelowExecutables = 2 << 20;
   constexpr std::size_t kBytes = 2 << 20;  // One huge page.
-  static_assert(kTableCount * kTableSlots * sizeof *tables_ <= kBytes);
+  static_assert((kTableCount + 1) * kTableSlots * sizeof *tables_ <= kBytes);
   constexpr int kRights = PROT_READ | PROT_WRITE;
   void* tables = map_own(kBelowExecutables, kBytes, kRights, MAP_FIXED_NOREPLACE);
   if (tables == nullptr) tables = map_own(0, kBytes, kRights, MAP_32BIT);
@@ -53,23 +53,23 @@ void Entries::clear() {
   count_ = 1;
 }
 
+std::span<std::uintptr_t> Entries::slots(Entry entry) const {
+  const std::uint32_t bits = slot_bits(entry);
+  return {tables_ + static_cast<std::size_t>(entry) * kTableSlots,
+          (bits >> std::countr_zero(bits)) + 1};
+}
+
 std::uint32_t Entries::table(Entry entry) const {
-  return static_cast<std::uint32_t>(
-      address_of(tables_ + static_cast<std::size_t>(entry) * kTableSlots));
+  return static_cast<std::uint32_t>(address_of(slots(entry).data()));
 }
 
 void Entries::put_in_table(const Row& row) const {
-  // Functions are aligned, so their lowest bits say little.
-  const std::size_t slot = (row.entry == Entry::indirect_call ? row.pc / 8 : row.pc) % kTableSlots;
-  ledger::publish(tables_[static_cast<std::size_t>(row.entry) * kTableSlots + slot],
-                  row.translation);
+  const std::uint32_t bits = slot_bits(row.entry);
+  ledger::publish(slots(row.entry)[(row.pc & bits) >> std::countr_zero(bits)], row.translation);
 }
 
 void Entries::fill_table(Entry entry, std::uintptr_t translation) const {
-  for (std::uintptr_t& slot :
-       std::span(tables_ + static_cast<std::size_t>(entry) * kTableSlots, kTableSlots)) {
-    ledger::publish(slot, translation);
-  }
+  for (std::uintptr_t& slot : slots(entry)) ledger::publish(slot, translation);
 }
 
 }  // namespace cairn::guest::clock

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace cairn::guest::clock {
 
@@ -42,6 +44,13 @@ class Entries {
   // Translated code looks an indirect branch's target up in a table, at an address of 32 bits. A
   // slot is one word, and holds the translation of any of the targets that share it.
   static constexpr std::uint32_t kTableSlots = 1 << 16;
+  // The bits of a target that choose its slot. Functions are aligned, and calls are seldom within
+  // four bytes of each other. Returns have the most targets, and the last table is twice as long.
+  static constexpr std::array<std::uint32_t, kTableCount> kSlotBits = {
+      kTableSlots - 1, (kTableSlots - 1) * 8, (2 * kTableSlots - 1) * 4};
+  static constexpr std::uint32_t slot_bits(Entry entry) {
+    return kSlotBits[static_cast<std::size_t>(entry)];
+  }
   std::uint32_t table(Entry entry) const;
   void put_in_table(const Row& row) const;
   void fill_table(Entry entry, std::uintptr_t translation) const;
@@ -58,6 +67,8 @@ class Entries {
   static std::uint32_t tag(std::uintptr_t pc, Entry entry) {
     return 1U << ((pc * 8 + static_cast<std::uintptr_t>(entry)) * 0x9e3779b97f4a7c15 >> 59);
   }
+
+  std::span<std::uintptr_t> slots(Entry entry) const;
 
   std::uintptr_t* tables_ = nullptr;
   Bucket* buckets_ = nullptr;

@@ -82,7 +82,7 @@ void TraceWriter::call(const Instruction& instruction, int uncounted) {
     put_link(Exit::call, instruction.target, {.words = 1}, 0xe8);
   } else {
     out_.put(0x81, 0xe1);  // and $mask, %ecx
-    out_.put_word((Entries::kTableSlots - 1) * 8);
+    out_.put_word(Entries::slot_bits(Entry::indirect_call));
     out_.put(0xff, 0x91);  // call *table(%rcx)
     out_.put_word(entries_.table(Entry::indirect_call));
   }
@@ -118,8 +118,9 @@ void TraceWriter::return_from_call(const Instruction& instruction, int uncounted
   mark(pc, kPushed | Recipe::kFlags, 3);
   add_to_count(uncounted);
   mark(pc, kPushed | Recipe::kFlags, 3);
-  out_.put(0x0f, 0xb7, 0x4c, 0x24, 16);  // movzwl 16(%rsp), %ecx
-  out_.put(0xff, 0x34, 0xcd);            // push table(,%rcx,8)
+  out_.put(0x8b, 0x4c, 0x24, 16, 0x81, 0xe1);  // mov 16(%rsp), %ecx; and $bits, %ecx
+  out_.put_word(Entries::slot_bits(Entry::ret));
+  out_.put(0xff, 0xb4, 0x09);  // push table(%rcx,%rcx)
   out_.put_word(entries_.table(Entry::ret));
   mark(pc, kPushed | Recipe::kFlags, 4);
   out_.put(0xc3);
