@@ -39,8 +39,9 @@ TEST_F(ClockBehaviour, TheCodeCacheIsEmptiedWhenItIsFull) {
 
 TEST_F(ClockBehaviour, AFatalSignalKeepsItsStatusAndTheTimeline) {
   for (const auto& [name, status] : {std::pair{"SEGV", 139}, {"KILL", 137}}) {
-    EXPECT_EQ(run(std::string("cairn run -o out --time-unit=i sh -c 'kill -") + name + " $$'").status,
-              status);
+    EXPECT_EQ(
+        run(std::string("cairn run -o out --time-unit=i sh -c 'kill -") + name + " $$'").status,
+        status);
     EXPECT_GT(end_of(load()).time.instructions, 0);
   }
 }

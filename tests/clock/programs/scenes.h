@@ -8,12 +8,12 @@
 #include <cstdlib>
 
 // A scene checks what it can itself, and must pass natively too.
-#define CHECK(condition)                                                  \
-  do {                                                                    \
-    if (!(condition)) {                                                   \
+#define CHECK(condition)                                                   \
+  do {                                                                     \
+    if (!(condition)) {                                                    \
       std::fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition); \
-      std::_Exit(1);                                                      \
-    }                                                                     \
+      std::_Exit(1);                                                       \
+    }                                                                      \
   } while (false)
 
 struct Scene {
@@ -26,9 +26,9 @@ struct Scene {
   const Scene* next;
 };
 
-#define SCENE(name)                                   \
-  static void name();                                 \
-  static const Scene scene_of_##name(#name, name);    \
+#define SCENE(name)                                \
+  static void name();                              \
+  static const Scene scene_of_##name(#name, name); \
   __attribute__((noinline)) static void name()
 
 extern "C" std::uint64_t churn_state(long turns);

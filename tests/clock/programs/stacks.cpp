@@ -35,7 +35,7 @@ SCENE(deep_recursion) {
 SCENE(deep_recursion_after_bad_alloc) {
   churn_state(1'000'000);  // Readings thin out with age.
   try {
-    CHECK(operator new(std::size_t{1} << 60) == nullptr);
+    CHECK(operator new (std::size_t{1} << 60) == nullptr);
   } catch (const std::bad_alloc&) {
     deep_recursion();
   }
