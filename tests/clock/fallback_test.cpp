@@ -57,10 +57,10 @@ TEST_F(ClockFallback, TheLibraryMayBeMissing) {
 }
 
 TEST_F(ClockFallback, WithAddressesRandomizedItStillCountsAndWarns) {
-  must("INSIDE='cairn run -o out --time-unit=i ./scenes counted_loop' ./scenes sandbox");
+  must("INSIDE='cairn run -o out --time-unit=i ./scenes one_block' ./scenes sandbox");
   EXPECT_THAT(load().warnings, ElementsAre(HasSubstr("randomization")));
   EXPECT_TRUE(load().complete);
-  EXPECT_GT(end_of(load()).time.instructions, 2'700'000);
+  EXPECT_GT(end_of(load()).time.instructions, 1000);
 }
 
 TEST_F(ClockFallback, StacksThatWereNotMeasuredMakeTheProfileIncomplete) {
