@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "clock/stage.h"
 
 namespace cairn::test {
@@ -14,7 +16,7 @@ TEST_F(StackBytes, RecursionThatNeverAllocatesMakesThePeak) {
     for (const std::string profiler :
          {"cairn run -o out --stacks", "cairn massif --massif-out-file=out --stacks=yes",
           "cairn massif --massif-out-file=out --stacks=yes --heap=no --time-unit=B"}) {
-      const double depth = std::stod(must(profiler + " ./scenes " + scene));
+      const double depth = std::stod(must(fmt::format("{} ./scenes {}", profiler, scene)));
       const Profile profile = load();
       EXPECT_NEAR(static_cast<double>(peak_of(profile).stack_bytes) / depth, 1, 0.02)
           << profiler << ' ' << scene;

@@ -5,7 +5,7 @@ add_library(cairn_clock MODULE ${clock_sources})
 target_link_libraries(cairn_clock PRIVATE cairn_ledger)
 target_compile_options(cairn_clock PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-O2;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-mgeneral-regs-only;-fno-stack-protector;-U_FORTIFY_SOURCE>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-mno-sse;-mno-mmx;-fno-stack-protector;-U_FORTIFY_SOURCE>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>")
 target_link_options(cairn_clock PRIVATE -nostdlib LINKER:-z,defs LINKER:-z,noexecstack)
 set_target_properties(cairn_clock PROPERTIES

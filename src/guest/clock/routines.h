@@ -21,7 +21,7 @@ void cairn_clock_signal_entry();
 long cairn_clock_clone(const std::uint64_t* registers, cairn::guest::clock::Thread* child);
 
 // The linker's: this library's code lies between them.
-extern const char __ehdr_start[];
-extern const char __etext[];
+extern const char __ehdr_start[];  // NOLINT(bugprone-dynamic-static-initializers)
+extern const char __etext[];       // NOLINT(bugprone-dynamic-static-initializers)
 }
 #pragma GCC visibility pop

@@ -18,8 +18,8 @@ namespace {
 using Result = std::optional<long>;
 
 long call_kernel(const Registers& with) {
-  return sys(with[REG_RAX], with[REG_RDI], with[REG_RSI], with[REG_RDX], with[REG_R10],
-             with[REG_R8], with[REG_R9]);
+  return sys(static_cast<long>(with[REG_RAX]), with[REG_RDI], with[REG_RSI], with[REG_RDX],
+             with[REG_R10], with[REG_R8], with[REG_R9]);
 }
 
 Result intercept_sigaction(Thread& thread) {
