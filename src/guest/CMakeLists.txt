@@ -1,7 +1,7 @@
 # The library that is preloaded into the profiled program. It is always optimized and never
 # sanitized, and it needs nothing but libc.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
-list(FILTER sources EXCLUDE REGEX "/src/guest/(clock|jvm)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/guest/clock/[^/]*$")
 add_library(cairn_recorder MODULE ${sources})
 target_link_libraries(cairn_recorder PRIVATE cairn_ledger)
 target_compile_options(cairn_recorder PRIVATE

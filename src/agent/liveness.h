@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
-#include "guest/jvm/hotspot.h"
-#include "guest/jvm/timeline.h"
-#include "guest/jvm/tracked.h"
+#include "agent/hotspot.h"
+#include "agent/timeline.h"
+#include "agent/tracked.h"
 
 namespace cairn::jvm {
 

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <span>
 
-#include "guest/jvm/hashing.h"
-#include "guest/jvm/java_ledger.h"
-#include "guest/jvm/options.h"
+#include "agent/hashing.h"
+#include "agent/java_ledger.h"
+#include "agent/options.h"
 
 namespace cairn::jvm {
 

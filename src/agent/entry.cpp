@@ -1,9 +1,9 @@
 #include <cstdlib>
 
+#include "agent/agent.h"
+#include "agent/recording.h"
 #include "base/error.h"
 #include "base/plain_text.h"
-#include "guest/jvm/agent.h"
-#include "guest/jvm/recording.h"
 
 // Where the JVM calls the agent. No exception may pass back.
 namespace cairn::jvm {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "guest/jvm/java_ledger.h"
+#include "agent/java_ledger.h"
 
 namespace cairn::jvm {
 

@@ -1,4 +1,4 @@
-#include "guest/jvm/catalog.h"
+#include "agent/catalog.h"
 
 namespace cairn::jvm {
 namespace {

@@ -1,4 +1,4 @@
-#include "guest/jvm/options.h"
+#include "agent/options.h"
 
 #include <charconv>
 #include <map>

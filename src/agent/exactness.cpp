@@ -1,4 +1,4 @@
-#include "guest/jvm/exactness.h"
+#include "agent/exactness.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "guest/jvm/site_finder.h"
+#include "agent/site_finder.h"
 
 #include <algorithm>
 

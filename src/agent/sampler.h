@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "guest/jvm/hashing.h"
+#include "agent/hashing.h"
 
 namespace cairn::jvm {
 

@@ -1,10 +1,10 @@
-#include "guest/jvm/agent.h"
+#include "agent/agent.h"
 
 #include <fmt/format.h>
 
+#include "agent/exactness.h"
+#include "agent/java_helpers.h"
 #include "base/plain_text.h"
-#include "guest/jvm/exactness.h"
-#include "guest/jvm/java_helpers.h"
 
 namespace cairn::jvm {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "guest/jvm/java_ledger.h"
+#include "agent/java_ledger.h"
 
 namespace cairn::jvm {
 

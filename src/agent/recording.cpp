@@ -1,4 +1,4 @@
-#include "guest/jvm/recording.h"
+#include "agent/recording.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "guest/jvm/frame_walker.h"
+#include "agent/frame_walker.h"
 
 namespace cairn::jvm {
 namespace {

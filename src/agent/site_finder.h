@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "guest/jvm/catalog.h"
-#include "guest/jvm/frame_trie.h"
-#include "guest/jvm/frame_walker.h"
+#include "agent/catalog.h"
+#include "agent/frame_trie.h"
+#include "agent/frame_walker.h"
 
 namespace cairn::jvm {
 

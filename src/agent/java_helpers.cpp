@@ -1,8 +1,8 @@
-#include "guest/jvm/java_helpers.h"
+#include "agent/java_helpers.h"
 
 #include <string>
 
-#include "guest/jvm/java_names.h"
+#include "agent/java_names.h"
 
 namespace cairn::jvm {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "guest/jvm/hotspot.h"
+#include "agent/hotspot.h"
 
 namespace cairn::jvm {
 

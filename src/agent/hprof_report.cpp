@@ -1,12 +1,12 @@
-#include "guest/jvm/hprof_report.h"
+#include "agent/hprof_report.h"
 
 #include <algorithm>
 #include <cstdio>
 
+#include "agent/java_names.h"
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "formats/hprof/layout.h"
-#include "guest/jvm/java_names.h"
 
 namespace cairn::jvm {
 namespace {

@@ -1,4 +1,4 @@
-#include "guest/jvm/timeline.h"
+#include "agent/timeline.h"
 
 #include <algorithm>
 

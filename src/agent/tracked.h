@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "guest/jvm/hashing.h"
-#include "guest/jvm/sampler.h"
+#include "agent/hashing.h"
+#include "agent/sampler.h"
 #include "ledger/rows.h"
 
 namespace cairn::jvm {

@@ -1,4 +1,4 @@
-#include "guest/jvm/hotspot.h"
+#include "agent/hotspot.h"
 
 #include <dlfcn.h>
 

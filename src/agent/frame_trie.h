@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "guest/jvm/hashing.h"
+#include "agent/hashing.h"
 
 namespace cairn::jvm {
 

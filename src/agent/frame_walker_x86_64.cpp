@@ -1,7 +1,7 @@
 #include <array>
 #include <atomic>
 
-#include "guest/jvm/frame_walker.h"
+#include "agent/frame_walker.h"
 
 namespace cairn::jvm {
 namespace {

@@ -6,10 +6,10 @@
 #include <memory>
 #include <optional>
 
-#include "guest/jvm/hprof_report.h"
-#include "guest/jvm/liveness.h"
-#include "guest/jvm/options.h"
-#include "guest/jvm/site_finder.h"
+#include "agent/hprof_report.h"
+#include "agent/liveness.h"
+#include "agent/options.h"
+#include "agent/site_finder.h"
 
 namespace cairn::jvm {
 

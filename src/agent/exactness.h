@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "guest/jvm/hotspot.h"
+#include "agent/hotspot.h"
 
 namespace cairn::jvm {
 

@@ -1,4 +1,4 @@
-#include "guest/jvm/java_ledger.h"
+#include "agent/java_ledger.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "guest/jvm/hashing.h"
-#include "guest/jvm/java_ledger.h"
-#include "guest/jvm/java_names.h"
+#include "agent/hashing.h"
+#include "agent/java_ledger.h"
+#include "agent/java_names.h"
 
 namespace cairn::jvm {
 

@@ -1,4 +1,4 @@
-#include "guest/jvm/liveness.h"
+#include "agent/liveness.h"
 
 #include <algorithm>
 #include <chrono>

@@ -1,4 +1,4 @@
-#include "guest/jvm/java_names.h"
+#include "agent/java_names.h"
 
 #include <algorithm>
 #include <span>
