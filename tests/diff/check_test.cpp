@@ -63,8 +63,10 @@ TEST_F(Check, JudgesGrowthAgainstAProfileOrItsDigest) {
     cairn run -o b.cairn ./leaky 1100
     cairn export --format=digest a.cairn -o a.json
     cairn export --format=massif a.cairn -o a.out
-    { printf '\xef\xbb\xbf'; sed 's/$/\r/' a.json; } > windows.json)");
-  for (const std::string baseline : {"a.cairn", "a.json", "windows.json", "a.out"}) {
+    { printf '\xef\xbb\xbf'; sed 's/$/\r/' a.json; } > windows.json
+    sed '2d; $s/}/, "cairn_digest": 1}/' a.json > reordered.json)");
+  for (const std::string baseline :
+       {"a.cairn", "a.json", "windows.json", "reordered.json", "a.out"}) {
     const std::string against = "b.cairn --baseline=" + baseline;
     expect(0, against + " --max-growth=10%");
     expect(0, against + " --max-growth=100000B");

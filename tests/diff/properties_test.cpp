@@ -8,6 +8,7 @@
 #include "analysis/sketch.h"
 #include "analysis/totals.h"
 #include "formats/digest/digest.h"
+#include "text/diff/diff_report.h"
 
 namespace cairn::test {
 namespace {
@@ -182,6 +183,15 @@ TEST_P(DiffProperty, ADigestStandsForItsProfile) {
     RC_ASSERT(peak_bytes_of(digest.processes[0]) == peak_bytes_of(profile.processes[0]));
     RC_ASSERT(diff_of(digest, profile, GetParam()).changes.empty());
   }));
+}
+
+TEST(DiffMarkdown, NamesStayText) {
+  const Profile before = profile_of({});
+  const Profile after =
+      profile_of({{{{"a|b`\x1b", "/src/[x](y).c", 3}}, "<img> @me", {8, 1}, {8, 1}}});
+  const std::string text = render_diff_markdown({diff_of(before, after, Metric::live)}, 20);
+  EXPECT_EQ(text.substr(text.find("| +8")),
+            "| +8 B | `` a\\|b`\\x1b `` | `[x](y).c:3` | `<img> @me` | new |\n");
 }
 
 }  // namespace

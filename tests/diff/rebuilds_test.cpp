@@ -80,6 +80,7 @@ TEST_F(Rebuild, IndexerHasItsThreeCausesWithEitherCompiler) {
   expect_causes(diff("old.cairn clang.cairn"), causes);
   EXPECT_THAT(found["changes"][0]["function"].get<std::string>(), StartsWith("Index::add"));
   EXPECT_EQ(found["changes"][0]["how"], "same count, larger blocks");
+  EXPECT_EQ(found["changes"][0]["type"], "Posting[]");
   EXPECT_EQ(found["changes"][1]["how"], "new");
   EXPECT_EQ(found["changes"][1]["delta_bytes"], 10'000 * 201);
   EXPECT_EQ(found["changes"][2]["delta_bytes"], 10'000 * 32);
@@ -102,6 +103,18 @@ TEST_F(Rebuild, CWithWrappersAndRenamedFunctions) {
     record("new", "new/store.c", compiler);
     expect_causes(diff("old.cairn new.cairn"), causes_in({"new/store.c"}));
   }
+}
+
+TEST_F(Rebuild, ChangedInliningWithoutDebugInformation) {
+  scratch.must(
+      "for side in old new; do\n"
+      "  gcc -O2 -o app \"$SRC/tests/diff/programs/$side/store.c\"\n"
+      "  cairn run -o $side.cairn ./app\n"
+      "done");
+  const json found = diff("old.cairn new.cairn");
+  std::vector<std::string> functions;
+  for (const json& change : found["changes"]) functions.push_back(change["function"]);
+  EXPECT_THAT(functions, testing::ElementsAre("insert", "audit", "open_session"));
 }
 
 TEST_F(Rebuild, RenumberedLambdasAndARenamedClass) {

@@ -31,6 +31,7 @@ class Grouper {
   struct Lift {
     SiteId site;
     LinkId caller;
+    NameKey callee;  // What that caller calls.
   };
 
   void pair() {
@@ -62,13 +63,30 @@ class Grouper {
     bool lifted = false;
     for (const std::size_t side : kBothSides) {
       Side& here = sides_[side];
+      const auto surplus_of = [&](NameKey function) {
+        return own[1 - side][function] - own[side][function];
+      };
+      // If one callee explains it all, the others are something else.
+      std::map<std::pair<NameKey, NameKey>, double> by_call;
+      for (const auto& [site, caller, callee] : lifts[side]) {
+        by_call[{here.chains.keys(caller).function, callee}] +=
+            static_cast<double>(here.activity(site));
+      }
+      std::map<NameKey, NameKey> sole_callees;
+      for (const auto& [call, activity] : by_call) {
+        if (activity == surplus_of(call.first)) sole_callees.insert(call);
+      }
+
       std::optional<SiteId> last;
-      for (const auto& [site, caller] : lifts[side]) {
+      for (const auto& [site, caller, callee] : lifts[side]) {
         const NameKey function = here.chains.keys(caller).function;
-        const double surplus = own[1 - side][function] - own[side][function];
+        const double surplus = surplus_of(function);
         const double missing = hidden[side][function] - hidden[1 - side][function];
-        if (site == last || surplus <= 0 || missing < surplus / 2 || missing > surplus * 2)
-          continue;
+        const auto sole = sole_callees.find(function);
+        const bool explains = sole != sole_callees.end()
+                                  ? sole->second == callee
+                                  : missing >= surplus / 2 && missing <= surplus * 2;
+        if (site == last || surplus <= 0 || !explains) continue;
         here.links[site] = caller;
         last = site;
         lifted = true;
@@ -95,7 +113,7 @@ class Grouper {
         if (link == LinkId::none) break;
         if (sides_[1 - side].chains.has_call(caller, callee) && !(is_alone && calls == 0)) break;
         hidden[caller] += activity;
-        lifts.push_back({site, link});
+        lifts.push_back({site, link, callee});
       }
     }
   }

@@ -25,7 +25,7 @@ constexpr std::array<std::uint64_t (*)(const Side&, SiteId), 3> kDivisions = {
 
 bool could_be_related(const SourceLine& a, const SourceLine& b) {
   if (a.function == 0 || b.function == 0) return false;
-  return a.file == b.file || a.file_is_lost || b.file_is_lost;
+  return a.file == b.file || a.file == 0 || b.file == 0 || a.file_is_lost || b.file_is_lost;
 }
 
 std::vector<Split> find_splits(const Sides& sides, const Partners& partners, std::size_t side) {

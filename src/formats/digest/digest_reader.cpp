@@ -116,7 +116,10 @@ class DigestImporter {
 
 bool looks_like_digest(std::string_view content) {
   constexpr std::size_t kHeadBytes = 256;
-  return content.substr(0, kHeadBytes).find("\"cairn_digest\"") != content.npos;
+  // A tool that sorts or formats JSON may have moved the field.
+  const bool is_object = content.starts_with('{') || content.starts_with("\xEF\xBB\xBF{");
+  return content.substr(0, is_object ? content.npos : kHeadBytes).find("\"cairn_digest\"") !=
+         content.npos;
 }
 
 Profile read_digest(std::string_view content) {
