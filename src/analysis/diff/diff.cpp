@@ -76,15 +76,17 @@ std::string main_caller_of(const Sides& sides, const DiffRow& row, const NewName
 
 // The largest first. Ties are broken in a way that does not depend on which side is the old one.
 void sort_rows(const Sides& sides, std::vector<DiffRow>& rows) {
-  std::ranges::sort(rows, std::greater(), [&](const DiffRow& row) {
-    NameKey identity = 0;
+  for (DiffRow& row : rows) {
     for (std::size_t which = 0; which < 2; ++which) {
       if (row.sites[which].empty()) continue;
       const SiteId site = row.sites[which].front();
       const SourceLine& line = sides[which].lines[sides[which].line_of[site]];
-      identity += combine_keys(line.function + line.file + line.line, sides[which].type(site));
+      row.identity += combine_keys(line.function + line.file + line.line, sides[which].type(site));
     }
-    return std::pair(distance_between(row.amounts[0], row.amounts[1], sides[0].metric), identity);
+  }
+  std::ranges::sort(rows, std::greater(), [&](const DiffRow& row) {
+    return std::pair(distance_between(row.amounts[0], row.amounts[1], sides[0].metric),
+                     row.identity);
   });
 }
 

@@ -104,8 +104,13 @@ class Grouper {
       const auto activity = static_cast<double>(here.activity(site));
       LinkId link = here.links[site];
       own[here.chains.keys(link).function] += activity;
+      // What its line's partner accounts for is not hidden.
+      const SourceLine* partner = partner_of(side, here.line_of[site]);
+      if (partner != nullptr && partner->activity() + (here.activity(site) + 1) / 2 >
+                                    here.lines[here.line_of[site]].activity())
+        continue;
       // A function may make a tail call on one line and an ordinary one on another.
-      const bool is_alone = partners_[side][here.line_of[site]] == kNoLine;
+      const bool is_alone = partner == nullptr;
       for (int calls = 0; calls < kMostHiddenCalls; ++calls) {
         const NameKey callee = here.chains.keys(link).function;
         link = here.chains[link].caller;

@@ -90,6 +90,19 @@ constexpr std::array<Rank (*)(const SourceLine&), 8> kRankings = {
     },
 };
 
+using Ranked = std::vector<std::pair<Rank, std::uint32_t>>;
+
+Ranked rank_unpaired(const std::vector<SourceLine>& lines,
+                     const std::vector<std::uint32_t>& partners,
+                     Rank (*rank_of)(const SourceLine&)) {
+  Ranked ranked;
+  for (std::uint32_t index = 0; index < lines.size(); ++index) {
+    if (partners[index] == kNoLine) ranked.emplace_back(rank_of(lines[index]), index);
+  }
+  std::ranges::sort(ranked);
+  return ranked;
+}
+
 class LinePairer {
  public:
   LinePairer(const std::vector<SourceLine>& first, const std::vector<SourceLine>& second)
@@ -144,16 +157,12 @@ class LinePairer {
 
   std::vector<Candidate> find_candidates() const {
     std::vector<Candidate> candidates;
-    std::vector<std::pair<Rank, std::uint32_t>> ranked;
     for (const auto rank_of : kRankings) {
-      ranked.clear();
-      for (std::uint32_t b = 0; b < second_.size(); ++b) {
-        if (pairs_.of_second[b] == kNoLine) ranked.emplace_back(rank_of(second_[b]), b);
-      }
-      std::ranges::sort(ranked);
-      for (std::uint32_t a = 0; a < first_.size(); ++a) {
-        if (pairs_.of_first[a] != kNoLine) continue;
-        const auto at = std::ranges::lower_bound(ranked, std::pair(rank_of(first_[a]), 0U));
+      // Both in order, so that the neighbours of one line are still in the cache for the next.
+      const Ranked ranked = rank_unpaired(second_, pairs_.of_second, rank_of);
+      auto at = ranked.begin();
+      for (const auto& [rank, a] : rank_unpaired(first_, pairs_.of_first, rank_of)) {
+        while (at != ranked.end() && at->first < rank) ++at;
         const auto end = at + std::min(kNeighbours, ranked.end() - at);
         for (auto near = at - std::min(kNeighbours, at - ranked.begin()); near != end; ++near) {
           const std::uint32_t b = near->second;

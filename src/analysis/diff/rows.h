@@ -12,6 +12,7 @@ struct DiffRow {
   std::array<std::vector<SiteId>, 2> sites;  // The largest first.
   std::array<Amount, 2> amounts;
   bool is_unlisted = false;
+  NameKey identity = 0;  // The same whichever side is the old one.
 };
 
 // A row for each group and type, changed or not.

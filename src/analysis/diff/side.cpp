@@ -1,31 +1,56 @@
 #include "analysis/diff/side.h"
 
 #include <algorithm>
-#include <map>
+#include <span>
+#include <tuple>
 
 namespace cairn {
 namespace {
 
-class Ballot {
- public:
-  void add(NameKey key, std::uint64_t weight) {
-    const std::uint64_t sum = weights_[key] += weight;
-    leader_ = std::max(leader_, {sum, key});
+// What a site adds to its line. Sorting these is much faster than looking each line up.
+struct SiteOnLine {
+  PlaceKeys keys;
+  NameKey part = 0;
+  SiteId site{};
+  Amount amount;
+  std::uint64_t measure = 0;
+  NameKey type = 0;
+  NameKey callee = 0;
+  NameKey caller = 0;
+
+  auto place() const { return std::tie(keys.file, keys.line, keys.function, part); }
+};
+
+// The value of a field that has the most bytes.
+NameKey commonest(std::span<SiteOnLine> sites, NameKey SiteOnLine::*field) {
+  std::ranges::sort(sites, {}, field);
+  std::pair<std::uint64_t, NameKey> leader;
+  std::pair<std::uint64_t, NameKey> run;
+  for (const SiteOnLine& site : sites) {
+    run = {(run.second == site.*field ? run.first : 0) + site.amount.bytes, site.*field};
+    leader = std::max(leader, run);
   }
-  NameKey winner() const { return leader_.second; }
+  return leader.second;
+}
 
- private:
-  std::map<NameKey, std::uint64_t> weights_;
-  std::pair<std::uint64_t, NameKey> leader_;
-};
-
-struct LineInTheMaking {
-  SourceLine line;
-  Ballot types;
-  Ballot callees;
-  Ballot callers;
-  std::vector<SiteId> sites;
-};
+SourceLine line_made_of(std::span<SiteOnLine> sites, const Side& other) {
+  const PlaceKeys keys = sites.front().keys;
+  SourceLine line{keys.file, keys.line, keys.function, sites.front().part, keys.unqualified};
+  for (const SiteOnLine& site : sites) {
+    line.blocks += site.amount.blocks;
+    line.bytes += site.amount.bytes;
+    line.largest_site_bytes = std::max(line.largest_site_bytes, site.amount.bytes);
+    line.measure += site.measure;
+  }
+  line.type = commonest(sites, &SiteOnLine::type);
+  line.callee = commonest(sites, &SiteOnLine::callee);
+  line.caller = commonest(sites, &SiteOnLine::caller);
+  line.type_is_lost = line.type != 0 && !other.has_type(line.type);
+  line.file_is_lost = line.file != 0 && !other.chains.has_file(line.file);
+  line.function_is_lost = line.function != 0 && !other.chains.has_function(line.function);
+  line.caller_is_lost = line.caller != 0 && !other.chains.has_function(line.caller);
+  return line;
+}
 
 }  // namespace
 
@@ -66,37 +91,23 @@ NameKey Side::callee(SiteId site) const {
 }
 
 void Side::gather_lines(const Side& other) {
-  std::map<std::tuple<NameKey, std::uint64_t, NameKey, NameKey>, LineInTheMaking> by_place;
+  std::vector<SiteOnLine> sites;
+  sites.reserve(links.size());
   for (const SiteId site : links.ids()) {
-    const Amount identifying = identifying_amount(site);
-    if (identifying == Amount()) continue;
-    const PlaceKeys& keys = chains.keys(links[site]);
-    LineInTheMaking& making = by_place[{keys.file, keys.line, keys.function, parts[site]}];
-    if (making.sites.empty())
-      making.line = {keys.file, keys.line, keys.function, parts[site], keys.unqualified};
-    making.sites.push_back(site);
-    making.line.blocks += identifying.blocks;
-    making.line.bytes += identifying.bytes;
-    making.line.largest_site_bytes = std::max(making.line.largest_site_bytes, identifying.bytes);
-    making.line.measure += measure(site);
-
-    making.types.add(type(site), identifying.bytes);
-    making.callees.add(callee(site), identifying.bytes);
-    making.callers.add(chains.keys(chains[links[site]].caller).function, identifying.bytes);
+    if (identifying_amount(site) == Amount()) continue;
+    sites.push_back({chains.keys(links[site]), parts[site], site, identifying_amount(site),
+                     measure(site), type(site), callee(site),
+                     chains.keys(chains[links[site]].caller).function});
   }
+  std::ranges::sort(sites, {}, &SiteOnLine::place);
 
   lines.clear();
   line_of = Table<SiteId, std::uint32_t>(links.size(), kNoLine);
-  for (const auto& [place, making] : by_place) {
-    for (const SiteId site : making.sites) line_of[site] = static_cast<std::uint32_t>(lines.size());
-    SourceLine& line = lines.emplace_back(making.line);
-    line.type = making.types.winner();
-    line.callee = making.callees.winner();
-    line.caller = making.callers.winner();
-    line.type_is_lost = line.type != 0 && !other.all_types_.contains(line.type);
-    line.file_is_lost = line.file != 0 && !other.chains.has_file(line.file);
-    line.function_is_lost = line.function != 0 && !other.chains.has_function(line.function);
-    line.caller_is_lost = line.caller != 0 && !other.chains.has_function(line.caller);
+  for (auto first = sites.begin(), end = first; first != sites.end(); first = end) {
+    for (; end != sites.end() && end->place() == first->place(); ++end) {
+      line_of[end->site] = static_cast<std::uint32_t>(lines.size());
+    }
+    lines.push_back(line_made_of({first, end}, other));
   }
   measure_distances();
 }

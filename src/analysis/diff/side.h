@@ -22,6 +22,7 @@ struct Side {
   Amount identifying_amount(SiteId site) const;  // Its part of a SourceLine's blocks and bytes.
   std::uint64_t activity(SiteId site) const;     // Its part of SourceLine::activity.
   NameKey type(SiteId site) const { return types_[heap.process.sites[site].type]; }
+  bool has_type(NameKey key) const { return all_types_.contains(key); }
   bool has_types() const { return !all_types_.empty(); }
   NameKey callee(SiteId site) const;  // The function that its line calls, if that is known.
 

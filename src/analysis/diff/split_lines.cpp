@@ -38,6 +38,8 @@ std::vector<Split> find_splits(const Sides& sides, const Partners& partners, std
     wholes.insert({{line.bytes, line.blocks}, index});
   }
 
+  if (wholes.empty()) return {};
+
   // A line can have lost a part only if it allocated more than its partner does.
   std::vector<SiteId> sites;
   for (const SiteId site : there.links.ids()) {
@@ -53,12 +55,16 @@ std::vector<Split> find_splits(const Sides& sides, const Partners& partners, std
   std::vector<bool> is_taken(there.links.size());
   for (const auto divide : kDivisions) {
     if (wholes.empty()) break;
-    std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<SiteId>> parts;
+    std::vector<std::pair<std::pair<std::uint32_t, std::uint64_t>, SiteId>> parts;
     for (const SiteId site : sites) {
       if (!is_taken[index_of(site)])
-        parts[{there.line_of[site], divide(there, site)}].push_back(site);
+        parts.push_back({{there.line_of[site], divide(there, site)}, site});
     }
-    for (auto& [key, part] : parts) {
+    std::ranges::sort(parts);
+    for (auto next = parts.begin(); next != parts.end();) {
+      const auto key = next->first;
+      std::vector<SiteId> part;
+      for (; next != parts.end() && next->first == key; ++next) part.push_back(next->second);
       Amount amount;
       for (const SiteId site : part) amount += there.identifying_amount(site);
       const SourceLine& line = there.lines[key.first];

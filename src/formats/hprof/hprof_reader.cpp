@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/name_list.h"
 #include "analysis/totals.h"
@@ -61,6 +62,11 @@ class HprofImporter {
   }
 
  private:
+  struct Listing {
+    SiteId site{};
+    const hprof::Row* row = nullptr;
+  };
+
   // A table that was cut short would look like a heap that shrank.
   void choose_blocks() {
     std::vector<hprof::SitesBlock>& blocks = text_.blocks;
@@ -80,23 +86,30 @@ class HprofImporter {
   }
 
   void add_snapshot(const hprof::SitesBlock& block) {
-    std::map<SiteId, Amount> live;
-    std::map<SiteId, Amount> allocated;
+    std::vector<Listing> listings;
     Snapshot snapshot{.time = moment_of(block), .has_breakdown = true};
     for (const hprof::Row& row : block.rows) {
-      const SiteId site = site_of(row);
-      add(live[site], {row.live_bytes, row.live_objects});
-      add(allocated[site], {row.allocated_bytes, row.allocated_objects});
+      listings.push_back({site_of(row), &row});
       snapshot.heap_bytes += row.live_bytes;
     }
-    for (const auto& [site, amount] : allocated) process_.sites[site].allocated = amount;
+    // A site that is no longer listed holds nothing.
+    for (const SiteId site : std::exchange(last_listed_, {})) listings.push_back({site});
+    std::ranges::sort(listings, {}, &Listing::site);
 
-    std::map<SiteId, Amount> changes = live;
-    for (const auto& [site, amount] : last_live_) {
-      if (changes[site] == amount) changes.erase(site);
+    live_.resize(process_.sites.size());
+    for (auto next = listings.begin(); next != listings.end();) {
+      const SiteId site = next->site;
+      Amount live;
+      Amount allocated;
+      for (; next != listings.end() && next->site == site; ++next) {
+        if (next->row == nullptr) continue;
+        add(live, {next->row->live_bytes, next->row->live_objects});
+        add(allocated, {next->row->allocated_bytes, next->row->allocated_objects});
+        process_.sites[site].allocated = allocated;
+        last_listed_.push_back(site);
+      }
+      if (std::exchange(live_[site], live) != live) snapshot.changes.push_back({site, live});
     }
-    for (const auto& [site, amount] : changes) snapshot.changes.push_back({site, amount});
-    last_live_ = std::move(live);
     if (const std::uint64_t stated = stated_live_bytes(block, snapshot.heap_bytes);
         stated > snapshot.heap_bytes) {
       snapshot.written_tree = {{stated}};
@@ -147,6 +160,7 @@ class HprofImporter {
     }
     std::vector<FrameId>& frames = trace->second;
     StackId stack = interner_.intern(frames);
+    copies_.resize(profile_.stacks.size());
     // Traces can read alike and yet differ: in their thread, or in a line that is not shown.
     if (const std::uint64_t copy = copies_[stack]++; copy > 0 && !frames.empty()) {
       Frame outermost = profile_.frames[frames.back()];
@@ -173,9 +187,10 @@ class HprofImporter {
   Process process_;
   StackInterner interner_;
   std::map<std::uint64_t, std::pair<StackId, std::size_t>> stacks_;  // With their depths.
-  std::map<StackId, std::uint64_t> copies_;
+  Table<StackId, std::uint64_t> copies_;
   std::map<std::uint64_t, SiteId> sites_;
-  std::map<SiteId, Amount> last_live_;
+  Table<SiteId, Amount> live_;
+  std::vector<SiteId> last_listed_;
   std::uint64_t frames_of_sites_ = 0;
   Tally lost_traces_;
 };
