@@ -95,6 +95,14 @@ class Grouper {
     return lifted;
   }
 
+  // A site cannot be missing from the other side if its line has not that much more than there.
+  static bool accounts_for(const SourceLine& partner, const Side& side, SiteId site) {
+    const SourceLine& line = side.lines[side.line_of[site]];
+    const Amount amount = side.identifying_amount(site);
+    return partner.blocks + (amount.blocks + 1) / 2 > line.blocks ||
+           partner.bytes + (amount.bytes + 1) / 2 > line.bytes;
+  }
+
   void find_lifts(std::size_t side, ByFunction& own, ByFunction& hidden,
                   std::vector<Lift>& lifts) const {
     constexpr int kMostHiddenCalls = 8;
@@ -104,11 +112,8 @@ class Grouper {
       const auto activity = static_cast<double>(here.activity(site));
       LinkId link = here.links[site];
       own[here.chains.keys(link).function] += activity;
-      // What its line's partner accounts for is not hidden.
       const SourceLine* partner = partner_of(side, here.line_of[site]);
-      if (partner != nullptr && partner->activity() + (here.activity(site) + 1) / 2 >
-                                    here.lines[here.line_of[site]].activity())
-        continue;
+      if (partner != nullptr && accounts_for(*partner, here, site)) continue;
       // A function may make a tail call on one line and an ordinary one on another.
       const bool is_alone = partner == nullptr;
       for (int calls = 0; calls < kMostHiddenCalls; ++calls) {
