@@ -102,7 +102,14 @@ std::vector<std::size_t> processes_to_judge(const Profile& profile,
   for (const std::size_t index : judged) {
     require_an_end(profile.processes[index], index == judged.front());
   }
-  if (const Process& main = profile.processes[judged.front()]; is_empty_heap(main)) {
+  const Process& main = profile.processes[judged.front()];
+  if (!chosen && profile.subject == Subject::heap_blocks && program_name_of(main) == "java") {
+    throw Error(
+        "it has a JVM's native memory, and not its Java objects. Record with cairn run --jvm; to "
+        "judge the native memory, add --process='#{}'",
+        judged.front() + 1);
+  }
+  if (is_empty_heap(main)) {
     throw Error("it is empty: it has no allocation by {}", name_for_errors(main));
   }
   return judged;

@@ -63,7 +63,8 @@ std::string without_thousands_marks(std::string_view text) {
 }  // namespace
 
 std::optional<std::uint64_t> parse_size(std::string_view text) {
-  return parse_with_binary_prefix(without_thousands_marks(text), {"", "b", "ib", "byte", "bytes"});
+  return parse_with_binary_prefix(without_thousands_marks(text),
+                                  {"", "b", "i", "ib", "byte", "bytes"});
 }
 
 std::optional<std::uint64_t> parse_count(std::string_view text) {

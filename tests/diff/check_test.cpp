@@ -41,7 +41,8 @@ TEST_F(Check, EachLimitIsExactAndNamesTheSites) {
 }
 
 TEST_F(Check, TakesSizesAsPeopleTypeThem) {
-  for (const std::string size : {"1M", "'1.5 GiB'", "978kb", "0.96MB", "1,000,750", "'2 mib'"}) {
+  for (const std::string size :
+       {"1M", "'1.5 GiB'", "978kb", "0.96MB", "1,000,750", "'2 mib'", "1Mi"}) {
     expect(0, "a.cairn --max-peak=" + size);
   }
   for (const std::string size : {"977kb", "'0.9 MiB'", "0"})
@@ -105,6 +106,12 @@ TEST_F(Check, RefusesAProfileThatProvesNothing) {
   for (const std::string file : {"empty", "cut", "cut.out", "absent"}) {
     expect(2, file + " --max-peak=1G");
   }
+}
+
+TEST_F(Check, RefusesAJvmThatWasRecordedAsANativeProgram) {
+  if (!scratch.has_program("java")) GTEST_SKIP() << "there is no JVM";
+  EXPECT_THAT(refusal_of("java -version"), HasSubstr("--jvm"));
+  expect(0, "b.cairn --max-peak=1G --process='#1'");
 }
 
 TEST_F(Check, JudgesTheProgramAndNotTheShellAroundIt) {

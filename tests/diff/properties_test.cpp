@@ -185,6 +185,57 @@ TEST_P(DiffProperty, ADigestStandsForItsProfile) {
   }));
 }
 
+Allocation held(const std::string& function, std::uint32_t line, std::uint64_t bytes,
+                const std::string& type = "") {
+  return {{{function, "/src/a.c", line}, {"main", "/src/a.c", 99}}, type, {bytes, 1}, {bytes, 1}};
+}
+
+Profile without_counts(const Program& program) {
+  Profile profile = profile_of(program);
+  profile.has_counts = false;
+  return profile;
+}
+
+TEST(DiffWithoutCounts, PairsLinesThatChangedPlacesThoughTheirBytesAreALittleOff) {
+  for (const std::string name : {"f", "Shop::f"}) {
+    const Diff diff =
+        diff_of(without_counts({held("f", 10, 97'000), held("f", 11, 291'000)}),
+                without_counts({held(name, 13, 300'000), held(name, 14, 100'000)}), Metric::live);
+    ASSERT_EQ(diff.changes.size(), 2U);
+    EXPECT_EQ(diff.changes[0].before.bytes, 291'000U) << name;
+    EXPECT_EQ(diff.changes[0].after.bytes, 300'000U) << name;
+  }
+}
+
+TEST(DiffWithoutCounts, DoesNotPairLinesThatHaveOnlyTheirSurroundingsInCommon) {
+  const Diff diff =
+      diff_of(without_counts({held("login", 10, 100'000), held("f", 12, 5000)}),
+              without_counts({held("f", 12, 5000), held("audit", 30, 700'000)}), Metric::live);
+  ASSERT_EQ(diff.changes.size(), 2U);
+  EXPECT_FALSE(diff.changes[0].old_culprit);
+}
+
+TEST(DiffWithoutCounts, ALineUnderOnePercentOfHeapAndOverheadIsNotGone) {
+  const Profile before = without_counts({held("f", 10, 900'000), held("g", 30, 11'000)});
+  Profile after = without_counts({held("f", 10, 980'000), {{}, "", {20'000, 1}, {20'000, 1}}});
+  after.processes[0].peak = 0;
+  after.processes[0].timeline[0].extra_bytes = 200'000;
+  const Diff diff = diff_of(before, after, Metric::live);
+  ASSERT_EQ(diff.changes.size(), 2U);
+  EXPECT_EQ(diff.changes[1].before.bytes, 11'000U);
+  EXPECT_EQ(diff.changes[1].after.bytes, 20'000U);
+}
+
+TEST(DiffWithoutCounts, NamesATypeOnlyIfTheOthersOfItsLineCannotBeTheCause) {
+  const Profile after = profile_of({held("f", 10, 900'000, "Node"), held("f", 10, 90'000, "Key")});
+  const auto type_against = [&](std::uint64_t bytes) {
+    const Profile before = without_counts({held("f", 10, bytes)});
+    return diff_of(before, after, Metric::live).changes.at(0).culprit().type;
+  };
+  EXPECT_EQ(type_against(950'000), "");
+  EXPECT_EQ(type_against(500'000), "Node");
+}
+
 TEST(DiffMarkdown, NamesStayText) {
   const Profile before = profile_of({});
   const Profile after =

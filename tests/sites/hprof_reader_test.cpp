@@ -54,7 +54,9 @@ TEST(HprofReader, WritesBackTheRowsThatHprofWrote) {
 TEST(HprofReader, APastedFileReadsAsTheCleanOne) {
   const std::string clean = jdk8_file();
   std::vector<std::string> pasted = {
-      "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n"), replaced(clean, "\n", "\r"),
+      "\xEF\xBB\xBF" + replaced(clean, "\n", "\r\n"),
+      replaced(clean, "\n", "\r"),
+      replaced(replaced(clean, "48.95%", "48,95%"), "24.47%", "24,47%"),
       "Heap of the shop (see below)\n\n```\n" + clean + "```\nAny ideas?",
       clean.substr(0, clean.size() - 1),
       with_each_line(clean, [](int, const std::string& line) { return "| " + line + " | |\n"; })};

@@ -10,30 +10,35 @@
 namespace cairn {
 namespace {
 
-// A row that pools several types has a type only if one of them is most of it.
-std::string_view main_type_of(const Side& side, const std::vector<SiteId>& sites,
-                              std::uint64_t total) {
+// A row that pools several types has a type only if one of them is most of it. Against a profile
+// without types, the rest must also be too little to be what changed.
+std::string_view main_type_of(const Sides& sides, const DiffRow& row, std::size_t which) {
+  const Side& side = sides[which];
+  const std::uint64_t total = measure_of(row.amounts[which], side.metric);
+  std::uint64_t rest = total / 2;
+  if (!sides[1 - which].has_types()) {
+    rest = std::min(rest, distance_between(row.amounts[0], row.amounts[1], side.metric) / 2);
+  }
   std::map<NameKey, std::uint64_t> by_type;
-  for (const SiteId site : sites) {
-    if ((by_type[side.type(site)] += side.measure(site)) >= total - total / 2) {
+  for (const SiteId site : row.sites[which]) {
+    if ((by_type[side.type(site)] += side.measure(site)) >= total - rest) {
       return side.heap.profile.strings[side.heap.process.sites[site].type];
     }
   }
   return "";
 }
 
-std::optional<Culprit> culprit_in(const Side& side, const DiffRow& row, std::size_t which) {
+std::optional<Culprit> culprit_in(const Sides& sides, const DiffRow& row, std::size_t which) {
+  const Side& side = sides[which];
   if (row.is_unlisted) return Culprit();
   const std::vector<SiteId>& sites = row.sites[which];
   if (sites.empty()) return std::nullopt;
   const Profile& profile = side.heap.profile;
   const LinkId link = side.chains.blamed(side.heap.process.sites[sites.front()].stack);
   const CodePlace& place = side.chains.place(link);
-  return Culprit{
-      link == LinkId::none ? "" : name_of(profile, place),
-      std::string(profile.strings[place.location.file]), place.location.line,
-      profile.modules[place.module].path,
-      std::string(main_type_of(side, sites, measure_of(row.amounts[which], side.metric)))};
+  return Culprit{link == LinkId::none ? "" : name_of(profile, place),
+                 std::string(profile.strings[place.location.file]), place.location.line,
+                 profile.modules[place.module].path, std::string(main_type_of(sides, row, which))};
 }
 
 std::string main_caller_of(const Sides& sides, const DiffRow& row, const NewNames& new_names) {
@@ -117,8 +122,8 @@ Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions
   });
   sort_rows(sides, rows);
   for (const DiffRow& row : rows) {
-    diff.changes.push_back({culprit_in(sides[0], row, 0), culprit_in(sides[1], row, 1),
-                            row.amounts[0], row.amounts[1], main_caller_of(sides, row, new_names),
+    diff.changes.push_back({culprit_in(sides, row, 0), culprit_in(sides, row, 1), row.amounts[0],
+                            row.amounts[1], main_caller_of(sides, row, new_names),
                             sides[1].has_types()});
   }
   return diff;

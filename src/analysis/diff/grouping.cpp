@@ -10,6 +10,15 @@ namespace {
 
 constexpr std::array<std::size_t, 2> kBothSides = {0, 1};
 
+// Massif's 1% is of the heap with the allocator's overhead, which the peak gives the rate of.
+std::uint64_t with_overhead(std::uint64_t bytes, const Process& process) {
+  if (!process.peak) return bytes;
+  const Snapshot& peak = process.timeline[*process.peak];
+  const double rate = static_cast<double>(peak.extra_bytes) /
+                      static_cast<double>(std::max<std::uint64_t>(peak.heap_bytes, 1));
+  return static_cast<std::uint64_t>(std::min(static_cast<double>(bytes) * (1 + rate), 0x1p63));
+}
+
 class Grouper {
  public:
   explicit Grouper(Sides& sides) : sides_(sides) {}
@@ -185,7 +194,7 @@ class Grouper {
         if (here.links[site] == LinkId::none && here.type(site) == 0)
           unlisted += here.measure(site);
       }
-      largest_unlisted[side] = std::min(unlisted, total / 100);
+      largest_unlisted[side] = std::min(unlisted, with_overhead(total, here.heap.process) / 100);
     }
     if (largest_unlisted[0] == 0 && largest_unlisted[1] == 0) return;
     groups_.unlisted = groups_.count++;

@@ -25,13 +25,25 @@ int points_if_known(NameKey a, NameKey b, int if_same, int if_different) {
   return a == b ? if_same : if_different;
 }
 
+// Massif's files have only live bytes, from a moment that is near the peak, so those of an
+// unchanged line are a little off.
+int points_for_bytes_alone(const SourceLine& a, const SourceLine& b) {
+  const auto [low, high] = std::minmax(a.bytes, b.bytes);
+  if (a.unqualified != b.unqualified) return low < high / 2 ? -1 : 0;
+  // Massif leaves the class out of the name of an inlined function.
+  const bool may_be_same = a.function == b.function || a.function_is_lost || b.function_is_lost;
+  return may_be_same && low >= kLeastTellingBytes && high - low <= high / 16 ? 4 : 0;
+}
+
 int points_for_amounts(const SourceLine& a, const SourceLine& b) {
   if (a.blocks == b.blocks && a.bytes == b.bytes) return 5;
   // It has gained or lost a caller.
-  if (a.largest_site_bytes == b.largest_site_bytes && a.largest_site_bytes >= kLeastTellingBytes) {
-    return 2;
+  const bool keeps_largest_site =
+      a.largest_site_bytes == b.largest_site_bytes && a.largest_site_bytes >= kLeastTellingBytes;
+  if (a.blocks == 0 || b.blocks == 0) {
+    return std::max(points_for_bytes_alone(a, b), keeps_largest_site ? 2 : -1);
   }
-  if (a.blocks == 0 || b.blocks == 0) return 0;
+  if (keeps_largest_site) return 2;
   if (a.blocks == b.blocks) return a.blocks > 1 ? 2 : 1;
   return a.bytes / a.blocks == b.bytes / b.blocks ? 2 : -1;
 }

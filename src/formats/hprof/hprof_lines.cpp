@@ -1,5 +1,6 @@
 #include "formats/hprof/hprof_lines.h"
 
+#include <algorithm>
 #include <string>
 
 #include "formats/massif/scanning.h"
@@ -7,10 +8,12 @@
 namespace cairn::hprof {
 namespace {
 
-// What is no number, such as the "nan%" of an empty heap, counts as 0.
+// What is no number, such as the "nan%" of an empty heap, counts as 0. The decimal mark is the
+// locale's.
 std::optional<double> take_percent(std::string_view& text) {
-  const std::string_view word = take_word(text);
+  std::string word(take_word(text));
   if (!word.ends_with('%')) return std::nullopt;
+  std::ranges::replace(word, ',', '.');
   double value = 0;
   std::from_chars(word.data(), word.data() + word.size(), value, std::chars_format::fixed);
   return value >= 0 && value <= 100 ? value : 0;
