@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
@@ -17,5 +18,9 @@ inline constexpr std::array kSubjects = {"heap", "pages", "java"};
 enum Column : std::uint8_t { peak, at_exit, allocated };
 inline constexpr std::array kColumns = {"peak", "exit", "allocated"};
 using Amounts = std::array<Amount, kColumns.size()>;
+
+inline bool is_nothing(const Amounts& amounts) {
+  return std::ranges::all_of(amounts, [](const Amount& amount) { return amount == Amount(); });
+}
 
 }  // namespace cairn::digest

@@ -60,7 +60,7 @@ class DigestImporter {
       }
       add_site(stack_of(site), profile_.strings.intern(site.value("type", "")), amounts);
     }
-    if (unlisted != Amounts()) add_site(StackId::empty, StringId::empty, unlisted);
+    if (!is_nothing(unlisted)) add_site(StackId::empty, StringId::empty, unlisted);
     profile_.processes.push_back(std::move(process_));
     check_consistency(profile_);
     return std::move(profile_);

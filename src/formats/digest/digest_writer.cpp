@@ -58,7 +58,7 @@ Lines gather_lines(const Profile& profile, const Process& process, Amounts& tota
     const Amounts amounts = {at_peak[id], at_end[id], site.allocated};
     add_to(totals, amounts);
     const LinkId link = chains.blamed(site.stack);
-    if (amounts == Amounts() || link == LinkId::none) continue;
+    if (is_nothing(amounts) || link == LinkId::none) continue;
     Line*& line = by_place[chains[link].place];
     if (line == nullptr) line = &lines[line_name_of(profile, chains.place(link))];
     add_to(line->total, amounts);
