@@ -25,10 +25,11 @@ __asm__(
     "  .if \\op; vmovdqu %ymm\\n, 32 * \\n(%rbx); .else; vmovdqu 32 * \\n(%rbx), %ymm\\n; .endif\n"
     ".endr; 1:; .endm\n"
     ".globl crowded; .type crowded, @function\n"
-    "crowded: push %rbx; push %rbp; mov %rdi, %rbx; mov %esi, %ebp\n"
+    "crowded: .cfi_startproc; push %rbx; push %rbp; .cfi_def_cfa_offset 24; .cfi_offset rbp, -24\n"
+    "  mov %rdi, %rbx; mov %esi, %ebp\n"
     "  general 0; vectors 0; mov $777, %edi; call malloc\n"
     "  mov %rax, %rdi; mov 568(%rbx), %rax; call free; mov %rax, 568(%rbx)\n"
-    "  general 1; vectors 1; pop %rbp; pop %rbx; ret; .size crowded, . - crowded\n");
+    "  general 1; vectors 1; pop %rbp; pop %rbx; ret; .cfi_endproc; .size crowded, . - crowded\n");
 void crowded(char* state, int has_avx);
 
 int main(void) {
