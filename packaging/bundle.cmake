@@ -1,6 +1,6 @@
 # Installs the shared libraries that `cairn` needs beyond a base system, `zydis`, and their licences.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${cairn}" RESOLVED_DEPENDENCIES_VAR libraries
-  PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|gcc_s|stdc\\+\\+|z|lzma|zstd)\\.so)")
+  PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|resolv|gcc_s|stdc\\+\\+|z|lzma|zstd)\\.so)")
 foreach(library ${libraries} ${zydis})
   cmake_path(GET library FILENAME soname)
   file(REAL_PATH ${library} real)
