@@ -15,6 +15,7 @@ enum class ClockTrouble : std::uint32_t {
   uses_gs,
   unknown_instruction,
   single_steps,
+  filters_system_calls,
 };
 
 struct ClockState {

@@ -27,7 +27,8 @@ INSTANTIATE_TEST_SUITE_P(, ClockScene,
                                          "libraries_come_and_go", "processes", "exceptions",
                                          "state_under_a_timer", "backtraces_under_a_timer",
                                          "faults", "nested_on_a_signal_stack", "actions_and_masks",
-                                         "no_signal_is_lost", "cancellation"),
+                                         "no_signal_is_lost", "no_room_for_signals",
+                                         "cancellation"),
                          [](const auto& scene) { return scene.param; });
 
 using ClockBehaviour = Stage;

@@ -44,6 +44,10 @@ TEST_F(ClockFallback, AProgramMayStepThroughItself) {
   expect_fallback("", "single_steps", "single-steps");
 }
 
+TEST_F(ClockFallback, AProgramMayFilterItsSystemCalls) {
+  for (const char* before : {"", "BY_PRCTL=1 "}) expect_fallback(before, "own_filter", "seccomp");
+}
+
 TEST_F(ClockFallback, ThereMayBeNoAddressSpace) {
   expect_fallback("", "no_address_space", "no address space");
   const Profile profile =

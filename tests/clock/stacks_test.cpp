@@ -25,6 +25,12 @@ TEST_F(StackBytes, RecursionThatNeverAllocatesMakesThePeak) {
   }
 }
 
+TEST_F(StackBytes, FollowAProgramThatRaisesItsLimit) {
+  const double depth = std::stod(must(
+      "ulimit -Ss 1024; cairn run -o out --stacks ./scenes deep_recursion_past_the_first_limit"));
+  EXPECT_NEAR(static_cast<double>(peak_of(load()).stack_bytes) / depth, 1, 0.02);
+}
+
 TEST_F(StackBytes, ThePeakIsCloseToMassifs) {
   if (!has_program("valgrind")) GTEST_SKIP() << "valgrind is not installed";
   const auto peak = [&](const std::string& profiler) {

@@ -55,6 +55,7 @@ void forget_other_threads(Thread& survivor) {
   // The first thread's table is the process's.
   survivor.own_actions = *survivor.actions;
   survivor.actions = &survivor.own_actions;
+  survivor.unqueued.si_signo = 0;
   forget_other_stacks(survivor);
   code_cache.take_lock_from(survivor);
 }

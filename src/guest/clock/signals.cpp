@@ -82,6 +82,33 @@ std::uint64_t mask_when_interrupted(const Thread& thread, ucontext_t& context) {
   return mask != 0 ? *reinterpret_cast<const std::uint64_t*>(mask) : mask_in(context);
 }
 
+// Marks a stand-in, unless the kernel had no room for its details.
+constexpr int kStandIn = -1;
+
+long queue_for_self(const siginfo_t& info) {
+  return sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), sys(SYS_gettid), info.si_signo, &info);
+}
+
+// A full queue refuses a real-time signal, unless it looks like kill's.
+void send_again(Thread& thread, const siginfo_t& info) {
+  if (queue_for_self(info) != -EAGAIN) return;
+  thread.unqueued = info;
+  siginfo_t stand_in{};
+  stand_in.si_signo = info.si_signo;
+  stand_in.si_errno = kStandIn;
+  stand_in.si_code = SI_USER;
+  queue_for_self(stand_in);
+}
+
+// The kernel may merge a stand-in with another signal of its number, so the first to arrive gives
+// its turn to the one that was refused.
+void swap_with_unqueued(Thread& thread, siginfo_t& info) {
+  if (thread.unqueued.si_signo != info.si_signo) return;
+  const siginfo_t arrived = std::exchange(info, thread.unqueued);
+  thread.unqueued.si_signo = 0;
+  if (arrived.si_code != SI_USER || arrived.si_pid != 0) send_again(thread, arrived);
+}
+
 // The signal is sent again, and stays pending until the dispatcher is done.
 void put_off(Thread& thread, int signal, const siginfo_t& info, ucontext_t& context) {
   if (is_fault(signal, info)) {
@@ -91,7 +118,7 @@ void put_off(Thread& thread, int signal, const siginfo_t& info, ucontext_t& cont
     thread.mask = std::exchange(mask_in(context), kAllSignals);
     thread.holds_signals = 1;
   }
-  sys(SYS_rt_tgsigqueueinfo, sys(SYS_getpid), sys(SYS_gettid), signal, &info);
+  send_again(thread, info);
 }
 
 }  // namespace
@@ -99,6 +126,10 @@ void put_off(Thread& thread, int signal, const siginfo_t& info, ucontext_t& cont
 // True if the program's handler is to run now.
 extern "C" [[gnu::used]] bool cairn_clock_on_signal(int signal, siginfo_t& info,
                                                     ucontext_t& context, Thread& thread) {
+  // A stand-in whose turn was taken by another.
+  if (info.si_errno == kStandIn && info.si_code == SI_USER && thread.unqueued.si_signo != signal) {
+    return false;
+  }
   Registers& registers = registers_in(context);
   const std::uintptr_t interrupted = registers[REG_RIP];
   const std::uint64_t mask = mask_when_interrupted(thread, context);
@@ -106,6 +137,7 @@ extern "C" [[gnu::used]] bool cairn_clock_on_signal(int signal, siginfo_t& info,
     put_off(thread, signal, info, context);
     return false;
   }
+  swap_with_unqueued(thread, info);
   if (is_fault(signal, info) && address_of(info.si_addr) == interrupted) {
     info.si_addr = reinterpret_cast<void*>(registers[REG_RIP]);
   }

@@ -1,7 +1,10 @@
 #include "guest/clock/stack_gauge.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
+#include "guest/base/system.h"
 #include "guest/clock/kept_vectors_x86_64.h"
 
 namespace cairn::guest::clock {
@@ -22,6 +25,14 @@ std::uint64_t step_for(const Thread& thread) {
                   thread.depth_bytes / 64);
 }
 
+// The program may have raised its limit. Reading makes the kernel grow the stack, and it keeps a
+// gap below that, at which msync fails.
+bool has_main_stack_grown_to(std::uintptr_t pointer) {
+  const std::uintptr_t page = pointer - pointer % whole_pages(1);
+  const std::uintptr_t top = recorder_link->main_stack_top;
+  return page < top && is_readable(page) && sys(SYS_msync, page, top - page, MS_ASYNC) == 0;
+}
+
 }  // namespace
 
 void watch_stack(Thread& thread, std::uintptr_t top, std::uint64_t bytes) {
@@ -35,6 +46,10 @@ void watch_stack(Thread& thread, std::uintptr_t top, std::uint64_t bytes) {
 void measure_stack(Thread& thread) {
   const std::uintptr_t pointer = thread.registers[REG_RSP];
   const std::uintptr_t top = thread.stack.begin + thread.stack.bytes - 1;
+  if (top == recorder_link->main_stack_top && pointer < thread.stack.begin &&
+      has_main_stack_grown_to(pointer)) {
+    thread.stack = {pointer, top - pointer + 1};
+  }
   if (!thread.stack.contains(pointer)) {
     // A coroutine's stack, or a signal's, is a part of the heap or of some mapping.
     thread.stack_low = pointer > top ? top + 1 : 0;

@@ -1,6 +1,9 @@
 #include "guest/clock/system_calls.h"
 
 #include <asm/prctl.h>
+#include <fcntl.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
 
 #include <csignal>
 #include <optional>
@@ -36,6 +39,14 @@ Result intercept_sigaction(Thread& thread) {
                        reinterpret_cast<SignalAction*>(with[REG_RDX]));
 }
 
+// What has been written once is likely to be written again, and a flush is dear. Even a private
+// mapping shows what is written to its file.
+bool maps_stable_code(const Registers& with) {
+  return (with[REG_RDX] & PROT_WRITE) == 0 &&
+         (with[REG_R10] & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE &&
+         (sys(SYS_fcntl, with[REG_R8], F_GETFL) & O_ACCMODE) == O_RDONLY;
+}
+
 // The lock is held meanwhile, so that nobody translates what is going away.
 Result intercept_mapping(Thread& thread, long number) {
   Registers with = thread.registers;
@@ -59,10 +70,7 @@ Result intercept_mapping(Thread& thread, long number) {
   const bool has_lost_code = ranges.remove(begin, begin + bytes);
   if (ranges.remove(mapped, mapped + moved_bytes) || has_lost_code) code_cache.flush();
   if (is_executable && bytes != 0) {
-    // What has been written once is likely to be written again, and a flush is dear.
-    const bool is_stable = number == SYS_mmap && (with[REG_RDX] & PROT_WRITE) == 0 &&
-                           (with[REG_R10] & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE;
-    ranges.add({begin, begin + bytes, is_stable});
+    ranges.add({begin, begin + bytes, number == SYS_mmap && maps_stable_code(with)});
   }
   return result;
 }
@@ -82,6 +90,17 @@ Result intercept_arch_prctl(Thread& thread) {
   }
 }
 
+// Without a filter, the call only asks what the kernel supports.
+bool installs_filter(const Registers& with, long number) {
+  const auto operation = static_cast<int>(with[REG_RDI]);
+  const bool has_filter = with[REG_RDX] != 0;
+  if (number == SYS_prctl) {
+    return operation == PR_SET_SECCOMP && (with[REG_RSI] == SECCOMP_MODE_STRICT || has_filter);
+  }
+  return operation == SECCOMP_SET_MODE_STRICT ? with[REG_RSI] == 0
+                                              : operation == SECCOMP_SET_MODE_FILTER && has_filter;
+}
+
 Result make_call(Thread& thread) {
   switch (const long number = static_cast<int>(thread.registers[REG_RAX])) {
     case SYS_rt_sigaction: return intercept_sigaction(thread);
@@ -97,6 +116,13 @@ Result make_call(Thread& thread) {
     case SYS_clone3: return clone_thread(thread, number);
     case SYS_exit: end_thread(thread); return {};
     case SYS_arch_prctl: return intercept_arch_prctl(thread);
+    case SYS_prctl:
+    case SYS_seccomp:
+      // It could kill the program for one of the clock's calls, or raise SIGSYS in the dispatcher.
+      if (installs_filter(thread.registers, number)) {
+        stop_clock(thread, ledger::ClockTrouble::filters_system_calls);
+      }
+      return {};
     // The kernel would not recognize a restartable sequence by its translation.
     case SYS_rseq: return -ENOSYS;
     default: return {};

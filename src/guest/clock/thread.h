@@ -3,6 +3,7 @@
 #include <sys/ucontext.h>
 
 #include <array>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 
@@ -55,6 +56,7 @@ struct Thread {
   std::uint64_t clone_flags;  // Of the call under way.
   AddressRange signal_stack;
   SignalActions* actions;
+  siginfo_t unqueued;  // A signal that was put off while the kernel's queue was full, if any.
 
   AddressRange stack;  // Empty if it is not measured.
   std::uint64_t depth_bytes;

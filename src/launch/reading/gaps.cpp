@@ -18,6 +18,7 @@ const char* describe_clock_trouble(ledger::ClockTrouble trouble) {
     case ClockTrouble::unknown_instruction:
       return "the program ran an instruction that it cannot translate";
     case ClockTrouble::single_steps: return "the program single-steps itself";
+    case ClockTrouble::filters_system_calls: return "the program installs a seccomp filter";
     default: return "the program wrote over its record";
   }
 }

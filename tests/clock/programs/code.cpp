@@ -77,6 +77,7 @@ SCENE(generated_code) {
   CHECK(ftruncate(file, 4096) == 0);
   auto* writable = static_cast<char*>(mmap(nullptr, 4096, PROT_WRITE, MAP_SHARED, file, 0));
   void* const alias = mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, file, 0);
+  void* const private_alias = mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
   auto* const text = reinterpret_cast<char*>(patchable);
   CHECK(patchable() == 1);
   for (int value = 2; value < 200; ++value) {
@@ -86,6 +87,7 @@ SCENE(generated_code) {
     write_function(text, value + 2);
     mprotect(text, 4096, PROT_READ | PROT_EXEC);
     CHECK(run(page + 4093) == value && run(alias) == value + 1 && patchable() == value + 2);
+    CHECK(run(private_alias) == value + 1);
   }
 }
 

@@ -61,6 +61,21 @@ SCENE(no_address_space) {
   one_block();
 }
 
+SCENE(own_filter) {
+  sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fork, 0, 1),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog filter{std::size(rules), rules};
+  handle(SIGSYS, [](int, siginfo_t*, void* context) { registers_in(context)[REG_RAX] = 42; });
+  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+  CHECK((std::getenv("BY_PRCTL") != nullptr
+             ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)
+             : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter)) == 0);
+  CHECK(syscall(SYS_fork) == 42);
+  one_block();
+}
+
 // Runs $INSIDE where, as in a container, randomization cannot be turned off.
 SCENE(sandbox) {
   sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),

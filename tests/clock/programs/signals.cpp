@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -184,6 +185,29 @@ SCENE(actions_and_masks) {
 }
 
 // Queued signals all arrive, with their values, wherever they find the thread.
+// A timer has its place in the queue from the start.
+SCENE(no_room_for_signals) {
+  handle(SIGRTMIN, [](int, siginfo_t* info, void*) {
+    CHECK(info->si_code == SI_TIMER && info->si_value.sival_int == 42);
+    ++signals_seen;
+  });
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGRTMIN;
+  event.sigev_value.sival_int = 42;
+  timer_t timer{};
+  const rlimit none{0, 0};
+  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+  CHECK(setrlimit(RLIMIT_SIGPENDING, &none) == 0);
+  alarm(30);
+  for (int sent = 1; sent <= 200; ++sent) {
+    const itimerspec soon{{0, 0}, {0, 50'000}};
+    timer_settime(timer, 0, &soon, nullptr);
+    while (signals_seen < sent) getppid();
+    CHECK(signals_seen == sent);
+  }
+}
+
 SCENE(no_signal_is_lost) {
   static std::atomic<long> sum;
   static pthread_t receiver = pthread_self();

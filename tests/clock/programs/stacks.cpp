@@ -1,5 +1,7 @@
 #include <alloca.h>
 #include <pthread.h>
+#include <sys/resource.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <new>
@@ -39,6 +41,23 @@ SCENE(deep_recursion_after_bad_alloc) {
   } catch (const std::bad_alloc&) {
     deep_recursion();
   }
+}
+
+// The coroutine's stack is mapped within the new limit, and still is no part of the thread's.
+SCENE(deep_recursion_past_the_first_limit) {
+  rlimit limit{};
+  getrlimit(RLIMIT_STACK, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  CHECK(setrlimit(RLIMIT_STACK, &limit) == 0);
+  ucontext_t caller{};
+  ucontext_t coroutine{};
+  getcontext(&coroutine);
+  coroutine.uc_stack = {malloc(1 << 20), 0, 1 << 20};
+  coroutine.uc_link = &caller;
+  makecontext(
+      &coroutine, [] { recurse(100); }, 0);
+  swapcontext(&caller, &coroutine);
+  deep_recursion();
 }
 
 // Two threads are at their deepest together.
