@@ -84,7 +84,7 @@ Descriptor open_log_file(const massif::Options& options, std::uint32_t pid) {
 
   massif::Profiler profiler(options, launch);
   const std::string name = massif::file_name_for(options.out_file, launch.pid());
-  link_recording(launch.folder(), name);
+  link_recording(launch.folder(), name, Link::hidden);
   const Ending ending =
       launch.run(profiler.collector(), {name, fmt::format("/dev/fd/{}", options.log_descriptor)});
   profiler.note_program_ended();

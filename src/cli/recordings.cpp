@@ -15,6 +15,11 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kLinkSuffix = ".recording";
 
+std::string link_name(const fs::path& profile, Link kind) {
+  const std::string name = profile.filename().string() + std::string(kLinkSuffix);
+  return profile.parent_path() / (kind == Link::hidden ? '.' + name : name);
+}
+
 std::string as_operand(const std::string& path) {
   return shell_quoted(path.starts_with('-') ? "./" + path : path);
 }
@@ -28,7 +33,7 @@ bool is_link_newer(const std::string& link, const std::string& file) {
              std::tie(of_file.st_mtim.tv_sec, of_file.st_mtim.tv_nsec);
 }
 
-Profile load_and_explain(std::string path) {
+Profile load_and_explain(std::string path, std::string file = "") {
   Profile profile = load_recording(path);
   if (RecordingReader(path).has_launcher()) {
     fmt::print(stderr, "cairn: {} is still being recorded; this is its profile so far\n",
@@ -36,8 +41,10 @@ Profile load_and_explain(std::string path) {
     return profile;
   }
   while (path.ends_with('/')) path.pop_back();
-  const std::string file =
-      path.ends_with(kLinkSuffix) ? path.substr(0, path.size() - kLinkSuffix.size()) : "FILE.cairn";
+  if (file.empty()) {
+    file = path.ends_with(kLinkSuffix) ? path.substr(0, path.size() - kLinkSuffix.size())
+                                       : "FILE.cairn";
+  }
   fmt::print(stderr, "cairn: {} was left by a run that did not get to write its profile\n{}",
              printable(path), how_to_keep_recording(fs::canonical(path), file));
   return profile;
@@ -46,12 +53,14 @@ Profile load_and_explain(std::string path) {
 }  // namespace
 
 std::string recording_link_of(const std::string& profile) {
-  return profile + std::string(kLinkSuffix);
+  std::error_code ignored;
+  const bool is_hidden = fs::is_symlink(link_name(profile, Link::hidden), ignored);
+  return link_name(profile, is_hidden ? Link::hidden : Link::visible);
 }
 
-void link_recording(RecordingFolder& folder, const std::string& name) {
-  if (fs::is_other(name)) return;
-  const std::string link = recording_link_of(name);
+void link_recording(RecordingFolder& folder, const std::string& name, Link kind) {
+  if (std::error_code ignored; fs::is_other(name, ignored)) return;
+  const std::string link = link_name(name, kind);
   if (std::error_code ignored;
       fs::is_symlink(link, ignored) && RecordingReader::is_recording(link)) {
     fmt::print(stderr, "cairn: {} led to another run's recording, which stays in {}\n",
@@ -95,7 +104,7 @@ Profile load_profile_or_recording(const std::string& path) {
   } else if (is_missing) {
     fmt::print(stderr, "cairn: there is no {}, so {} is read instead\n", printable(path),
                printable(link));
-    return load_and_explain(link);
+    return load_and_explain(link, path);
   } else if (is_link_newer(link, path)) {
     fmt::print(stderr, "cairn: {} is from an earlier run; the latest is in {}\n", printable(path),
                printable(link));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -11,7 +12,9 @@ namespace cairn::cli {
 
 // The link that leads to a profile's recording for as long as that lasts.
 std::string recording_link_of(const std::string& profile);
-void link_recording(RecordingFolder& folder, const std::string& name);
+// A hidden one stays out of scripts that look for massif.out.*.
+enum class Link : std::uint8_t { visible, hidden };
+void link_recording(RecordingFolder& folder, const std::string& name, Link kind);
 // Where a profile is put that could not be written to its own file.
 std::filesystem::path unwritten_profile_in(const std::filesystem::path& recording);
 

@@ -92,7 +92,7 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
     throw Error("{} is the program itself; give -o another name", name);
   }
   check_output_file(name);
-  link_recording(launch.folder(), name);
+  link_recording(launch.folder(), name, Link::visible);
   const std::filesystem::path folder = launch.folder().path();
 
   Symbolizer symbolizer;

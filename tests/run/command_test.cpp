@@ -160,6 +160,7 @@ int main(void) { syscall(SYS_execve, "/bin/sleep", (char*[]){"sleep", "1", 0}, (
 
 TEST_F(Command, LeavesTheWayToAKilledMassifsRecording) {
   must(R"(TMPDIR=$PWD cairn massif --massif-out-file=out sh -c 'kill -KILL $PPID' || true)");
+  EXPECT_EQ(must("shopt -s nullglob; echo out*"), "\n");
   EXPECT_GT(std::stoi(must("cairn summary --json out | sed -n 's/.*\"peak_bytes\": //p'")), 0);
 }
 
