@@ -42,8 +42,9 @@ TEST(ReportReader, WarnsWhereTheSizesCannotTell) {
 TEST(ReportReader, JoinsLinesThatATerminalWrapped) {
   const std::string name(150, 'f');
   const std::string line = "->99.01% (1,000B) 0x1: " + name + " (p.c:1)";
+  const std::string start = kReportStart + kPeakRow + kRoot;
   for (std::size_t width = 70; width < 100; ++width) {
-    std::string text = kReportStart + kPeakRow + kRoot;
+    std::string text = start;
     for (std::size_t at = 0; at < line.size(); at += width) text += line.substr(at, width) + "\n";
     const Profile profile = parse_profile(text);
     EXPECT_EQ(holders(profile, 1), (Holders{{name, 1000}})) << width;
@@ -72,8 +73,8 @@ TEST(ReportReader, LeavesAQuotedMassifFileToItsOwnReader) {
   const std::string file =
       "desc: (none)\ncmd: ./prog\ntime_unit: B\n#---\nsnapshot=0\n#---\ntime=9\nmem_heap_B=7\n"
       "mem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=peak\nn1: 7 (heap)\n n0: 7 0x1: a (p.c:1)\n";
-  for (const std::string gutter : {"> ", "  12  ", "3: ", "2026-01-02T03:04:05.678Z "}) {
-    const Profile profile = parse_profile(gutter + replaced(file, "\n", "\n" + gutter));
+  for (const char* gutter : {"\n> ", "\n  12  ", "\n3: ", "\n2026-01-02T03:04:05.678Z "}) {
+    const Profile profile = parse_profile(replaced(file, "\n", gutter).insert(0, gutter));
     EXPECT_EQ(holders(profile, 0), (Holders{{"a", 7}})) << gutter;
     EXPECT_THAT(profile.warnings, testing::IsEmpty());
   }
