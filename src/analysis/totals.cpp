@@ -87,17 +87,18 @@ std::optional<ResidentSplit> largest_resident(const Process& process) {
                                         });
   const MemorySample& sample = *largest;
   // Freeing everything at the end still touches a few pages, so what was live is taken from the
-  // whole plateau that leads up to the peak.
+  // whole plateau that leads up to the peak. That may have begun just after the sample before it.
   auto plateau = largest;
   const std::uint64_t nearly = sample.resident_bytes() - sample.resident_bytes() / 50;
   while (plateau != process.memory.begin() && plateau[-1].resident_bytes() >= nearly) --plateau;
+  const std::uint64_t since = plateau == process.memory.begin() ? 0 : plateau[-1].microseconds;
   // The clock is coarse, so of snapshots that share a time, take the largest.
   std::uint64_t live = 0;
   std::uint64_t latest = 0;
   for (const Snapshot& snapshot : process.timeline) {
     const std::uint64_t time = snapshot.time.microseconds;
     if (time > sample.microseconds) break;
-    if (time > latest && time <= plateau->microseconds) live = 0;
+    if (time > latest && time <= since) live = 0;
     latest = time;
     live = std::max(live, snapshot.heap_bytes);
   }

@@ -74,6 +74,9 @@ TEST(LargestResident, IsSplitByWhatWasLiveBeforeTheFinalFrees) {
   const ResidentSplit split = largest_resident(process).value_or(ResidentSplit{});
   EXPECT_EQ(split.sample.resident_bytes(), 10000);
   EXPECT_EQ(split.live_heap_bytes, 8000);
+
+  process.memory = {{100, 9100}, {200, 2000}, {400, 10000}};
+  EXPECT_EQ(largest_resident(process).value_or(ResidentSplit{}).live_heap_bytes, 8000);
 }
 
 }  // namespace
