@@ -104,7 +104,7 @@ TEST_F(Inspection, TopLeavesATerminalAsItFoundIt) {
     tm() { tmux -S tmux.socket "$@"; }
     shows() { tm capture-pane -p | grep -q "$1"; }
     tm -f /dev/null new -d -x 80 -y 24 "trap : INT; stty -g; for round in 1 2; do
-      timeout --foreground 100 cairn top $pid; echo left \$?; read; done; stty -g; echo done; read"
+      cairn top $pid; echo left \$?; read; done; stty -g; echo done; read"
     for key in q C-c; do
       await shows large_block
       tm send-keys $key

@@ -119,7 +119,8 @@ void MemoryWatch::add_missed_peak() {
   const std::int64_t blocks = std::clamp<std::int64_t>(
       live_bytes_at(crest, ledger_.header()) - glance_->live_bytes, 0, rise);
   const std::uint64_t last = entries_.back().sample.microseconds;
-  Entry peak = estimated(nearest_survey(), *glance_, std::clamp(crest.microseconds, last, now));
+  Entry peak =
+      estimated(nearest_survey(), *glance_, std::clamp(crest.microseconds, last, microseconds()));
   peak.sample.heap_bytes += static_cast<std::uint64_t>(blocks);
   // What is left may be no more than the recorder's index of those blocks.
   peak.sample.anonymous_bytes += static_cast<std::uint64_t>(
