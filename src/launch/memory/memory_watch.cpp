@@ -118,15 +118,21 @@ void MemoryWatch::add_missed_peak() {
   const std::int64_t rise = mark - glance_->resident_bytes();
   const std::int64_t blocks = std::clamp<std::int64_t>(
       live_bytes_at(crest, ledger_.header()) - glance_->live_bytes, 0, rise);
-  const std::uint64_t last = entries_.back().sample.microseconds;
-  Entry peak =
-      estimated(nearest_survey(), *glance_, std::clamp(crest.microseconds, last, microseconds()));
+  const std::uint64_t time = blocks > 0 ? std::min(crest.microseconds, microseconds()) : now;
+  Entry peak = estimated(nearest_survey(), *glance_, time);
   peak.sample.heap_bytes += static_cast<std::uint64_t>(blocks);
   // What is left may be no more than the recorder's index of those blocks.
   peak.sample.anonymous_bytes += static_cast<std::uint64_t>(
       std::max<std::int64_t>(rise - blocks - blocks / latest_->heap_per_shadow, 0));
   peak.distance = 0;
+
+  // Samples may have been taken since the blocks were freed.
+  const auto first_later = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return entry.sample.microseconds > time; });
+  const std::vector<Entry> later(first_later, entries_.end());
+  entries_.erase(first_later, entries_.end());
   add(peak);
+  for (const Entry& entry : later) add(entry);
 }
 
 MemoryWatch::Need MemoryWatch::need() const {
