@@ -27,6 +27,18 @@ function(cairn_folder name)
   target_link_libraries(cairn_${name} PUBLIC cairn_host ${ARGN})
 endfunction()
 
+# cairn_guest_library(TARGET NAME): TARGET is loaded into programs, as lib/cairn/libNAME.so.
+function(cairn_guest_library target name)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    # One translation unit lets the compiler inline the whole of a hot path.
+    UNITY_BUILD ON
+    UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # cairn_tests(NAME DEPENDENCY...): the *_test.cpp files of the current folder as one program.
 function(cairn_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)

@@ -24,11 +24,4 @@ target_compile_options(cairn_jvm_agent PRIVATE -O2 -fno-plt -ffunction-sections 
 target_link_options(cairn_jvm_agent PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections LINKER:-z,defs LINKER:-z,nodelete)
-set_target_properties(cairn_jvm_agent PROPERTIES
-  OUTPUT_NAME cairn-jvm
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON
-  # One translation unit lets the compiler inline the whole path of an allocation.
-  UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0)
+cairn_guest_library(cairn_jvm_agent cairn-jvm)

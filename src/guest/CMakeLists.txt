@@ -23,15 +23,8 @@ set(CAIRN_ZYDIS ${CAIRN_ZYDIS} PARENT_SCOPE)
 add_custom_command(TARGET cairn_recorder POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink ${CAIRN_ZYDIS} $<TARGET_FILE_DIR:cairn_recorder>/libZydis.so)
 
-set_target_properties(cairn_recorder PROPERTIES
-  OUTPUT_NAME cairn-recorder
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON
-  LINKER_LANGUAGE C
-  # One translation unit lets the compiler inline the whole path of an allocation.
-  UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0)
+cairn_guest_library(cairn_recorder cairn-recorder)
+set_target_properties(cairn_recorder PROPERTIES LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 add_subdirectory(clock)

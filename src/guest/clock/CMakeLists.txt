@@ -8,12 +8,6 @@ target_compile_options(cairn_clock PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-mno-sse;-mno-mmx;-fno-stack-protector;-U_FORTIFY_SOURCE>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>")
 target_link_options(cairn_clock PRIVATE -nostdlib LINKER:-z,defs LINKER:-z,noexecstack)
-set_target_properties(cairn_clock PROPERTIES
-  OUTPUT_NAME cairn-clock
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cairn
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON
-  LINKER_LANGUAGE C
-  UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0)
+cairn_guest_library(cairn_clock cairn-clock)
+set_target_properties(cairn_clock PROPERTIES LINKER_LANGUAGE C)
 add_dependencies(cairn_recorder cairn_clock)
