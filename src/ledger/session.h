@@ -30,6 +30,7 @@ struct Settings {
   bool free_libcxx_at_exit = false;  // Likewise.
   bool check_stacks = false;         // Against libunwind, or JVMTI.
   bool jvm = false;                  // Record the Java heaps of JVMs, and nothing else.
+  bool force_collections = false;    // A JVM collects when its heap may be at a new peak.
   bool pages = false;                // Record mappings, not blocks.
   bool count_instructions = false;
   bool measure_stacks = false;
