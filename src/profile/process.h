@@ -112,6 +112,22 @@ struct Ending {
   bool operator==(const Ending&) const = default;
 };
 
+// How a JVM's timeline was measured, and what that proves about the most that was ever reachable.
+// Reports ask analysis/peak_certainty.h.
+struct JavaPeak {
+  enum class Method : std::uint8_t {
+    unknown,              // Not a JVM, or its file does not say. The bounds mean nothing.
+    forced_collections,   // Each point is a full collection, and they were forced near the peak.
+    own_collections,      // Each point is a collection that the JVM chose, often a partial one.
+    refused_collections,  // The JVM did not collect when it was asked to.
+  };
+  Method method = Method::unknown;
+  std::uint64_t least_bytes = 0;  // The most that a full collection left.
+  std::uint64_t most_bytes = 0;   // The most that was allocated and not yet collected.
+
+  bool operator==(const JavaPeak&) const = default;
+};
+
 // One program's life in one process: exec starts another.
 struct Process {
   std::uint32_t pid = 0;
@@ -127,6 +143,7 @@ struct Process {
   std::vector<MemorySample> memory;  // In order of time.
   std::vector<Mark> marks;
   std::optional<WrittenHeader> written_header;  // Only from a Massif file or report.
+  JavaPeak java_peak;
 
   bool operator==(const Process&) const = default;
 };

@@ -138,6 +138,14 @@ class CairnDecoder {
     if (const std::uint64_t number = message.number(field::peak_number)) process.peak = number - 1;
     process.memory = read_memory(message.message(field::memory));
     process.marks = read_marks(message.message(field::marks));
+    process.java_peak = read_java_peak(message.message(field::java_peak));
+  }
+
+  static JavaPeak read_java_peak(const Message& message) {
+    namespace field = schema::java_peak;
+    return {at_most(JavaPeak::Method::refused_collections, message.number(field::method),
+                    "a peak's method"),
+            message.number(field::least_bytes), message.number(field::most_bytes)};
   }
 
   void read_sites(const Message& message, Table<SiteId, Site>& sites) {

@@ -150,6 +150,12 @@ void put_marks(pbf_writer message, const std::vector<Mark>& marks) {
   for (const Mark& mark : marks) message.add_bytes(schema::marks::name, mark.name);
 }
 
+void put_java_peak(pbf_writer message, const JavaPeak& peak) {
+  message.add_uint64(schema::java_peak::method, index_of(peak.method));
+  message.add_uint64(schema::java_peak::least_bytes, peak.least_bytes);
+  message.add_uint64(schema::java_peak::most_bytes, peak.most_bytes);
+}
+
 void put_process(pbf_writer message, const Process& process) {
   namespace field = schema::process;
   message.add_uint64(field::pid, process.pid);
@@ -164,6 +170,8 @@ void put_process(pbf_writer message, const Process& process) {
   if (process.peak) message.add_uint64(field::peak_number, *process.peak + 1);
   put_memory({message, field::memory}, process.memory);
   put_marks({message, field::marks}, process.marks);
+  if (process.java_peak != JavaPeak())
+    put_java_peak({message, field::java_peak}, process.java_peak);
 }
 
 }  // namespace

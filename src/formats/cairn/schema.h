@@ -52,7 +52,11 @@ enum : Field {
   peak_number,
   memory,
   marks,
+  java_peak,
 };
+}
+namespace java_peak {
+enum : Field { method = 1, least_bytes, most_bytes };
 }
 namespace sites {
 enum : Field {
