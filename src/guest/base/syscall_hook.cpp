@@ -1,0 +1,23 @@
+#include "guest/base/syscall_hook.h"
+
+#include <array>
+
+#include "guest/base/replace_x86_64.h"
+
+namespace cairn::guest {
+
+// For syscall_entry_x86_64.S, which knows the table's size.
+extern "C" {
+[[gnu::used]] constinit std::array<SystemCallHook*, 512> cairn_system_call_hooks{};
+[[gnu::used]] long cairn_system_call_failed(long result) { return with_errno(result); }
+void cairn_system_call_entry();
+}
+
+bool hook_system_call(long number, SystemCallHook* hook) {
+  static constinit bool is_patched = false;
+  cairn_system_call_hooks[static_cast<std::size_t>(number)] = hook;
+  if (!is_patched) is_patched = replace_libc_function("syscall", cairn_system_call_entry);
+  return is_patched;
+}
+
+}  // namespace cairn::guest
