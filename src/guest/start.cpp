@@ -5,6 +5,7 @@
 #include "guest/base/initial_stack.h"
 #include "guest/install.h"
 #include "guest/process/environment.h"
+#include "guest/process/signals.h"
 #include "guest/recorder/fork.h"
 #include "guest/recorder/instruction_clock.h"
 #include "guest/recorder/pages/pages.h"
@@ -34,6 +35,13 @@ bool add_command() {
   return true;
 }
 
+bool add_working_directory() {
+  static constinit std::array<char, PATH_MAX> path{};  // The caller's stack may be small.
+  const long size = sys(SYS_getcwd, path.data(), path.size());
+  return size <= 1 || own_ledger.append_text({path.data(), static_cast<std::size_t>(size) - 1},
+                                             own_ledger.header().working_directory);
+}
+
 Trouble open_empty_ledger() {
   if (const Trouble trouble = own_ledger.create(); trouble != Trouble::none) return trouble;
   ledger::Header& header = own_ledger.header();
@@ -41,7 +49,8 @@ Trouble open_empty_ledger() {
   header.allocator = allocators.kind;
   header.gaps.unseen_allocator = allocators.has_unseen;
   header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
-  if (!add_command() || !own_ledger.append(ledger::kModules, ledger::Module{}) ||
+  if (!add_command() || !add_working_directory() ||
+      !own_ledger.append(ledger::kModules, ledger::Module{}) ||
       !own_ledger.append(ledger::kFrames, ledger::Frame{}) ||
       !own_ledger.append(ledger::kNodes, ledger::Node{}) ||
       !own_ledger.append(ledger::kSiteNodes, std::uint32_t{0}) ||
@@ -79,6 +88,7 @@ void start_afresh() {
 void start_in_program() {
   sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK);
   find_next_functions();
+  find_next_signal_functions();
   register_fork_handlers();
   const bool is_wanted = launcher.connect() && (launcher.settings().follow_forks ||
                                                 launcher.session().first_pid == sys(SYS_getpid));

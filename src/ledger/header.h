@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -39,13 +40,15 @@ inline constexpr std::uint32_t kMaxMarks = 10'000;
 inline constexpr std::size_t kLongestMark = 200;
 inline constexpr std::uint32_t kJournalEvents = 1 << 15;
 
-// Real programs have three or four.
-inline constexpr std::uint64_t kNodesPerSite = 6;
-
 // Beyond the cap on whole stacks, there is room for shortened ones.
-constexpr std::uint64_t most_sites(std::uint64_t max_stacks) { return max_stacks * 9 / 8 + 16384; }
-constexpr std::uint64_t most_nodes(std::uint64_t max_stacks) {
-  return most_sites(max_stacks) * kNodesPerSite + kMaxDepth;
+constexpr std::uint64_t most_stacks(std::uint64_t max_stacks) { return max_stacks * 9 / 8 + 16384; }
+// A forked child has further sites for the blocks that it inherited. A site's id has 24 bits.
+constexpr std::uint64_t most_sites(std::uint64_t max_stacks) {
+  return std::min<std::uint64_t>(4 * most_stacks(max_stacks), (1 << 24) - 1);
+}
+// At worst, no two stacks have a caller in common.
+constexpr std::uint64_t most_nodes(std::uint64_t max_stacks, std::uint64_t depth) {
+  return std::min<std::uint64_t>(most_stacks(max_stacks) * depth + 1, UINT32_MAX);
 }
 
 struct Extent {
@@ -97,8 +100,11 @@ struct Header {
   std::uint32_t pid;  // 0 until the process takes the ledger over; for ever, if its fork failed.
   std::uint32_t parent_pid;
   std::uint32_t forked_from;  // The number of the parent's ledger, or 0.
+  // How many sites hold only blocks from before a fork. Their stacks get new sites.
+  std::uint32_t inherited_sites;
   std::uint64_t start_nanoseconds;
-  Text command;  // Each word ends in a NUL.
+  Text command;            // Each word ends in a NUL.
+  Text working_directory;  // At the start. Empty if it is not known.
   Allocator allocator;
   shadow::Place shadow;
 

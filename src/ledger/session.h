@@ -31,6 +31,7 @@ struct Settings {
   bool check_stacks = false;         // Against libunwind, or JVMTI.
   bool jvm = false;                  // Record the Java heaps of JVMs, and nothing else.
   bool force_collections = false;    // A JVM collects when its heap may be at a new peak.
+  bool keep_arguments = false;       // Profiles get command lines whole, credentials included.
   bool pages = false;                // Record mappings, not blocks.
   bool count_instructions = false;
   bool measure_stacks = false;

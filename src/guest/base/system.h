@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <cstddef>
@@ -28,11 +30,39 @@ long as_argument(Value value) {
   }
 }
 
-template <class A = long, class B = long, class C = long, class D = long, class E = long,
-          class F = long>
-long sys(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0, F f = 0) {
-  return cpu::system_call(number, as_argument(a), as_argument(b), as_argument(c), as_argument(d),
-                          as_argument(e), as_argument(f));
+using SystemCallArguments = std::array<long, 6>;
+
+inline long call_kernel(long number, const SystemCallArguments& with) {
+  return cpu::system_call(number, with[0], with[1], with[2], with[3], with[4], with[5]);
+}
+
+// Set once the program has a seccomp filter: whether that lets a call through.
+inline constinit std::atomic<bool (*)(long, const SystemCallArguments&)> seccomp_allows = nullptr;
+
+[[gnu::noinline]] inline long call_kernel_if_allowed(long number, const SystemCallArguments& with) {
+  const auto allows = seccomp_allows.load(std::memory_order_acquire);
+  return allows == nullptr || allows(number, with) ? call_kernel(number, with) : -EPERM;
+}
+
+// A system call of the recorder's own. It fails with -EPERM, without being made, if the program's
+// seccomp filter forbids it, since the filter might kill the program for it.
+template <class... Arguments>
+long sys(long number, Arguments... arguments) {
+  return call_kernel_if_allowed(number, {as_argument(arguments)...});
+}
+
+// A system call that the program asked for. It has whatever consequences it would have had.
+template <class... Arguments>
+long sys_for_program(long number, Arguments... arguments) {
+  return call_kernel(number, {as_argument(arguments)...});
+}
+
+// Turns the kernel's result into that of one of libc's wrappers, and sets errno as it would.
+inline long libc_result(long result) {
+  constexpr long kLargestErrno = 4095;
+  if (result >= 0 || result < -kLargestErrno) return result;
+  errno = static_cast<int>(-result);
+  return -1;
 }
 
 constexpr std::size_t whole_pages(std::size_t bytes) {

@@ -53,6 +53,7 @@ void make_child_ledger() {
   child.forked_from = own_ledger.number();
   child.parent_pid = parent.pid;
   child.command = parent.command;
+  child.working_directory = parent.working_directory;
   child.allocator = parent.allocator;
   child.gaps = parent.gaps;
   child.now = {parent.now.bytes, parent.now.overhead_bytes};

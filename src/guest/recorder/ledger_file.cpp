@@ -17,12 +17,12 @@ using Extents = std::array<ledger::Extent, ledger::kTableCount>;
 
 constexpr std::size_t mapping_bytes(std::size_t index) { return std::size_t{32768} << 3 * index; }
 
-std::uint64_t most_bytes_of(ledger::Table table, std::uint64_t stacks) {
+std::uint64_t most_bytes_of(ledger::Table table, const ledger::Settings& settings) {
   using namespace ledger;
   constexpr std::uint64_t kMiB = 1 << 20;
-  const std::uint64_t sites = most_sites(stacks);
+  const std::uint64_t sites = most_sites(settings.max_stacks);
   switch (table) {
-    case kNodes: return most_nodes(stacks) * sizeof(Node);
+    case kNodes: return most_nodes(settings.max_stacks, settings.depth) * sizeof(Node);
     case kSites: return sites * sizeof(Site);
     case kSiteNodes: return sites * sizeof(std::uint32_t);
     case kTouched: return sites * sizeof(Change);
@@ -41,11 +41,11 @@ std::uint64_t most_bytes_of(ledger::Table table, std::uint64_t stacks) {
 std::uint64_t lay_out(Extents& extents) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   sys(SYS_getrlimit, RLIMIT_FSIZE, &limit);
-  for (std::uint64_t cap = std::uint64_t{1} << 32; cap >= cpu::kPageBytes; cap /= 2) {
+  for (std::uint64_t cap = mapping_bytes(7); cap >= cpu::kPageBytes; cap /= 2) {
     std::uint64_t end = ledger::kHeaderBytes;
     for (std::uint8_t table = 0; table < ledger::kTableCount; ++table) {
       const std::uint64_t wanted =
-          most_bytes_of(static_cast<ledger::Table>(table), launcher.settings().max_stacks);
+          most_bytes_of(static_cast<ledger::Table>(table), launcher.settings());
       extents[table] = {end, std::min<std::uint64_t>(whole_pages(wanted), cap)};
       end += extents[table].bytes;
     }

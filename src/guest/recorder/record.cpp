@@ -118,9 +118,8 @@ bool is_ready() {
     return false;
   }
   if (activity == Activity::unattached) {
-    Doing::set(Activity::in_recorder);
+    const Doing doing(Activity::in_recorder, Activity::in_program);
     if (this_thread == nullptr && !attach_thread()) stop_recording(ledger::Trouble::no_memory);
-    Doing::set(Activity::in_program);
   }
   return this_process.status == Status::recording && this_thread != nullptr;
 }

@@ -24,18 +24,21 @@ ledger::Node& node_row(std::uint32_t node) {
 
 FoundSite StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
   const std::uint64_t cap = launcher.settings().max_stacks;
-  FoundSite found = whole_.find_or_add(innermost_first, cap + 1);
+  // Room for shortened stacks is kept, however many generations of forks have left sites behind.
+  const std::uint64_t inherited = std::min<std::uint64_t>(
+      own_ledger.header().inherited_sites, ledger::most_sites(cap) - ledger::most_stacks(cap));
+  FoundSite found = whole_.find_or_add(innermost_first, inherited + cap + 1);
   if (found.site != 0) [[likely]] {
     return found;
   }
 
   // Each shorter length has a share of the remaining room to itself. The empty stack always fits.
   if (own_ledger.header().gaps.shortened_stacks == 0) own_ledger.header().gaps.shortened_stacks = 1;
-  std::uint64_t spare = ledger::most_sites(cap) - cap;
+  std::uint64_t spare = ledger::most_stacks(cap) - cap;
   for (const std::size_t length : kShortLengths) {
     spare = length == 0 ? 0 : spare / 2;
     found = shortened_.find_or_add(innermost_first.first(std::min(length, innermost_first.size())),
-                                   ledger::most_sites(cap) - spare);
+                                   inherited + ledger::most_stacks(cap) - spare);
     if (found.site != 0) break;
   }
   return found;
@@ -77,8 +80,7 @@ FoundSite TriePath::add(std::span<const std::uint32_t> innermost_first, std::uin
   }
   const std::uint32_t site = own_ledger.count(ledger::kSites);
   const std::size_t nodes = own_ledger.count(ledger::kNodes) + innermost_first.size() - length_;
-  if (site >= most_sites || nodes > most_sites * ledger::kNodesPerSite + ledger::kMaxDepth)
-    return {};
+  if (site >= most_sites) return {};
   if (!own_ledger.reserve<ledger::Node>(ledger::kNodes, nodes) ||
       !own_ledger.reserve<std::uint32_t>(ledger::kSiteNodes, site + 1) ||
       !own_ledger.reserve<ledger::Site>(ledger::kSites, site + 1)) {

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 
-#include "guest/base/cpu_x86_64.h"
+#include "guest/base/system.h"
 #include "ledger/session.h"
 
 namespace cairn::guest {
@@ -16,7 +17,7 @@ struct alignas(cpu::kPageBytes) ProcessPage {
 };
 inline constinit ProcessPage this_process{};
 
-enum class Activity : std::uint8_t {
+enum class Activity : std::uint32_t {
   unattached,  // The thread has no Thread yet.
   in_program,
   in_allocator,  // What an allocator allocates to serve a call is not a second block.
@@ -29,13 +30,26 @@ struct Thread;
 inline constinit thread_local Activity activity = Activity::unattached;
 inline constinit thread_local Thread* this_thread = nullptr;
 
+// The signals that arrived while this thread was in the recorder. They are pending and blocked.
+inline constinit thread_local std::uint64_t deferred_signals = 0;
+
+[[gnu::noinline, gnu::cold]] inline void unblock_deferred_signals() {
+  if (activity == Activity::in_recorder) return;
+  sys(SYS_rt_sigprocmask, SIG_UNBLOCK, &deferred_signals, 0, sizeof deferred_signals);
+  deferred_signals = 0;
+}
+
 // Sets the activity for a scope.
 class Doing {
  public:
-  explicit Doing(Activity doing) : before_(activity) { set(doing); }
+  explicit Doing(Activity doing) : Doing(doing, activity) {}
+  Doing(Activity doing, Activity after) : doing_(doing), after_(after) { set(doing); }
   Doing(const Doing&) = delete;
   Doing& operator=(const Doing&) = delete;
-  ~Doing() { set(before_); }
+  [[gnu::always_inline]] ~Doing() {
+    set(after_);
+    if (doing_ == Activity::in_recorder && deferred_signals != 0) unblock_deferred_signals();
+  }
 
   // A signal handler on this thread must see the change at this point in the code.
   static void set(Activity doing) {
@@ -45,7 +59,8 @@ class Doing {
   }
 
  private:
-  Activity before_;
+  Activity doing_;
+  Activity after_;
 };
 
 // Starts the recorder, in a new program or after a fork, unless that has been done.

@@ -73,6 +73,7 @@ void keep_only_this_thread() {
   this_thread->next = nullptr;
   this_thread->id = sys(SYS_gettid);
   this_thread->log = {};
+  this_thread->sites.forget();
   this_thread->newest_block = 0;
 }
 

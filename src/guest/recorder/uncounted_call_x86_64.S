@@ -47,6 +47,18 @@ cairn_uncounted_call:
         ret
         .cfi_endproc
         .size   cairn_uncounted_call, . - cairn_uncounted_call
+
+// void cairn_jump_to_program(a, b, c, function) jumps to function(a, b, c), whose instructions count.
+// It lies before the end marker, so the clock does not send this jump through the routine above.
+        .globl  cairn_jump_to_program
+        .hidden cairn_jump_to_program
+        .type   cairn_jump_to_program, @function
+cairn_jump_to_program:
+        .cfi_startproc
+        jmp     *%rcx
+        .cfi_endproc
+        .size   cairn_jump_to_program, . - cairn_jump_to_program
+
         .globl  cairn_uncounted_call_end
         .hidden cairn_uncounted_call_end
 cairn_uncounted_call_end:
