@@ -29,16 +29,21 @@ struct Amount {
 };
 
 // Everything of one type that was allocated from one call stack. No two sites of a process have
-// both in common.
+// both in common, except that the blocks which a forked child inherited have sites of their own,
+// with nothing allocated.
 struct Site {
   StackId stack = StackId::empty;
   Amount allocated;
   std::uint64_t short_lived_blocks = 0;  // Freed before their thread's next allocation.
   bool kept_by_runtime = false;          // libc's or libstdc++'s own, and so never a leak.
   StringId type = StringId::empty;       // Empty if it is not known.
+  bool is_stack_cut = false;             // Massif left out its callers, as under the threshold.
 
   // What tells it from the other sites of its process.
-  std::uint64_t key() const { return std::uint64_t{index_of(stack)} << 32 | index_of(type); }
+  std::uint64_t key() const {
+    return std::uint64_t{index_of(stack)} << 32 | index_of(type) << 1 |
+           (allocated.blocks == 0 ? 1 : 0);
+  }
   bool operator==(const Site&) const = default;
 };
 
@@ -128,6 +133,14 @@ struct JavaPeak {
   bool operator==(const JavaPeak&) const = default;
 };
 
+// Bounds on a figure that is not known exactly.
+struct Bounds {
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+
+  bool operator==(const Bounds&) const = default;
+};
+
 // One program's life in one process: exec starts another.
 struct Process {
   std::uint32_t pid = 0;
@@ -143,6 +156,7 @@ struct Process {
   std::vector<MemorySample> memory;  // In order of time.
   std::vector<Mark> marks;
   std::optional<WrittenHeader> written_header;  // Only from a Massif file or report.
+  std::optional<Bounds> peak_bounds;            // Only if filters left the peak's bytes in doubt.
   JavaPeak java_peak;
 
   bool operator==(const Process&) const = default;

@@ -17,6 +17,14 @@ enum class Subject : std::uint8_t {
   java_objects,  // A JVM's heap.
 };
 
+// How a digest was made.
+struct DigestOrigin {
+  std::vector<std::string> filters;  // As they were typed, a word each.
+  bool has_every_process = false;    // All that `cairn check` would judge, and not just one.
+
+  bool operator==(const DigestOrigin&) const = default;
+};
+
 // What a recording or any readable file becomes, and what every report is made from.
 // Readers check it when they load it; everything after them trusts its ids.
 struct Profile {
@@ -35,6 +43,7 @@ struct Profile {
 
   bool complete = true;  // False if something is known to be missing; a warning says what.
   std::vector<std::string> warnings;
+  std::optional<DigestOrigin> digest;  // Only if it was read from one.
 
   bool operator==(const Profile&) const = default;
 };
