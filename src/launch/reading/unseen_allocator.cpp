@@ -1,0 +1,32 @@
+#include "launch/reading/unseen_allocator.h"
+
+#include <array>
+#include <utility>
+
+#include "ledger/allocator_notes.h"
+
+namespace cairn {
+
+std::string describe_unseen_allocator(std::uint32_t causes) {
+  using enum ledger::Unseen;
+  constexpr auto kCauses = std::to_array<std::pair<ledger::Unseen, const char*>>({
+      {stripped, "its file is stripped of symbols"},
+      {unpatchable, "a function is too short to patch, or begins with a loop"},
+      {cloned_or_inlined, "the compiler cloned or inlined its functions"},
+      {code_is_locked, "the system forbids changing code (PR_SET_MDWE, SELinux or seccomp)"},
+      {no_decoder, "Zydis could not be loaded"},
+      {no_memory, "there was no memory for its hooks (ulimit -v?)"},
+      {folded, "the linker folded its free with another function (link without --icf)"},
+      {bulk_free, "it frees a whole arena or heap whose blocks cannot be listed"},
+      {loader_unwatched, "it is in a plug-in, and the loader could not be watched"},
+  });
+  std::string text = "it has an allocator of its own that cairn could not observe";
+  const char* separator = ": ";
+  for (const auto& [cause, description] : kCauses) {
+    if ((causes & static_cast<std::uint32_t>(cause)) == 0) continue;
+    text.append(std::exchange(separator, "; ")).append(description);
+  }
+  return text;
+}
+
+}  // namespace cairn
