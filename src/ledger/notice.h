@@ -32,8 +32,8 @@ struct Notice {
   std::uint32_t value;
   std::uint32_t serial;  // Its place in the ring, from 1; written last.
   std::uint64_t nanoseconds;
-  ExitReport report;              // Of a process that is exiting, or was reaped.
   std::array<char, 104> program;  // The end of its path.
+  ExitReport report;              // Of a process that is exiting, or was reaped.
 };
 
 }  // namespace cairn::ledger
