@@ -3,8 +3,12 @@
 #include "guest/allocators/pools.h"
 #include "guest/allocators/sanitizers.h"
 #include "guest/base/initial_stack.h"
+#include "guest/base/own_memory.h"
 #include "guest/install.h"
 #include "guest/process/environment.h"
+#include "guest/process/memory_limits.h"
+#include "guest/process/memory_locks.h"
+#include "guest/process/seccomp.h"
 #include "guest/process/signals.h"
 #include "guest/recorder/fork.h"
 #include "guest/recorder/instruction_clock.h"
@@ -69,8 +73,17 @@ void open_books() {
   ledger::publish(own_ledger.header().pid, static_cast<std::uint32_t>(sys(SYS_getpid)));
 }
 
+Trouble root_cause_of(Trouble trouble) {
+  if (trouble == Trouble::none) trouble = Trouble::no_memory;
+  const bool may_be_sandbox = trouble == Trouble::no_space || trouble == Trouble::no_ledger ||
+                              (trouble == Trouble::no_memory && headroom_bytes == 0);
+  return may_be_sandbox && has_seccomp_refused() ? Trouble::forbidden_call : trouble;
+}
+
 void give_up(Trouble trouble) {
+  trouble = root_cause_of(trouble);
   own_ledger.close();
+  shadow.release();
   launcher.post(ledger::Notice::Kind::unrecorded, sys(SYS_getpid),
                 static_cast<std::uint32_t>(trouble), *initial_arguments());
 }
@@ -86,15 +99,21 @@ void start_afresh() {
 }
 
 void start_in_program() {
-  sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK);
   find_next_functions();
+  adopt_inherited_seccomp_filters();
+  sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK);
   find_next_signal_functions();
   register_fork_handlers();
   const bool is_wanted = launcher.connect() && (launcher.settings().follow_forks ||
                                                 launcher.session().first_pid == sys(SYS_getpid));
+  read_memory_limits();
+  // Without these hooks, the recorder could change what a sandboxed or limited program does.
+  const bool is_guarded = is_wanted && install_seccomp_hooks() && install_memory_limit_hooks() &&
+                          install_memory_lock_hooks();
   allocators = install_hooks(is_wanted);
   if (launcher.settings().pages) allocators = {ledger::Allocator::pages};
   if (is_wanted) start_afresh();
+  if (own_ledger.is_open() && !is_guarded) own_ledger.header().gaps.unpatched_libc = 1;
 }
 
 void start_in_child(bool was_in_recorder) {
@@ -121,6 +140,7 @@ void start_in_child(bool was_in_recorder) {
     if (launcher.settings().pages) resume_pages_in_child();
     return;
   }
+  shadow.release();
   start_afresh();
   if (own_ledger.is_open()) own_ledger.header().gaps.unseen_inheritance = 1;
 }
@@ -169,7 +189,7 @@ extern "C" [[gnu::visibility("default")]] int __libc_start_main(void* main, int 
 void stop_recording(Trouble trouble) {
   if (this_process.status != Status::recording) return;
   this_process.status = Status::off;
-  own_ledger.header().trouble = trouble == Trouble::none ? Trouble::no_memory : trouble;
+  own_ledger.header().trouble = root_cause_of(trouble);
 }
 
 }  // namespace cairn::guest

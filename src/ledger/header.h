@@ -89,6 +89,7 @@ struct Gaps {
   std::uint32_t unseen_allocator;    // Nonzero if the program has one that could not be hooked.
   std::uint32_t unseen_inheritance;  // Nonzero if the blocks from before a fork are not exact.
   std::uint16_t cut_stacks;          // Nonzero if one ended at a module with no unwind information.
+  std::uint16_t unpatched_libc;      // Nonzero if the system forbids changing its code.
   std::uint16_t unwatched_plug_ins;  // Nonzero if the loader could not be hooked.
 };
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "ledger/notice.h"
+
 // A recording is a private folder. It holds one session file, which the launcher and every
 // recorded process map, and a ledger for each process, named by its number.
 namespace cairn::ledger {
@@ -46,24 +48,8 @@ enum class Trouble : std::uint32_t {
   no_space,
   no_memory,
   too_many_threads,
+  forbidden_call,      // By the program's seccomp filter.
   forked_in_recorder,  // From a signal handler that had interrupted it.
-};
-
-// What one process knows about another, or about itself when it has no ledger to say it in.
-struct Notice {
-  enum class Kind : std::uint32_t {
-    unwritten,
-    unrecorded,   // `value` is a Trouble.
-    started,      // `pid` is about to run `program`. `value` is a Prospect.
-    not_started,  // That attempt failed.
-    killed,       // `value` is the signal that ended `pid`.
-  };
-  Kind kind;
-  std::uint32_t pid;
-  std::uint32_t value;
-  std::uint32_t serial;  // Its place in the ring, from 1; written last.
-  std::uint64_t nanoseconds;
-  std::array<char, 104> program;  // The end of its path.
 };
 
 struct Session {
@@ -83,6 +69,7 @@ struct Session {
   std::uint32_t ledgers_numbered;
   std::uint32_t ledgers_ready;
   std::uint32_t notices_written;
+  std::uint32_t notices_read;        // A futex.
   std::array<Notice, 1024> notices;  // A ring.
 };
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 #include "ledger/shared_word.h"
 
 namespace cairn::guest {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "guest/allocators/detour.h"
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 
 // See thunks_x86_64.S.
 extern "C" {
@@ -133,24 +133,21 @@ void* map_near(AddressRange object, std::size_t bytes) {
     return is_in_reach(start, object.begin + object.bytes) &&
            is_in_reach(start + bytes, object.begin);
   };
-  char* const anywhere = map_private<char>(bytes);
-  if (anywhere == nullptr || is_near(address_of(anywhere))) return anywhere;
+  const auto try_at = [&](std::uintptr_t hint) -> char* {
+    char* const memory = map_private<char>(bytes, hint);
+    if (is_near(address_of(memory))) return memory;
+    unmap(memory, bytes);
+    return nullptr;
+  };
+  char* memory = try_at(0);
   // Below the object, since the heap grows from the end of an executable.
   const std::uintptr_t top = object.begin & ~(cpu::kPageBytes - 1);
-  for (std::uintptr_t gap = whole_pages(bytes); gap < top && is_near(top - gap);
+  for (std::uintptr_t gap = guarded_bytes(bytes);
+       memory == nullptr && gap < top && is_near(top - gap);
        gap += std::min<std::uintptr_t>(gap, 1 << 20)) {
-    const long claimed = sys(SYS_mmap, top - gap, bytes, PROT_NONE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    if (claimed < 0) continue;
-    // Moving it there keeps what marks it as the recorder's.
-    if (is_near(static_cast<std::uintptr_t>(claimed)) &&
-        sys(SYS_mremap, anywhere, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, claimed) > 0) {
-      return as_mapping(claimed);
-    }
-    sys(SYS_munmap, claimed, bytes);
+    memory = try_at(top - gap);
   }
-  unmap(anywhere, bytes);
-  return nullptr;
+  return memory;
 }
 
 bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,

@@ -4,6 +4,7 @@
 
 #include "guest/allocators/detour.h"
 #include "guest/allocators/survey.h"
+#include "guest/base/own_memory.h"
 
 namespace cairn::guest {
 namespace {

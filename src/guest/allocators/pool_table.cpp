@@ -4,6 +4,8 @@
 #include <span>
 #include <utility>
 
+#include "guest/base/own_memory.h"
+
 namespace cairn::guest {
 
 std::uint32_t& PoolTable::link_to(std::uintptr_t pool, std::uintptr_t address) const {

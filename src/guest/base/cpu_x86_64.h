@@ -1,11 +1,15 @@
 #pragma once
 
+#include <linux/audit.h>
+
 #include <cstdint>
 
 namespace cairn::guest::cpu {
 
 inline constexpr std::uintptr_t kPageBytes = 4096;
 inline constexpr unsigned kAddressBits = 47;
+inline constexpr std::uint32_t kAuditArch = AUDIT_ARCH_X86_64;
+inline constexpr const char* kVdsoClockGettime = "__vdso_clock_gettime";
 
 // Returns -errno on failure. Unlike libc's wrappers it leaves errno alone, is no cancellation
 // point, and cannot be interposed.

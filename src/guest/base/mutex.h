@@ -27,7 +27,9 @@ class Mutex {
       cpu::relax();
     }
     while (word().exchange(kAwaited, std::memory_order_acquire) != kFree) {
-      sys(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, 0);
+      // The holder's wake-up call may be forbidden by a seccomp filter that it just installed.
+      constexpr timespec kPatience{1, 0};
+      sys(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, &kPatience);
     }
   }
 

@@ -41,7 +41,7 @@ void ObjectFile::open(const char* path) {
 }
 
 void ObjectFile::close() {
-  unmap(bytes_.data(), bytes_.size());
+  if (!bytes_.empty()) sys(SYS_munmap, bytes_.data(), bytes_.size());
   bytes_ = {};
 }
 

@@ -6,9 +6,9 @@
 
 #include "guest/base/loaded_object.h"
 #include "guest/base/object_file.h"
+#include "guest/base/own_memory.h"
 #include "guest/base/private_library.h"
 #include "guest/base/relocations.h"
-#include "guest/base/system.h"
 
 namespace cairn::guest {
 

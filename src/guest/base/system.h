@@ -57,14 +57,6 @@ long sys_for_program(long number, Arguments... arguments) {
   return call_kernel(number, {as_argument(arguments)...});
 }
 
-// Turns the kernel's result into that of one of libc's wrappers, and sets errno as it would.
-inline long libc_result(long result) {
-  constexpr long kLargestErrno = 4095;
-  if (result >= 0 || result < -kLargestErrno) return result;
-  errno = static_cast<int>(-result);
-  return -1;
-}
-
 constexpr std::size_t whole_pages(std::size_t bytes) {
   return (bytes + cpu::kPageBytes - 1) & ~(cpu::kPageBytes - 1);
 }
@@ -74,29 +66,10 @@ inline void* as_mapping(long result) {
   return result < 0 ? nullptr : reinterpret_cast<void*>(result);
 }
 
-// Zeroed memory of the recorder's own, or null.
-template <class T>
-T* map_private(std::size_t count) {
-  const std::size_t bytes = count * sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-  void* memory = as_mapping(sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
-  // Together these mark the mapping as the recorder's, in the VmFlags of /proc/PID/smaps: dd rr.
-  if (memory != nullptr) {
-    sys(SYS_madvise, memory, bytes, MADV_DONTDUMP);
-    sys(SYS_madvise, memory, bytes, MADV_RANDOM);
-  }
-  return static_cast<T*>(memory);
-}
-
-template <class T>
-void unmap(T* memory, std::size_t count) {
-  if (memory != nullptr) sys(SYS_munmap, memory, count * sizeof(T));
-}
-
 // Whether the eight bytes at an address can be read. The kernel copies a signal set in before it
-// rejects the invalid `how`, so this changes nothing, and sandboxes allow it.
+// rejects the invalid `how`, so this changes nothing, and most sandboxes allow it.
 inline bool is_readable(std::uintptr_t address) {
-  return address != 0 && sys(SYS_rt_sigprocmask, -1, address, 0, 8) != -EFAULT;
+  return address != 0 && sys(SYS_rt_sigprocmask, -1, address, 0, 8) == -EINVAL;
 }
 
 std::uint64_t monotonic_nanoseconds();
@@ -106,6 +79,9 @@ inline long futex_wait(const std::uint32_t& word, std::uint32_t value, long mill
   const timespec limit{milliseconds / 1000, milliseconds % 1000 * 1'000'000};
   return sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
 }
+
+// Has every other thread pass a memory barrier, so that their own fast paths need none.
+void barrier_on_all_threads();
 
 inline void futex_wake(const std::uint32_t& word, int waiters = INT_MAX) {
   sys(SYS_futex, &word, FUTEX_WAKE, waiters);

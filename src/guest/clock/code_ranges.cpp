@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 
 namespace cairn::guest::clock {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "guest/base/own_memory.h"
 #include "guest/clock/mapping.h"
 #include "ledger/shared_word.h"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 
 namespace cairn::guest::clock {
 namespace {

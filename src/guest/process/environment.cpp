@@ -7,12 +7,14 @@
 
 #include "guest/base/initial_stack.h"
 #include "guest/base/loaded_object.h"
+#include "guest/process/seccomp.h"
 #include "guest/recorder/launcher_link.h"
 
 namespace cairn::guest {
 namespace {
 
 constexpr const char* kPreload = "LD_PRELOAD";
+constexpr std::size_t kAddedEntries = 4;  // Three variables, and the null that ends the list.
 
 std::string_view recorder_path() { return LoadedObject::recorder().l_name; }
 
@@ -44,6 +46,11 @@ bool remove_recorder(char* entry) {
   return true;
 }
 
+bool is_recorders_variable(char* entry) {
+  return value_in(entry, ledger::kFolderVariable) != nullptr ||
+         value_in(entry, kSeccompVariable) != nullptr;
+}
+
 // Writes the parts and a NUL at `text`, which it moves on, and returns where they start.
 char* join(char*& text, std::initializer_list<std::string_view> parts) {
   char* const start = text;
@@ -57,46 +64,52 @@ char* join(char*& text, std::initializer_list<std::string_view> parts) {
 std::size_t rewritten_environment_bytes(char* const* environment) {
   constexpr std::size_t kNamesAndPunctuation = 64;
   const char* preloads = find_variable(environment, kPreload);
-  return (count_entries(environment) + 3) * sizeof(char*) + recorder_path().size() +
+  return (count_entries(environment) + kAddedEntries) * sizeof(char*) + recorder_path().size() +
          (preloads == nullptr ? 0 : std::strlen(preloads)) + std::strlen(launcher.folder()) +
-         kNamesAndPunctuation;
+         seccomp_text_length() + kNamesAndPunctuation;
 }
 
-char* const* rewrite_environment(char* const* environment, Recording recording, void* room) {
+char* const* rewrite_environment(char* const* environment, Recording recording,
+                                 std::span<char> room) {
   const char* folder = find_variable(environment, ledger::kFolderVariable);
   char* const preloads = find_variable(environment, kPreload);
   if (folder != nullptr && std::strcmp(folder, launcher.folder()) != 0) return environment;
   const bool has_recorder = find_recorder(preloads) != nullptr;
-  if (recording == Recording::carried && folder != nullptr && has_recorder) return environment;
+  const bool has_filters = seccomp_text_length() != 0;
+  if (recording == Recording::carried && folder != nullptr && has_recorder && !has_filters) {
+    return environment;
+  }
 
   const std::size_t count = count_entries(environment);
-  char** next = static_cast<char**>(room);
-  char* text = reinterpret_cast<char*>(next + count + 3);
+  char** const entries = reinterpret_cast<char**>(room.data());
+  char** next = entries;
+  char* text = reinterpret_cast<char*>(next + count + kAddedEntries);
   for (char* const entry : std::span(environment, count)) {
-    if (value_in(entry, kPreload) == nullptr &&
-        value_in(entry, ledger::kFolderVariable) == nullptr) {
-      *next++ = entry;
-    }
+    if (value_in(entry, kPreload) == nullptr && !is_recorders_variable(entry)) *next++ = entry;
   }
   if (recording == Recording::carried) {
     *next++ = join(text, {ledger::kFolderVariable, "=", launcher.folder()});
     *next++ = has_recorder          ? join(text, {kPreload, "=", preloads})
               : preloads == nullptr ? join(text, {kPreload, "=", recorder_path()})
                                     : join(text, {kPreload, "=", recorder_path(), ":", preloads});
+    if (has_filters) {
+      *next++ = join(text, {kSeccompVariable, "="});
+      // Another thread may have added a filter since the room was measured.
+      *write_seccomp_text(text - 1, static_cast<std::size_t>(room.data() + room.size() - text)) =
+          '\0';
+    }
   } else if (preloads != nullptr) {
     *next = join(text, {kPreload, "=", preloads});
     if (remove_recorder(*next)) ++next;
   }
   *next = nullptr;
-  return static_cast<char**>(room);
+  return entries;
 }
 
 void clean_own_environment() {
   char** kept = environ != nullptr ? environ : initial_environment();
   for (char* const entry : std::span(kept, count_entries(kept))) {
-    if (value_in(entry, ledger::kFolderVariable) == nullptr && remove_recorder(entry)) {
-      *kept++ = entry;
-    }
+    if (!is_recorders_variable(entry) && remove_recorder(entry)) *kept++ = entry;
   }
   while (*kept != nullptr) *kept++ = nullptr;
 }

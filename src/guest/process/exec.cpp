@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include "guest/base/own_memory.h"
 #include "guest/base/replace_x86_64.h"
 #include "guest/process/environment.h"
 #include "guest/recorder/launcher_link.h"
@@ -102,8 +103,9 @@ long execute_followed(const char* path, char* const* environment, const Execute&
   void* const room = bytes > kMostOnStack ? mapped : __builtin_alloca(bytes);
   if (room != nullptr) {
     const bool is_carried = ledger::tolerates_preload(prospect);
-    environment = rewrite_environment(environment,
-                                      is_carried ? Recording::carried : Recording::left_out, room);
+    environment =
+        rewrite_environment(environment, is_carried ? Recording::carried : Recording::left_out,
+                            {static_cast<char*>(room), bytes});
   }
   launcher.post(ledger::Notice::Kind::started, pid, static_cast<std::uint32_t>(prospect), path);
   const long error = execute(environment);
@@ -120,14 +122,14 @@ int fail_with(long error) {
 // libc's exec functions, posix_spawn, system and popen all end in execve.
 int followed_execve(const char* path, char* const* arguments, char* const* environment) {
   return fail_with(execute_followed(path, environment, [&](char* const* rewritten) {
-    return sys(SYS_execve, path, arguments, rewritten);
+    return sys_for_program(SYS_execve, path, arguments, rewritten);
   }));
 }
 
 int followed_execveat(int folder, const char* path, char* const* arguments,
                       char* const* environment, int flags) {
   const auto execute = [&](char* const* rewritten) {
-    return sys(SYS_execveat, folder, path, arguments, rewritten, flags);
+    return sys_for_program(SYS_execveat, folder, path, arguments, rewritten, flags);
   };
   std::array<char, 320> whole_path{"/proc/self/fd/"};
   if (path == nullptr || std::strlen(path) > NAME_MAX) return fail_with(execute(environment));

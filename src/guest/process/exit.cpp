@@ -28,7 +28,7 @@ namespace {
     instruction_clock.note_exit();
     ledger::publish(own_ledger.header().has_exited, 1);
   }
-  for (;;) sys(SYS_exit_group, status);
+  for (;;) sys_for_program(SYS_exit_group, status);
 }
 
 bool is_last_thread() {

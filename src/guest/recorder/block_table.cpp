@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "guest/base/own_memory.h"
+
 namespace cairn::guest {
 
 std::size_t BlockTable::home_of(std::uintptr_t address) const {

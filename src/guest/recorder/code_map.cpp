@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "guest/base/operator_names.h"
+#include "guest/base/own_memory.h"
 #include "guest/recorder/modules.h"
 #include "guest/recorder/sibling_tree.h"
 #include "guest/recorder/state.h"
@@ -18,6 +19,12 @@ void CodeMap::start() {
   if (loaded_ == nullptr) return stop_recording(ledger::Trouble::no_memory);
   // Its path comes from /proc, which the program may yet shut itself off from.
   find_loaded(*_r_debug.r_map);
+}
+
+void CodeMap::release() {
+  forget_addresses();
+  unmap(loaded_, kMostLoaded);
+  loaded_ = nullptr;
 }
 
 [[gnu::noinline]] Place CodeMap::place_slowly(std::uintptr_t address) {

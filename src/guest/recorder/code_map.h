@@ -21,6 +21,7 @@ class CodeMap {
  public:
   // Notes the modules that are loaded at the start.
   void start();
+  void release();
 
   // Frame 0, with no caller, if recording has stopped.
   [[gnu::always_inline]] Place place_of(std::uintptr_t address) {
@@ -31,7 +32,7 @@ class CodeMap {
   // Notes a module that was just loaded, before its file can be deleted.
   void note_loaded(const link_map& map) {
     const Locked locked(tables_mutex);
-    find_loaded(map);
+    if (loaded_ != nullptr) find_loaded(map);
   }
 
   bool is_loader(std::uintptr_t address) const { return loader_.contains(address); }

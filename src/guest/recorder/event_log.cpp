@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "guest/base/own_memory.h"
 #include "guest/recorder/state.h"
 
 namespace cairn::guest {
@@ -87,6 +88,11 @@ void EventLog::merge_all() {
 }
 
 void EventLog::forget_all() { large_logs = 0; }
+
+void EventLog::release_all() {
+  unmap(backlogs, kMostLogs);
+  backlogs = nullptr;
+}
 
 bool EventLog::prepare_slowly() {
   const bool is_full = row_ == nullptr || written_ + 2 > ledger::load(row_->applied) + mask_ + 1;

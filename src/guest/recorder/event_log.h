@@ -31,6 +31,7 @@ class EventLog {
   static void merge_all();
   // For a new ledger.
   static void forget_all();
+  static void release_all();
 
  private:
   bool prepare_slowly();

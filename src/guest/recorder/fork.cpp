@@ -1,7 +1,5 @@
 #include "guest/recorder/fork.h"
 
-#include <linux/membarrier.h>
-
 #include "guest/base/loaded_object.h"
 #include "guest/recorder/pages/pages.h"
 #include "guest/recorder/shadow.h"
@@ -37,10 +35,30 @@ bool copy_sites() {
   return true;
 }
 
+// The child's own blocks get other sites than those that it inherited, since only its own can be
+// its leaks. A site that holds nothing is used again, so that a chain of forks does not pile them
+// up.
+void set_inherited_sites_apart() {
+  auto* const nodes = child_ledger.rows<ledger::Node>(ledger::kNodes);
+  const auto* const site_nodes = child_ledger.rows<std::uint32_t>(ledger::kSiteNodes);
+  const auto* const sites = child_ledger.rows<ledger::Site>(ledger::kSites);
+  const std::uint32_t count = child_ledger.count(ledger::kSites);
+  for (std::uint32_t site = 1; site < count; ++site) nodes[site_nodes[site]].site = 0;
+  for (std::uint32_t site = 1; site < count; ++site) {
+    std::uint32_t& own_site = nodes[site_nodes[site]].site;
+    if (own_site == 0 && sites[site].live().blocks == 0) {
+      own_site = site;
+    } else {
+      ++child_ledger.header().inherited_sites;
+    }
+  }
+}
+
 void make_child_ledger() {
   if (child_ledger.create() != ledger::Trouble::none) return;
   const Locked books_locked(books.mutex);
   const Locked tables_locked(tables_mutex);
+  if (!own_ledger.has_tables()) return child_ledger.close();
   EventLog::merge_all();
   if (!copy_table<char>(ledger::kText) || !copy_table<ledger::Module>(ledger::kModules) ||
       !copy_table<ledger::Frame>(ledger::kFrames) || !copy_table<ledger::Node>(ledger::kNodes) ||
@@ -48,6 +66,7 @@ void make_child_ledger() {
     child_ledger.close();
     return;
   }
+  set_inherited_sites_apart();
   const ledger::Header& parent = own_ledger.header();
   ledger::Header& child = child_ledger.header();
   child.forked_from = own_ledger.number();
@@ -93,8 +112,7 @@ void ForkGate::close() {
   if (is_single_threaded()) return;
   ledger::publish(is_closed_, 1);
   // Threads use no fence between publishing an event and passing the gate; this stands in for it.
-  sys(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
-  sys(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+  barrier_on_all_threads();
 }
 
 void ForkGate::open() {
@@ -107,7 +125,8 @@ void ForkGate::wait() {
   // fork takes locks of libc's after the handlers, and a waiting thread may hold one of those.
   constexpr long kPatienceMilliseconds = 1000;
   while (ledger::load(is_closed_) != 0) {
-    if (is_forking || futex_wait(is_closed_, 1, kPatienceMilliseconds) == -ETIMEDOUT) {
+    const long waited = is_forking ? -EDEADLK : futex_wait(is_closed_, 1, kPatienceMilliseconds);
+    if (waited != 0 && waited != -EAGAIN && waited != -EINTR) {
       was_forced_ = true;
       open();
     }

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "guest/base/initial_stack.h"
+#include "guest/base/own_memory.h"
 #include "guest/base/private_library.h"
 #include "guest/recorder/books.h"
 #include "guest/recorder/fork.h"
@@ -25,12 +26,10 @@ namespace {
 alignas(PrivateLibrary) constinit std::array<std::array<char, sizeof(PrivateLibrary)>,
                                              2> clock_libraries{};
 
-// Under ulimit -v, the last of the address space is for the program and its recording.
+// The program runs from the clock's memory, so that cannot be given back when it runs short.
 bool has_address_space_to_spare() {
-  constexpr std::size_t kBytes = 48 << 20;
-  char* const memory = map_private<char>(kBytes);
-  unmap(memory, kBytes);
-  return memory != nullptr;
+  constexpr std::size_t kAmpleBytes = std::size_t{4} << 30;
+  return headroom_bytes == 0 || has_room_for(kAmpleBytes);
 }
 
 std::uintptr_t next_function(const char* name) {
@@ -64,6 +63,7 @@ void InstructionClock::start() {
 }
 
 ledger::ClockTrouble InstructionClock::load(void (*&enter)()) {
+  if (seccomp_allows != nullptr) return ledger::ClockTrouble::filters_system_calls;
   if (!has_address_space_to_spare()) return ledger::ClockTrouble::no_memory;
   const PrivateLibrary& library =
       *new (clock_libraries[0].data()) PrivateLibrary("libcairn-clock.so");
@@ -72,8 +72,8 @@ ledger::ClockTrouble InstructionClock::load(void (*&enter)()) {
   LoadedObject::containing(getauxval(AT_SYSINFO_EHDR), &link_.vdso);
   link_.uncounted_call = {address_of(&cairn_uncounted_call), address_of(&cairn_uncounted_call_end) -
                                                                  address_of(&cairn_uncounted_call)};
-  link_.counted_callees = {next_function("__libc_start_main"), next_function("wait4"),
-                           next_function("waitid")};
+  link_.counted_callees = {next_function("__libc_start_main"), next_function("pthread_create"),
+                           next_function("thrd_create")};
   link_.initialize_decoder = zydis.address("ZydisDecoderInit");
   link_.decode = zydis.address("ZydisDecoderDecodeInstruction");
   link_.main_stack_top = address_of(__libc_stack_end);

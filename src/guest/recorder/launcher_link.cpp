@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "guest/base/initial_stack.h"
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 #include "ledger/shared_word.h"
 
 namespace cairn::guest {
@@ -18,10 +18,12 @@ bool LauncherLink::connect() {
 
   const long file = open_in_folder(ledger::kSessionFileName, 0);
   if (file < 0) return false;
-  auto* session = static_cast<ledger::Session*>(as_mapping(
-      sys(SYS_mmap, 0, sizeof(ledger::Session), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)));
+  auto* const session = reinterpret_cast<ledger::Session*>(reserve_guarded(sizeof *session_));
+  const bool is_mapped =
+      session != nullptr && sys(SYS_mmap, session, sizeof *session, PROT_READ | PROT_WRITE,
+                                MAP_SHARED | MAP_FIXED, file, 0) >= 0;
   sys(SYS_close, file);
-  if (session == nullptr || session->magic != ledger::kLayoutMagic) return false;
+  if (!is_mapped || session->magic != ledger::kLayoutMagic) return false;
   session_ = session;
   settings_ = session->settings;
   return true;
@@ -46,13 +48,34 @@ void LauncherLink::wake() const {
   futex_wake(session_->doorbell);
 }
 
+void LauncherLink::await_notices_read(std::uint32_t count) const {
+  constexpr std::uint64_t kPatienceNanoseconds = 1'000'000'000;
+  const std::uint64_t since = monotonic_nanoseconds();
+  wake();
+  for (int tries = 0; tries < 1000 && is_alive(); ++tries) {
+    const std::uint32_t read = ledger::load(session_->notices_read);
+    if (static_cast<std::int32_t>(read - count) >= 0 ||
+        monotonic_nanoseconds() - since > kPatienceNanoseconds) {
+      return;
+    }
+    futex_wait(session_->notices_read, read, 100);
+  }
+}
+
 void LauncherLink::post(ledger::Notice::Kind kind, long pid, std::uint32_t value,
-                        const char* program) const {
+                        const char* program, const ledger::ExitReport& report) const {
+  // A ring that has overflowed all the same has a launcher that is stopped.
+  const std::uint32_t written = ledger::load(session_->notices_written);
+  const std::uint32_t unread = written - ledger::load(session_->notices_read);
+  constexpr std::uint32_t kMostWaits = 8;
+  if (unread - session_->notices.size() / 2 < kMostWaits) await_notices_read(written);
+
   const std::uint32_t number = ledger::increment(session_->notices_written);
   ledger::Notice& notice = session_->notices[number % session_->notices.size()];
   notice.kind = kind;
   notice.pid = static_cast<std::uint32_t>(pid);
   notice.value = value;
+  notice.report = report;
   notice.nanoseconds = monotonic_nanoseconds();
   const std::size_t bytes = std::strlen(program) + 1;
   const std::size_t kept = std::min(bytes, notice.program.size());

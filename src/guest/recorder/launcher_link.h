@@ -24,8 +24,10 @@ class LauncherLink {
 
   bool is_alive() const;
   void wake() const;
-  void post(ledger::Notice::Kind kind, long pid, std::uint32_t value,
-            const char* program = "") const;
+  void post(ledger::Notice::Kind kind, long pid, std::uint32_t value, const char* program = "",
+            const ledger::ExitReport& report = {}) const;
+  // Waits, for a second at most, until the launcher has read so many notices.
+  void await_notices_read(std::uint32_t count) const;
 
  private:
   ledger::Session* session_ = nullptr;

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <charconv>
+#include <csignal>
 
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 #include "guest/recorder/launcher_link.h"
 
 namespace cairn::guest {
@@ -39,8 +41,8 @@ std::uint64_t most_bytes_of(ledger::Table table, const ledger::Settings& setting
 
 // Returns the file's size. Passing the process's limit on that would raise SIGXFSZ.
 std::uint64_t lay_out(Extents& extents) {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  sys(SYS_getrlimit, RLIMIT_FSIZE, &limit);
+  rlimit limit{};
+  if (sys(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) != 0) return 0;
   for (std::uint64_t cap = mapping_bytes(7); cap >= cpu::kPageBytes; cap /= 2) {
     std::uint64_t end = ledger::kHeaderBytes;
     for (std::uint8_t table = 0; table < ledger::kTableCount; ++table) {
@@ -58,22 +60,34 @@ std::uint64_t lay_out(Extents& extents) {
 // page first turns that into an error.
 bool claim_pages(char* begin, std::size_t bytes) {
   const long result = sys(SYS_madvise, begin, bytes, MADV_POPULATE_WRITE);
-  if (result != -EINVAL) return result == 0;
-  // Before Linux 5.14: reading an empty set of pending signals into each page does the same.
+  if (result == 0 || result == -EFAULT || result == -ENOMEM) return result == 0;
+  // Before Linux 5.14, or in a sandbox: reading the signal mask into each page does the same.
   for (char* page = begin; page < begin + bytes; page += cpu::kPageBytes) {
-    if (sys(SYS_rt_sigpending, page, 8) != 0) return false;
+    if (sys(SYS_rt_sigprocmask, SIG_BLOCK, 0, page, 8) != 0) return false;
     std::fill_n(page, 8, 0);
   }
   return true;
 }
 
-char* map_shared(long file, std::uint64_t offset, std::size_t bytes) {
-  void* mapping =
-      as_mapping(sys(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset));
-  // Else a disk's file system reads ahead, and fills its cache with zeros around every table.
-  if (mapping != nullptr) sys(SYS_madvise, mapping, bytes, MADV_RANDOM);
-  return static_cast<char*>(mapping);
+bool make_private(long file) {
+  struct stat status {};
+  return sys(SYS_fchmod, file, 0600) == 0 ||
+         (sys(SYS_fstat, file, &status) == 0 && (status.st_mode & 0600) == 0600);
 }
+
+bool map_shared(char* reserved, std::size_t bytes, long file, std::uint64_t offset) {
+  if (sys(SYS_mmap, reserved, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, offset) <
+      0) {
+    return false;
+  }
+  if (are_new_mappings_locked) sys(SYS_munlock, reserved, bytes);
+  // Else a disk's file system reads ahead, and fills its cache with zeros around every table.
+  sys(SYS_madvise, reserved, bytes, MADV_RANDOM);
+  return true;
+}
+
+// The tables' first mappings lie side by side.
+constexpr std::size_t kFirstMappingsBytes = ledger::kTableCount * mapping_bytes(0);
 
 }  // namespace
 
@@ -86,10 +100,11 @@ ledger::Trouble LedgerFile::create() {
   const long file = launcher.open_in_folder(name.data(), O_CREAT | O_EXCL);
   if (file < 0) return file == -ENOSPC ? ledger::Trouble::no_space : ledger::Trouble::no_ledger;
 
-  sys(SYS_fchmod, file, 0600);  // Whatever the program's umask.
-  sys(SYS_flock, file, LOCK_EX);
   ledger::Trouble trouble = ledger::Trouble::none;
-  if (!map_tables(file)) {
+  // The mode undoes the program's umask. Without the lock, the process would seem to have ended.
+  if (!make_private(file) || sys(SYS_flock, file, LOCK_EX) != 0) {
+    trouble = ledger::Trouble::no_ledger;
+  } else if (!map_tables(file)) {
     trouble = ledger::Trouble::no_memory;
   } else if (sys(SYS_ftruncate, file, file_bytes) != 0 ||
              !claim_pages(reinterpret_cast<char*>(header_), ledger::kHeaderBytes)) {
@@ -105,14 +120,20 @@ ledger::Trouble LedgerFile::create() {
 }
 
 bool LedgerFile::map_tables(long file) {
-  header_ = reinterpret_cast<ledger::Header*>(map_shared(file, 0, ledger::kHeaderBytes));
+  char* const header = reserve_guarded(ledger::kHeaderBytes);
+  header_ = reinterpret_cast<ledger::Header*>(header);
+  first_mappings_ = reserve_guarded(kFirstMappingsBytes);
+  if (header == nullptr || first_mappings_ == nullptr ||
+      !map_shared(header, ledger::kHeaderBytes, file, 0)) {
+    return false;
+  }
   for (std::size_t table = 0; table < ledger::kTableCount; ++table) {
-    char* base = map_shared(file, extents_[table].offset, mapping_bytes(0));
-    if (base == nullptr) return false;
+    char* const base = first_mappings_ + table * mapping_bytes(0);
+    if (!map_shared(base, mapping_bytes(0), file, extents_[table].offset)) return false;
     regions_[table].base = base;
     mappings_[table] = {{base}, 1};
   }
-  return header_ != nullptr;
+  return true;
 }
 
 void LedgerFile::announce() {
@@ -120,12 +141,20 @@ void LedgerFile::announce() {
   ledger::increment(launcher.session().ledgers_ready);
 }
 
-void LedgerFile::close() {
+void LedgerFile::close_tables() {
   for (const Mappings& mappings : mappings_) {
-    for (std::size_t index = 0; index < mappings.count; ++index) {
+    for (std::size_t index = 1; index < mappings.count; ++index) {
       unmap(mappings.bases[index], mapping_bytes(index));
     }
   }
+  unmap(first_mappings_, kFirstMappingsBytes);
+  first_mappings_ = nullptr;
+  regions_ = {};
+  mappings_ = {};
+}
+
+void LedgerFile::close() {
+  close_tables();
   unmap(header_, 1);
   *this = {};
 }
@@ -140,10 +169,12 @@ bool LedgerFile::grow(ledger::Table table, std::size_t bytes) {
   if (ready < bytes) return false;
 
   while (ready > mapping_bytes(mappings.count - 1)) {
-    // With an old size of 0, mremap maps the same file again, and needs no descriptor.
-    auto* larger = static_cast<char*>(
-        as_mapping(sys(SYS_mremap, region.base, 0, mapping_bytes(mappings.count), MREMAP_MAYMOVE)));
-    if (larger == nullptr) {
+    const std::size_t larger_bytes = mapping_bytes(mappings.count);
+    char* const larger = reserve_guarded(larger_bytes);
+    // With an old size of 0, mremap maps the same file again, and needs no descriptor. If it fails,
+    // it may have unmapped the reserved pages, which are then no longer the recorder's to unmap.
+    if (larger == nullptr ||
+        sys(SYS_mremap, region.base, 0, larger_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, larger) < 0) {
       trouble_ = ledger::Trouble::no_memory;
       return false;
     }

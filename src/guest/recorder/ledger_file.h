@@ -18,8 +18,11 @@ class LedgerFile {
   // Lets the launcher find it.
   void announce();
   void close();
+  // Keeps only the header, and with it the lock.
+  void close_tables();
 
   bool is_open() const { return header_ != nullptr; }
+  bool has_tables() const { return first_mappings_ != nullptr; }
   ledger::Header& header() const { return *header_; }
   std::uint32_t number() const { return number_; }
 
@@ -73,6 +76,7 @@ class LedgerFile {
   bool grow(ledger::Table table, std::size_t bytes);
 
   ledger::Header* header_ = nullptr;
+  char* first_mappings_ = nullptr;
   std::array<Region, ledger::kTableCount> regions_{};
   std::array<Mappings, ledger::kTableCount> mappings_{};
   std::array<ledger::Extent, ledger::kTableCount> extents_{};

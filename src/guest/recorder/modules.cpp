@@ -50,7 +50,9 @@ void wait_until_held(std::uint32_t module_count) {
   const std::uint32_t& held = own_ledger.header().modules_held;
   launcher.wake();
   for (std::uint32_t seen = ledger::load(held); seen < module_count; seen = ledger::load(held)) {
-    if (!launcher.is_alive() || futex_wait(held, seen, kPatienceMilliseconds) == -ETIMEDOUT) return;
+    const long waited =
+        launcher.is_alive() ? futex_wait(held, seen, kPatienceMilliseconds) : -ESRCH;
+    if (waited != 0 && waited != -EAGAIN && waited != -EINTR) return;
   }
 }
 

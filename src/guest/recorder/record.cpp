@@ -88,7 +88,8 @@ template <class... Events>
 template <class Route>
 [[gnu::noinline]] void record_allocation_by(std::uintptr_t address, std::size_t size,
                                             Anchor anchor) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   shadow.prefetch(address);
   const Route route;
   Thread& thread = *this_thread;
@@ -98,7 +99,8 @@ template <class Route>
 
 template <class Route>
 [[gnu::noinline]] void record_free_by(std::uintptr_t address) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   // glibc is about to read the block's header. If both that and its shadow are cold, wait once.
   __builtin_prefetch(reinterpret_cast<void*>(address - 8), 1);
   shadow.prefetch(address);
@@ -151,14 +153,16 @@ void record_free(void* block) {
 }
 
 Block begin_resize(void* old_block) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return {};
   return shadow.take(address_of(old_block));
 }
 
 [[gnu::noinline]] void finish_resize(void* old_block, Block old, void* block, std::size_t size,
                                      Anchor anchor) {
   if (old.site == 0) return record_allocation(block, size, anchor);
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   Thread& thread = *this_thread;
   const Event from = release_of(thread, address_of(old_block), old,
                                 block == nullptr ? Event::release : Event::resize_from);
@@ -171,19 +175,22 @@ Block begin_resize(void* old_block) {
 }
 
 void cancel_resize(void* old_block, Block old) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   if (old.site != 0 && !shadow.exchange(address_of(old_block), old)) {
     stop_recording(ledger::Trouble::no_memory);
   }
 }
 
 std::uint32_t find_site(Anchor anchor) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return 0;
   return this_thread->sites.find(anchor);
 }
 
 void record_event(Event event) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   Thread& thread = *this_thread;
   if (event.kind == Event::allocation) {
     note_newest(thread, event);
@@ -194,7 +201,8 @@ void record_event(Event event) {
 }
 
 void record_resize(Event from, Event to) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   Thread& thread = *this_thread;
   from = release_of(thread, from.address, {from.site, from.size}, Event::resize_from);
   note_newest(thread, to);
@@ -202,7 +210,8 @@ void record_resize(Event from, Event to) {
 }
 
 void record_mark(std::string_view name) {
-  const Doing doing(Activity::in_recorder);
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
   const Locked locked(books.mutex);
   EventLog::merge_all();
   books.add_mark(name);

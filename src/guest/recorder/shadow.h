@@ -19,6 +19,7 @@ namespace cairn::guest {
 class Shadow {
  public:
   bool start(bool blocks_are_32_bytes_apart);
+  void release();
 
   // Swaps `block` for any that was at the address before. False if there is no memory.
   [[gnu::always_inline]] bool exchange(std::uintptr_t address, Block& block) {
@@ -50,14 +51,7 @@ class Shadow {
   ledger::shadow::Place place() const { return {address_of(leaves_), plane_mask_ == 0 ? 1U : 4U}; }
 
   // If another thread is changing the block, its size may be anything.
-  Block find(std::uintptr_t address) {
-    if ((address & kOddBits) != 0) return odd_blocks_.find(address);
-    const std::uint32_t* word = find_word(address);
-    const std::uint32_t value = word == nullptr ? 0 : ledger::load(*word);
-    if ((value & 1) == 0) return {};
-    const bool has_size = (value >> 1 & kLarge) != kLarge || make_word(address + 64) != nullptr;
-    return has_size ? decode(address, value) : Block{};
-  }
+  Block find(std::uintptr_t address);
   [[gnu::always_inline]] void prefetch(std::uintptr_t address) const {
     if ((address & kOddBits) == 0) __builtin_prefetch(find_word(address), 1);
   }
@@ -70,7 +64,10 @@ class Shadow {
   static constexpr unsigned kLeafBits = ledger::shadow::kLeafBits;
   static constexpr unsigned kPlaneBits = ledger::shadow::kPlaneBits;
   static constexpr unsigned kLowSizeBits = ledger::shadow::kLowSizeBits;
+  // One more, for the size of a block at the very top.
+  static constexpr std::size_t kLeafCount = (std::size_t{1} << (cpu::kAddressBits - kLeafBits)) + 1;
 
+  std::size_t leaf_words() const { return place().planes << kPlaneBits; }
   std::uint32_t* word_in(std::uint32_t* leaf, std::uintptr_t address) const {
     return leaf + (address >> 5 & ((1 << kPlaneBits) - 1)) +
            ((address & plane_mask_) << (kPlaneBits - 3));

@@ -27,12 +27,15 @@ void note_if_cut(std::span<const std::uint32_t> stack) {
 }  // namespace
 
 std::size_t SiteFinder::workspace_bytes(std::uint32_t depth) {
-  return 2 * Walker::steps_for(depth) * sizeof(Walker::Step) + depth * sizeof(TriePath::Link) +
-         (depth + 1) * sizeof(std::uint32_t) + check_count(depth) * sizeof(std::uint64_t);
+  return PathCache::first_bytes() + 2 * Walker::steps_for(depth) * sizeof(Walker::Step) +
+         depth * sizeof(TriePath::Link) + (depth + 1) * sizeof(std::uint32_t) +
+         check_count(depth) * sizeof(std::uint64_t);
 }
 
 void SiteFinder::start(std::uint32_t depth, void* workspace) {
-  auto* steps = static_cast<Walker::Step*>(workspace);
+  auto* const first_paths = static_cast<char*>(workspace);
+  paths_.start(first_paths);
+  auto* steps = reinterpret_cast<Walker::Step*>(first_paths + PathCache::first_bytes());
   trie_path_ = reinterpret_cast<TriePath::Link*>(steps + 2 * Walker::steps_for(depth));
   auto* frames = reinterpret_cast<std::uint32_t*>(trie_path_ + depth);
   // Last, since only its beginning is ever likely to be touched.

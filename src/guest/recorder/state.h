@@ -63,11 +63,20 @@ class Doing {
   Activity after_;
 };
 
+// The scope of an event. Unless it is recording, the recorder's tables may have been unmapped; if
+// it is, they stay until the scope ends.
+class RecorderScope {
+ public:
+  bool is_recording() const { return this_process.status == Status::recording; }
+
+ private:
+  Doing doing_{Activity::in_recorder};
+};
+
 // Starts the recorder, in a new program or after a fork, unless that has been done.
 void ensure_started();
 
-// The program runs on, unrecorded, and its profile says why. Nothing is unmapped, since other
-// threads may be in the middle of an event.
+// The program runs on, unrecorded, and its profile says why. Nothing is unmapped: see release.h.
 void stop_recording(ledger::Trouble trouble);
 
 }  // namespace cairn::guest

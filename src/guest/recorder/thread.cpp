@@ -1,7 +1,10 @@
 #include "guest/recorder/thread.h"
 
+#include <algorithm>
 #include <new>
+#include <span>
 
+#include "guest/base/own_memory.h"
 #include "guest/recorder/state.h"
 
 namespace cairn::guest {
@@ -11,12 +14,13 @@ namespace {
 constinit Thread* all_threads = nullptr;
 constinit std::size_t thread_count = 0;
 constinit std::size_t next_census = 16;
+constinit std::span<char> spare_thread_memory;
 
 Thread* find_dead_thread() {
   Thread* dead = nullptr;
   for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
     // glibc reuses stacks, and with them thread-local storage, so its last user is gone.
-    if (thread->local_storage == &this_thread) return thread;
+    if (thread->activity == &activity) return thread;
     if (thread->id == 0) dead = thread;
   }
   return dead;
@@ -39,12 +43,20 @@ void take_census() {
 
 Thread* new_thread() {
   const std::uint32_t depth = launcher.settings().depth;
-  char* memory = map_private<char>(sizeof(Thread) + SiteFinder::workspace_bytes(depth));
-  if (memory == nullptr) return nullptr;
-  auto* thread = new (memory) Thread{.next = all_threads};
+  const std::size_t bytes = whole_pages(sizeof(Thread) + SiteFinder::workspace_bytes(depth));
+  // Threads share mappings, since the kernel limits their number.
+  if (spare_thread_memory.empty()) {
+    const std::size_t mapped = bytes * std::clamp<std::size_t>(thread_count, 1, 256);
+    char* const memory = map_private<char>(mapped);
+    if (memory == nullptr) return nullptr;
+    spare_thread_memory = {memory, mapped};
+  }
+  auto* thread = new (spare_thread_memory.data()) Thread{.next = all_threads};
+  spare_thread_memory = spare_thread_memory.subspan(bytes);
   thread->sites.start(depth, thread + 1);
   ++thread_count;
-  return all_threads = thread;
+  ledger::publish(all_threads, thread);
+  return thread;
 }
 
 }  // namespace
@@ -59,15 +71,39 @@ bool attach_thread() {
   if (thread == nullptr) thread = new_thread();
   if (thread == nullptr) return false;
   thread->id = sys(SYS_gettid);
-  thread->local_storage = &this_thread;
+  thread->activity = &activity;
   thread->newest_block = 0;
   this_thread = thread;
   return true;
 }
 
+bool wait_for_events_to_end() {
+  constexpr int kPatienceMilliseconds = 2000;
+  if (is_single_threaded()) return true;
+  barrier_on_all_threads();
+  int waits = 0;
+  for (const Thread* thread = ledger::load(all_threads); thread != nullptr; thread = thread->next) {
+    // The kernel reads the word, since a thread that has ended may have had its storage unmapped.
+    const auto* const word = reinterpret_cast<const std::uint32_t*>(ledger::load(thread->activity));
+    while (word != nullptr) {
+      const long waited = futex_wait(*word, static_cast<std::uint32_t>(Activity::in_recorder), 1);
+      if (waited == -EAGAIN || waited == -EFAULT) break;
+      if (++waits == kPatienceMilliseconds) return false;
+    }
+  }
+  return true;
+}
+
+void release_path_caches() {
+  for (Thread* thread = all_threads; thread != nullptr; thread = thread->next) {
+    thread->sites.shrink();
+  }
+}
+
 void keep_only_this_thread() {
   all_threads = this_thread;
   thread_count = 0;
+  spare_thread_memory = {};
   if (this_thread == nullptr) return;
   thread_count = 1;
   this_thread->next = nullptr;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 #include "guest/recorder/ledger_file.h"
 #include "ledger/thinning.h"
 

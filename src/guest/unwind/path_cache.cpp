@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstring>
 
+#include "guest/base/own_memory.h"
+
 namespace cairn::guest {
 namespace {
 
@@ -21,6 +23,8 @@ bool take_branches(std::size_t count) {
 }
 
 }  // namespace
+
+std::size_t PathCache::first_bytes() { return bytes_for(kFirstBranches); }
 
 void PathCache::remember(const Miss& miss, std::span<const std::uint64_t> checks,
                          std::uint32_t site) {
@@ -64,8 +68,14 @@ void PathCache::clear() {
 void PathCache::release() {
   if (entries_ == nullptr) return;
   spare_branches += static_cast<std::int64_t>(branch_mask_ + 1 - kFirstBranches);
-  unmap(reinterpret_cast<char*>(branches_), bytes_for(branch_mask_ + 1));
+  char* const first_memory = first_memory_;
+  if (auto* const memory = reinterpret_cast<char*>(branches_); memory == first_memory) {
+    clear();
+  } else {
+    unmap(memory, bytes_for(branch_mask_ + 1));
+  }
   *this = {};
+  start(first_memory);
 }
 
 void PathCache::make_room() {
@@ -75,7 +85,7 @@ void PathCache::make_room() {
     return;
   }
   release();
-  char* memory = map_private<char>(bytes_for(count));
+  char* memory = count == kFirstBranches ? first_memory_ : map_private<char>(bytes_for(count));
   if (memory == nullptr) return;
   // Lookups land anywhere in it, and each page would cost a miss in the TLB.
   if (count == kMostBranches) sys(SYS_madvise, memory, bytes_for(count), MADV_HUGEPAGE);

@@ -21,6 +21,10 @@ class PathCache {
     std::size_t entries_passed;
   };
 
+  // It begins in zeroed memory of this size, which the caller provides, and maps more as it grows.
+  static std::size_t first_bytes();
+  void start(char* first_memory) { first_memory_ = first_memory; }
+
   // The site, or 0.
   [[gnu::always_inline]] std::uint32_t find(Anchor anchor, Miss& miss) {
     ++lookups_;
@@ -110,6 +114,7 @@ class PathCache {
   std::uint32_t last_rest_ = 0;
   std::size_t branch_count_ = 0;
   std::size_t entry_count_ = 0;
+  char* first_memory_ = nullptr;
 };
 
 }  // namespace cairn::guest

@@ -48,7 +48,10 @@ std::string describe(ledger::Trouble trouble) {
     case Trouble::no_space:
       return "there was no space left for the recording (a full disk, or ulimit -f); set TMPDIR "
              "to a folder with room";
-    case Trouble::no_memory: return "the recorder could get no more memory (ulimit -v?)";
+    case Trouble::no_memory:
+      return "there was not enough memory for both the program and the recorder; raise ulimit -v";
+    case Trouble::forbidden_call:
+      return "the program's sandbox (seccomp) forbids something that the recorder needs";
     case Trouble::too_many_threads: return "it had over 100,000 threads";
     case Trouble::forked_in_recorder:
       return "it was forked by a signal handler in the middle of an allocation";
@@ -83,6 +86,11 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
     gaps.push_back(
         {"cairn could not watch the loader, as under a debugger, and so would miss a plug-in's own "
          "allocator"});
+  }
+  if (header.gaps.unpatched_libc != 0) {
+    gaps.push_back(
+        {"the system forbids changing libc's code, so the recorder could not keep out of the way "
+         "of a seccomp filter, mlockall or ulimit -v"});
   }
   if (header.gaps.cut_stacks != 0) {
     gaps.push_back(

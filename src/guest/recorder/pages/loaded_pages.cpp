@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "guest/base/loaded_object.h"
+#include "guest/base/own_memory.h"
 #include "guest/recorder/record.h"
 #include "ledger/shared_word.h"
 

@@ -3,9 +3,11 @@
 #include <sys/shm.h>
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "guest/base/replace_x86_64.h"
+#include "guest/process/memory_limits.h"
 #include "guest/recorder/pages/page_books.h"
 #include "guest/recorder/record.h"
 
@@ -17,7 +19,7 @@ namespace {
 using MappingArguments = std::array<std::uintptr_t, 6>;
 
 long call_kernel(long number, const MappingArguments& with) {
-  return sys(number, with[0], with[1], with[2], with[3], with[4], with[5]);
+  return call_within_memory_limits(number, std::bit_cast<SystemCallArguments>(with));
 }
 
 void note_remap(const MappingArguments& with, std::uintptr_t result, Anchor anchor) {

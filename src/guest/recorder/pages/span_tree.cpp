@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 
 namespace cairn::guest {
 namespace {
