@@ -6,6 +6,7 @@
 #include "analysis/code_place.h"
 #include "analysis/function_name.h"
 #include "analysis/name_list.h"
+#include "analysis/rust_runtime.h"
 
 // A block is judged by the run of frames at the innermost end of its stack that lie in the runtime.
 // A callback or a constructor of the user's ends that run. Without debug symbols only exported
@@ -25,6 +26,7 @@ struct RuntimeFrame {
   bool named = false;
   std::optional<Keeping> keeps;
   bool is_tsearch = false;
+  bool runs_constructors = false;
 };
 
 // glibc's aliases of a function differ only in such prefixes.
@@ -78,7 +80,10 @@ RuntimeFrame judge_runtime_frame(const Profile& profile, const Frame& frame) {
   // The second is the emergency pool, where libstdc++ is linked statically.
   if (starts_with_any(module, {"ld-linux", "ld-2.", "libnss_"}) ||
       function.starts_with("_GLOBAL__sub_I_eh_alloc.")) {
-    return {true, true, Keeping()};
+    return {.in_runtime = true,
+            .named = true,
+            .keeps = Keeping(),
+            .runs_constructors = module.starts_with("ld-")};
   }
   const bool in_libc = starts_with_any(
       module, {"libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.", "libresolv"});
@@ -87,6 +92,8 @@ RuntimeFrame judge_runtime_frame(const Profile& profile, const Frame& frame) {
     return {};
   }
   RuntimeFrame judged{true, !in_libc || !function.empty()};
+  // It calls main through another function.
+  judged.runs_constructors = function.starts_with("__libc_start_main") || function == "call_init";
   for (const Location& location : frame.locations) {
     const std::string_view name =
         without_alias_prefixes(without_suffixes(profile.strings[location.function]));
@@ -98,7 +105,8 @@ RuntimeFrame judge_runtime_frame(const Profile& profile, const Frame& frame) {
 
 class RuntimeJudge {
  public:
-  explicit RuntimeJudge(const Profile& profile) : profile_(profile) {
+  explicit RuntimeJudge(const Profile& profile)
+      : profile_(profile), kept_by_rust_(stacks_kept_by_rust(profile)) {
     frames_.reserve(profile.frames.size());
     for (const Frame& frame : profile.frames) frames_.add(judge_runtime_frame(profile, frame));
   }
@@ -106,12 +114,23 @@ class RuntimeJudge {
   void mark(Process& process) {
     // A site can only be told from setenv's once all have been seen.
     std::vector<std::pair<Site*, FrameId>> undecided;
+    std::set<ModuleId> modules_with_pool;
     for (Site& site : process.sites) {
       const Run run = run_of(site);
-      site.kept_by_runtime = run.kept;
-      if (!run.kept && run.nameless_call) undecided.emplace_back(&site, *run.nameless_call);
+      const bool is_inherited = site.allocated.blocks == 0;
+      site.kept_by_runtime = run.kept || is_rusts(site) ||
+                             is_nameless_pool(site, modules_with_pool) ||
+                             (is_inherited && kept_stacks_.contains(site.stack));
+      if (site.kept_by_runtime) kept_stacks_.insert(site.stack);
+      if (!site.kept_by_runtime && run.nameless_call) {
+        undecided.emplace_back(&site, *run.nameless_call);
+      }
     }
     for (const auto& [site, call] : undecided) site->kept_by_runtime = setenv_calls_.contains(call);
+    for (const SiteId id : nameless_sites_kept_by_rust(profile_, process)) {
+      process.sites[id].kept_by_runtime = true;
+      kept_stacks_.insert(process.sites[id].stack);
+    }
   }
 
  private:
@@ -119,6 +138,29 @@ class RuntimeJudge {
     bool kept = false;
     std::optional<FrameId> nameless_call;  // The program's call, if what it entered has no name.
   };
+
+  bool is_rusts(const Site& site) const {
+    return !kept_by_rust_.empty() && kept_by_rust_[site.stack] != 0 &&
+           !is_unjoined_rust_thread(profile_, site);
+  }
+
+  // The emergency pool of a stripped copy of libstdc++: one block of its size, which a constructor
+  // allocates at once. A module has no second one.
+  bool is_nameless_pool(const Site& site, std::set<ModuleId>& modules_with_pool) const {
+    constexpr Amount kUntilGcc12{72'704, 1};
+    constexpr Amount kSinceGcc13{73'728, 1};
+    if ((site.allocated != kUntilGcc12 && site.allocated != kSinceGcc13) ||
+        site.stack == StackId::empty) {
+      return false;
+    }
+    const Stack& stack = profile_.stacks[site.stack];
+    const Frame& frame = profile_.frames[stack.frame];
+    const bool is_nameless =
+        frame.locations.empty() || frame.locations.back().function == StringId::empty;
+    return is_nameless && stack.caller != StackId::empty &&
+           frames_[profile_.stacks[stack.caller].frame].runs_constructors &&
+           modules_with_pool.insert(frame.module).second;
+  }
 
   Run run_of(const Site& site) {
     const std::uint64_t block_bytes =
@@ -149,7 +191,9 @@ class RuntimeJudge {
 
   const Profile& profile_;
   Table<FrameId, RuntimeFrame> frames_;
+  Table<StackId, std::uint8_t> kept_by_rust_;
   std::set<FrameId> setenv_calls_;
+  std::set<StackId> kept_stacks_;
 };
 
 }  // namespace

@@ -7,14 +7,12 @@
 #include "guest/base/loaded_object.h"
 #include "guest/process/exec.h"
 #include "guest/process/exit.h"
-#include "guest/process/wait.h"
 
 namespace cairn::guest {
 
 void find_next_functions() {
   bind_string_functions_to_libc();
   next_malloc_family.find();
-  find_next_wait_functions();
 }
 
 Allocators install_hooks(bool is_recording) {

@@ -144,8 +144,13 @@ void Child::pass_on(const siginfo_t& info) {
 }
 
 void Child::check_status() {
-  int status = 0;
-  while (!has_ended_ && ::waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid_) {
+  while (!has_ended_) {
+    siginfo_t next{};
+    constexpr int kPeek = WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT;
+    if (::waitid(P_PID, pid_, &next, kPeek) != 0 || next.si_pid == 0) return;
+    last_state_ = inspect_process(pid_).value_or(ProcessState{});
+    int status = 0;
+    if (::waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) != pid_) return;
     is_stopped_ = WIFSTOPPED(status);
     if (WIFEXITED(status) || WIFSIGNALED(status)) {
       wait_status_ = status;

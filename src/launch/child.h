@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "launch/process_watch.h"
 #include "launch/witness.h"
 #include "profile/process.h"
 
@@ -32,6 +33,8 @@ class Child {
   // `on_end` is called on another thread. Throws StartError.
   void start(std::function<void()> on_end);
   std::optional<Ending> ending() const;
+  // As a zombie. Only once it has an ending.
+  const ProcessState& last_state() const { return last_state_; }
 
   // Ends the thread that watches for signals. They stay blocked.
   void stop_watching();
@@ -49,6 +52,7 @@ class Child {
   std::atomic<bool> is_watching_ = true;
   std::atomic<bool> has_ended_ = false;
   int wait_status_ = 0;
+  ProcessState last_state_;
   bool is_stopped_ = false;
   bool was_asked_to_stop_ = false;
 };

@@ -6,8 +6,8 @@
 
 namespace cairn {
 
-void Collector::note_awaited_ending(Ending ending) {
-  census_.note_ending(std::exchange(awaited_pid_, 0), monotonic_nanoseconds(), ending);
+void Collector::note_awaited_ending(Ending ending, const ProcessState& last_state) {
+  census_.note_ending(std::exchange(awaited_pid_, 0), monotonic_nanoseconds(), ending, last_state);
 }
 
 void Collector::follow_until(const std::function<bool()>& is_done) {
@@ -38,9 +38,8 @@ void Collector::poll() {
     if (!followed.ledger.is_in_use()) unused.push_back(number);
   }
   open_new_ledgers();
-  const std::uint32_t notices = ledger::load(folder_.session().notices_written);
   census_.read_notices(folder_.session());
-  if (std::exchange(notices_seen_, notices) != notices) note_late_endings();
+  if (census_.take_has_new_endings()) note_late_endings();
   for (auto& [number, followed] : ledgers_) {
     followed.ledger.refresh();
     add_to_census(followed);
@@ -111,40 +110,35 @@ void Collector::add_to_census(Followed& followed) {
   // The pid is written last, and so the rest is there now.
   followed.ledger.refresh();
   const ledger::Header& header = followed.ledger.header();
-  census_.note_ledger(header.pid, header.parent_pid, header.start_nanoseconds);
+  followed.pid = header.pid;
+  followed.start_nanoseconds = std::min(header.start_nanoseconds, monotonic_nanoseconds());
+  census_.note_ledger(followed.pid, header.parent_pid, followed.start_nanoseconds);
   followed.is_in_census = true;
   if (sampler_) sampler_->watch(followed.ledger);
 }
 
 bool Collector::finish(Followed& followed) {
   const ledger::Header& header = followed.ledger.header();
-  Ending ending = census_.ending_of(header.pid, header.start_nanoseconds);
-  if (ending.kind == Ending::Kind::unknown && followed.is_in_census && header.pid == awaited_pid_) {
-    // A process that is exiting has lost this link before it lets go of its ledger.
-    std::error_code error;
-    const auto successor =
-        std::filesystem::read_symlink(fmt::format("/proc/{}/exe", header.pid), error);
-    if (error || header.has_exited != 0 || header.trouble != ledger::Trouble::none) return false;
-    census_.expect(header.pid, header.start_nanoseconds + 1, successor,
-                   ledger::Prospect::unannounced);
-    ending = {Ending::Kind::replaced};
-  }
-  if (header.has_exited != 0) {
-    ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
-  }
   const std::uint32_t number = followed.ledger.number();
   if (!followed.is_in_census) {
     follower_.discard(followed.ledger);
     ::unlink((folder_.path() / std::to_string(number)).c_str());
     return true;
   }
+  if (!census_.note_release(followed.pid, followed.start_nanoseconds, header)) return false;
+  Ending ending = census_.ending_of(followed.pid, followed.start_nanoseconds);
+  if (header.has_exited != 0) {
+    ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
+  }
+  const bool is_awaited = awaited_pid_ != 0 && followed.pid == awaited_pid_;
+  if (ending.kind == Ending::Kind::unknown && is_awaited) return false;
   LedgerNotes notes{ending, monotonic_nanoseconds()};
   if (sampler_) notes.memory = sampler_->release(number);
   write_notes(folder_.path(), number, notes);
   if (ending.kind == Ending::Kind::unknown) {
     constexpr std::size_t kMostUnexplained = 256;
     if (unexplained_.size() == kMostUnexplained) unexplained_.erase(unexplained_.begin());
-    unexplained_[number] = {header.pid, header.start_nanoseconds};
+    unexplained_[number] = {followed.pid, followed.start_nanoseconds};
   }
   follower_.finish(followed.ledger, ending, notes.end_nanoseconds);
   ended_.keep(followed.ledger);

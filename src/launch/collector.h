@@ -26,7 +26,7 @@ class Collector {
 
   // The ledgers of this process wait for its ending, unless it execs.
   void await_ending_of(std::uint32_t pid) { awaited_pid_ = pid; }
-  void note_awaited_ending(Ending ending);
+  void note_awaited_ending(Ending ending, const ProcessState& last_state);
 
   // Whoever makes `is_done` true should ring the folder's bell.
   void follow_until(const std::function<bool()>& is_done);
@@ -41,6 +41,9 @@ class Collector {
     LedgerReader ledger;
     std::uint32_t modules_held = 1;
     bool is_in_census = false;
+    // As the census has them. The program may write over the ledger's own.
+    std::uint32_t pid = 0;
+    std::uint64_t start_nanoseconds = 0;
   };
 
   // A process that let go of its ledger before its parent told how it had ended.
@@ -64,7 +67,6 @@ class Collector {
   std::map<std::uint32_t, Unexplained> unexplained_;
   std::optional<MemorySampler> sampler_;
   mutable JavaProspects java_prospects_{folder_.path()};
-  std::uint32_t notices_seen_ = 0;
   std::uint32_t ledgers_seen_ = 0;
   std::uint32_t awaited_pid_ = 0;
   std::uint64_t newest_start_ = monotonic_nanoseconds();

@@ -92,7 +92,7 @@ Ending Launch::run(Collector& collector, const std::vector<std::string>& outputs
   child_.start([this] { folder_.ring(); });
   collector.follow_until([this] { return child_.ending().has_value(); });
   const Ending ending = child_.ending().value_or(Ending{});
-  collector.note_awaited_ending(ending);
+  collector.note_awaited_ending(ending, child_.last_state());
 
   // A helper that dies with its parent takes a moment to.
   constexpr std::uint64_t kGraceNanoseconds = 20'000'000;

@@ -95,6 +95,7 @@ std::string why_unrecorded(ledger::Prospect prospect) {
       return "after a change of user or root directory, it could not reach the recording";
     case Prospect::unannounced:
       return "it was started by a raw system call that left out cairn's variables";
+    case Prospect::no_room: return "there was no room for cairn's variables in its environment";
     default: return "it ended before the recorder started, or its loader refused the recorder";
   }
 }

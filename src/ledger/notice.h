@@ -21,7 +21,6 @@ struct Notice {
     unrecorded,   // `value` is a Trouble.
     started,      // `pid` is about to run `program`. `value` is a Prospect.
     not_started,  // That attempt failed.
-    killed,       // `value` is the signal that ended `pid`.
     peculiar,     // `value` is a Peculiarity of the program that is starting.
     exiting,      // Through libc. `value` is the wait status that it will have.
     reaped,       // By its parent. `value` is the wait status.

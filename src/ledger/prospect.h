@@ -21,6 +21,7 @@ enum class Prospect : std::uint32_t {
   privileged,    // It is setuid or setgid, so the loader ignores preloads.
   out_of_reach,  // After a change of user or root, the recorder or the recording cannot be opened.
   unannounced,   // It was started by a raw system call, with whatever environment that gave it.
+  no_room,       // For cairn's variables, in memory or within the limit on an environment.
 };
 
 // Otherwise the loader would complain on the program's stderr, or refuse to start it.

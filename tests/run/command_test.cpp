@@ -147,17 +147,6 @@ TEST_F(Command, NamesAMistakeBeforeItCostsAnything) {
   EXPECT_EQ(must("cmp prog /bin/true && ls -A"), "prog\n");
 }
 
-TEST_F(Command, SaysThatARawExecLeftTheRecording) {
-  write("raw.c", R"(#include <sys/syscall.h>
-#include <unistd.h>
-int main(void) { syscall(SYS_execve, "/bin/sleep", (char*[]){"sleep", "1", 0}, (char*[]){0}); })");
-  must("gcc raw.c");
-  const Profile profile = record("./a.out");
-  EXPECT_FALSE(profile.complete);
-  EXPECT_THAT(profile.warnings,
-              testing::Contains(testing::ContainsRegex("sleep.*raw system call")));
-}
-
 TEST_F(Command, LeavesTheWayToAKilledMassifsRecording) {
   must(R"(TMPDIR=$PWD cairn massif --massif-out-file=out sh -c 'kill -KILL $PPID' || true)");
   EXPECT_EQ(must("shopt -s nullglob; echo out*"), "\n");

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <charconv>
+#include <string_view>
 
 #include "guest/base/own_memory.h"
 #include "guest/base/replace_x86_64.h"
+#include "guest/base/syscall_hook.h"
 #include "guest/process/environment.h"
+#include "guest/process/own_process.h"
 #include "guest/recorder/launcher_link.h"
 #include "ledger/prospect.h"
 
@@ -89,41 +92,51 @@ Prospect prospect_for(const char* path, long pid) {
 
 // `execute(environment)` makes the system call, and so returns only an error.
 template <class Execute>
-long execute_followed(const char* path, char* const* environment, const Execute& execute) {
-  // A search of the PATH tries many names that are not there.
-  const long found = launcher.is_connected() ? sys(SYS_access, path, F_OK) : -ENOENT;
-  if (found == -ENOENT || found == -EFAULT) return execute(environment);
-  const long pid = sys(SYS_getpid);
-  const Prospect prospect = prospect_for(path, pid);
+long execute_announced(const char* path, Prospect prospect, char* const* environment,
+                       const Execute& execute) {
+  const long pid = own_pid();
+  launcher.post(ledger::Notice::Kind::started, pid, static_cast<std::uint32_t>(prospect), path);
+  const long error = execute(environment);
+  launcher.post(ledger::Notice::Kind::not_started, pid, 0);
+  return error;
+}
+
+// `found` is the result of looking for the file. A search of the PATH tries many that are not
+// there.
+template <class Execute>
+long execute_followed(const char* path, long found, char* const* environment,
+                      const Execute& execute) {
+  if (found == -ENOENT || found == -EFAULT ||
+      (environment != nullptr && !is_readable(address_of(environment)))) {
+    return execute(environment);
+  }
+  const Prospect prospect = prospect_for(path, own_pid());
+  const bool is_carried = ledger::tolerates_preload(prospect);
 
   // A mapping would stay behind in the parent of a vfork, so it is for huge environments only.
   constexpr std::size_t kMostOnStack = 8192;
   const std::size_t bytes = rewritten_environment_bytes(environment);
   char* const mapped = bytes > kMostOnStack ? map_private<char>(bytes) : nullptr;
   void* const room = bytes > kMostOnStack ? mapped : __builtin_alloca(bytes);
+  long error = -E2BIG;
   if (room != nullptr) {
-    const bool is_carried = ledger::tolerates_preload(prospect);
-    environment =
-        rewrite_environment(environment, is_carried ? Recording::carried : Recording::left_out,
-                            {static_cast<char*>(room), bytes});
+    const Recording recording = is_carried ? Recording::carried : Recording::left_out;
+    char* const* const rewritten =
+        rewrite_environment(environment, recording, {static_cast<char*>(room), bytes});
+    error = execute_announced(path, prospect, rewritten, execute);
   }
-  launcher.post(ledger::Notice::Kind::started, pid, static_cast<std::uint32_t>(prospect), path);
-  const long error = execute(environment);
-  launcher.post(ledger::Notice::Kind::not_started, pid, 0);
   unmap(mapped, bytes);
-  return error;
-}
-
-int fail_with(long error) {
-  errno = static_cast<int>(-error);
-  return -1;
+  if (error != -E2BIG) return error;
+  return execute_announced(path, is_carried ? Prospect::no_room : prospect, environment, execute);
 }
 
 // libc's exec functions, posix_spawn, system and popen all end in execve.
 int followed_execve(const char* path, char* const* arguments, char* const* environment) {
-  return fail_with(execute_followed(path, environment, [&](char* const* rewritten) {
+  const auto execute = [&](char* const* rewritten) {
     return sys_for_program(SYS_execve, path, arguments, rewritten);
-  }));
+  };
+  return static_cast<int>(
+      with_errno(execute_followed(path, sys(SYS_access, path, F_OK), environment, execute)));
 }
 
 int followed_execveat(int folder, const char* path, char* const* arguments,
@@ -131,27 +144,53 @@ int followed_execveat(int folder, const char* path, char* const* arguments,
   const auto execute = [&](char* const* rewritten) {
     return sys_for_program(SYS_execveat, folder, path, arguments, rewritten, flags);
   };
-  std::array<char, 320> whole_path{"/proc/self/fd/"};
-  if (path == nullptr || std::strlen(path) > NAME_MAX) return fail_with(execute(environment));
-  char* end = std::to_chars(whole_path.data() + 14, whole_path.data() + 32, folder).ptr;
+  struct stat status {};
+  const long found = sys(SYS_newfstatat, folder, path, &status, flags & AT_EMPTY_PATH);
+  if (path == nullptr || found == -EFAULT || found == -ENAMETOOLONG) {
+    return static_cast<int>(with_errno(execute(environment)));
+  }
+  constexpr std::string_view kDescriptors = "/proc/self/fd/";
+  constexpr std::size_t kNumberBytes = 12;
+  const std::size_t bytes = std::strlen(path) + 1;
+  auto* const whole_path =
+      static_cast<char*>(__builtin_alloca(kDescriptors.size() + kNumberBytes + bytes));
+  char* end = std::copy(kDescriptors.begin(), kDescriptors.end(), whole_path);
+  end = std::to_chars(end, end + kNumberBytes - 1, folder).ptr;
   if (*path != '\0') *end++ = '/';
-  std::memcpy(end, path, std::strlen(path) + 1);
+  std::memcpy(end, path, bytes);
   const bool ignores_folder = folder == AT_FDCWD || *path == '/';
-  return fail_with(
-      execute_followed(ignores_folder ? path : whole_path.data(), environment, execute));
+  return static_cast<int>(with_errno(
+      execute_followed(ignores_folder ? path : whole_path, found, environment, execute)));
 }
 
 int followed_fexecve(int file, char* const* arguments, char* const* environment) {
-  if (file < 0 || arguments == nullptr || environment == nullptr) return fail_with(-EINVAL);
+  if (file < 0 || arguments == nullptr || environment == nullptr) {
+    return static_cast<int>(with_errno(-EINVAL));
+  }
   return followed_execveat(file, "", arguments, environment, AT_EMPTY_PATH);
+}
+
+long raw_execve(long /*number*/, long path, long arguments, long environment, long /*d*/,
+                long /*e*/, long /*f*/) {
+  return followed_execve(reinterpret_cast<const char*>(path), reinterpret_cast<char**>(arguments),
+                         reinterpret_cast<char**>(environment));
+}
+
+long raw_execveat(long /*number*/, long folder, long path, long arguments, long environment,
+                  long flags, long /*f*/) {
+  return followed_execveat(static_cast<int>(folder), reinterpret_cast<const char*>(path),
+                           reinterpret_cast<char**>(arguments),
+                           reinterpret_cast<char**>(environment), static_cast<int>(flags));
 }
 
 }  // namespace
 
 void install_exec_hook() {
-  replace_libc_function("execve", followed_execve);
-  replace_libc_function("execveat", followed_execveat);
-  replace_libc_function("fexecve", followed_fexecve);
+  require_hook(replace_libc_function("execve", followed_execve));
+  require_hook(replace_libc_function("execveat", followed_execveat));
+  require_hook(replace_libc_function("fexecve", followed_fexecve));
+  require_hook(hook_system_call(SYS_execve, raw_execve));
+  require_hook(hook_system_call(SYS_execveat, raw_execveat));
 }
 
 }  // namespace cairn::guest

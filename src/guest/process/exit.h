@@ -2,7 +2,7 @@
 
 namespace cairn::guest {
 
-// Has the ledger say how the process ended, for when no recorded parent waits for it.
+// Lets the launcher know how this process ends, and how its children do.
 void install_exit_hook();
 
 }  // namespace cairn::guest

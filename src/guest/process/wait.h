@@ -2,7 +2,8 @@
 
 namespace cairn::guest {
 
-// Only its parent learns which signal killed a process, so the wait functions pass that on.
-void find_next_wait_functions();
+// Only its parent learns how a process ended, so every way of waiting through libc passes that on,
+// also within system and pclose.
+void install_wait_hooks();
 
 }  // namespace cairn::guest

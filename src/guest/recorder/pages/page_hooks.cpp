@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "guest/base/replace_x86_64.h"
+#include "guest/base/syscall_hook.h"
 #include "guest/process/memory_limits.h"
 #include "guest/recorder/pages/page_books.h"
 #include "guest/recorder/record.h"
@@ -122,8 +123,6 @@ CAIRN_PAGE_HOOK(syscall)
   return hook_mapping(number, a, b, c, d, e, f);
 }
 
-[[gnu::used]] long cairn_fail_syscall(long result) { return as_libc_result(result); }
-
 }  // extern "C"
 
 bool install_page_hooks() {
@@ -132,13 +131,18 @@ bool install_page_hooks() {
     wrapper = LoadedObject(LoadedObject::libc()).address(name) + 1;
     return replace_libc_function(name, entry);
   };
+  cairn_wrapper_syscall = LoadedObject(LoadedObject::libc()).address("syscall") + 1;
+  for (const long number : {SYS_mmap, SYS_munmap, SYS_mremap, SYS_brk, SYS_shmat, SYS_shmdt}) {
+    if (!hook_system_call(number, reinterpret_cast<SystemCallHook*>(cairn_enter_syscall))) {
+      return false;
+    }
+  }
   return install("mmap", cairn_wrapper_mmap, cairn_enter_mmap) &&
          install("munmap", cairn_wrapper_munmap, cairn_enter_munmap) &&
          install("mremap", cairn_wrapper_mremap, cairn_enter_mremap) &&
          install("brk", cairn_wrapper_brk, cairn_enter_brk) &&
          install("shmat", cairn_wrapper_shmat, cairn_enter_shmat) &&
-         install("shmdt", cairn_wrapper_shmdt, cairn_enter_shmdt) &&
-         install("syscall", cairn_wrapper_syscall, cairn_enter_syscall);
+         install("shmdt", cairn_wrapper_shmdt, cairn_enter_shmdt);
 }
 
 }  // namespace cairn::guest
