@@ -4,6 +4,7 @@
 #include "guest/allocators/malloc_family.h"
 #include "guest/allocators/operator_new.h"
 #include "guest/allocators/sanitizers.h"
+#include "guest/allocators/unseen.h"
 #include "guest/base/loaded_object.h"
 #include "guest/process/exec.h"
 #include "guest/process/exit.h"
@@ -29,7 +30,7 @@ Allocators install_hooks(bool is_recording) {
   next_malloc_family.bypass_patches();
   install_operator_hooks(is_malloc_hooked, patched.has_own_operators);
   const bool is_glibc = is_malloc_hooked && is_libc_malloc && !patched.has_allocator;
-  return {is_glibc ? ledger::Allocator::glibc : ledger::Allocator::size_classes, patched.has_unseen,
+  return {is_glibc ? ledger::Allocator::glibc : ledger::Allocator::size_classes, unseen_causes,
           is_glibc && !patched.has_own_operators, patched.is_loader_unwatched};
 }
 

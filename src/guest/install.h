@@ -6,7 +6,7 @@ namespace cairn::guest {
 
 struct Allocators {
   ledger::Allocator kind = ledger::Allocator::glibc;
-  bool has_unseen = false;
+  std::uint32_t has_unseen = 0;  // A set of ledger::Unseen.
   bool are_blocks_32_bytes_apart = true;
   bool is_loader_unwatched = false;
 };

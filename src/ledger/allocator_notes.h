@@ -14,8 +14,10 @@ enum class Unseen : std::uint32_t {
   no_decoder = 16,
   no_memory = 32,
   folded = 64,
-  bulk_free = 128,
+  in_bulk = 128,
   loader_unwatched = 256,
+  // Not a cause but a doubt: a file that might hold an allocator could not be searched.
+  unreadable_file = 512,
 };
 
 // Set in a journal event's address if the block was announced by a Valgrind client request.

@@ -1,4 +1,5 @@
 #include "allocators/expectations.h"
+#include "support/conda.h"
 
 namespace cairn::test {
 namespace {
@@ -19,12 +20,19 @@ class Allocators : public Expectations {
            " && mv program plug-in.so && " + c("host.c");
   }
 
-  void expect_admitted(const std::string& build) {
-    SCOPED_TRACE(build);
+  static std::string from_conda(const std::string& library) {
+    return fmt::format(" -I{0} {1}/lib{2}.so -Wl,-rpath,{1}", conda_file("include"),
+                       conda_file("lib"), library);
+  }
+
+  void expect_admitted(const std::string& build, const std::string& cause,
+                       const std::string& command = "./program") {
+    SCOPED_TRACE(build + "; " + command);
     scratch.must(build);
-    record("./program");
+    record(command);
     EXPECT_FALSE(profile.complete);
-    EXPECT_THAT(profile.warnings, Contains(HasSubstr("could not observe")));
+    EXPECT_THAT(profile.warnings,
+                Contains(testing::AllOf(HasSubstr("could not observe"), HasSubstr(cause))));
   }
 
   // A version script that exports nothing.
@@ -83,7 +91,7 @@ TEST_F(Allocators, JemallocWithAPrefix) {
                  prefix + R"($name; done >names &&
         objcopy -g --redefine-syms=names program prefixed.o && gcc -o program prefixed.o -lm)");
   }
-  expect_admitted("strip program");
+  expect_admitted("strip program", "stripped");
 }
 
 TEST_F(Allocators, InAPlugIn) {
@@ -114,12 +122,79 @@ TEST_F(Allocators, TheProgramsOwnMalloc) {
   expect_exact(cxx("operators.cpp -x c bump_malloc.c"));
 }
 
+TEST_F(Allocators, ALibrarysHiddenMalloc) {
+  const std::string only_main = " -Wl,--version-script=<(echo '{ global: main; local: *; };')";
+  for (const std::string kind : {"", "-DCHUNKS", "-DFORWARD"}) {
+    expect_exact(plug_in(kind + " private_malloc.c" + only_main), "./program plain ./plug-in.so");
+    expect_exact("gcc -o program ./plug-in.so");
+  }
+}
+
+TEST_F(Allocators, APlugInsHiddenOperatorNew) {
+  scratch.write("main.cpp", R"(#include "expect.h"
+SITE void in_plug_in() {
+  delete[] static_cast<char*>(keep(new char[301]));
+  keep(new char[302]);
+}
+int main() { EXPECT(in_plug_in, 603, 2, 302), in_plug_in(); })");
+  for (const std::string kind : {"-DHEADER=16", "-DPOOL"}) {
+    expect_exact(cxx(kind + " own_new.cpp main.cpp -shared -fPIC -static-libstdc++ "
+                            "-Wl,--version-script=<(echo '{ global: main; local: *; };')") +
+                     " && mv program plug-in.so && " + c("host.c"),
+                 "./program plain ./plug-in.so");
+  }
+}
+
+TEST_F(Allocators, NewerReleases) {
+  if (!std::filesystem::exists(conda_file("lib"))) GTEST_SKIP() << no_conda_packages;
+  expect_exact(c("mimalloc_3.c" + from_conda("mimalloc")));
+  expect_exact(c("-DMIMALLOC entry_points.c" + from_conda("mimalloc")));
+  expect_exact(c("-DTCMALLOC entry_points.c" + from_conda("tcmalloc_minimal")));
+  expect_exact(c("sized_free.c" + from_conda("tcmalloc_minimal")));
+  expect_exact(c("-DJEMALLOC sized_free.c" + from_conda("jemalloc")));
+  expect_admitted("true", "many blocks at once", "./program reset");
+}
+
+TEST_F(Allocators, GooglesTcmalloc) { expect_exact(c("google_tcmalloc.c")); }
+
+TEST_F(Allocators, FoldedByTheLinker) {
+  const std::string folding = " -ffunction-sections -fuse-ld=gold -Wl,--icf=all";
+  expect_exact(c("folded.c" + folding), "./program freeing");
+  expect_exact(c("-DEMPTY folded.c" + folding));
+  expect_admitted("true", "folded", "./program ambiguous");
+  for (const std::string kind : {"-DHEADER=0", "-DPOOL"}) {
+    expect_exact(cxx(kind + " own_new.cpp operators.cpp" + folding));
+  }
+  expect_exact(cxx("operators.cpp -no-pie -l:libtcmalloc_minimal.a" + folding));
+}
+
+TEST_F(Allocators, ValgrindsClientRequests) {
+  if (!scratch.has_program("valgrind")) GTEST_SKIP() << "valgrind is not installed";
+  expect_exact(c("announced.c"));
+  expect_exact(c("announced.c -O0 -no-pie"));
+  expect_exact(c("announced.c -ljemalloc", "clang"));
+  expect_exact(plug_in("announced.c"), "./program plain ./plug-in.so");
+}
+
+TEST_F(Allocators, WhereCodeCannotBeChanged) {
+  scratch.must("gcc -o deny deny_write_execute.c");
+  if (scratch.run("./deny true").status != 0) GTEST_SKIP() << "the kernel has no PR_SET_MDWE";
+  const std::string standard = "-DONLY_STANDARD entry_points.c";
+  expect_admitted(c(standard + " bump_malloc.c"), "forbids changing code", "./deny ./program");
+  expect_admitted(c("-DMIMALLOC entry_points.c -lmimalloc"), "forbids", "./deny ./program");
+  expect_admitted(plug_in("private_malloc.c"), "plug-in", "./deny ./program plain ./plug-in.so");
+
+  scratch.must(plug_in(standard));
+  expect_totals(record("./program deep ./plug-in.so", "./deny"));
+  EXPECT_THAT(profile.warnings, testing::Not(Contains(HasSubstr("could not observe"))));
+}
+
 TEST_F(Allocators, KeepsEveryRegister) { expect_exact(c("registers.c")); }
 
 TEST_F(Allocators, SaysWhatItCannotPatch) {
   const std::string program = "-DONLY_STANDARD entry_points.c bump_malloc.c ";
-  expect_admitted(c(program + R"('-DFREE="mov $3, %al; 1: dec %al; jnz 1b; ret"')"));
-  expect_admitted(c(program + R"('-DFREE="ret"' '-DNEXT="xor %eax, %eax; ret"')"));
+  expect_admitted(c(program + R"('-DFREE="mov $3, %al; 1: dec %al; jnz 1b; ret"')"), "loop");
+  expect_admitted(c(program + R"('-DFREE="ret"' '-DNEXT="xor %eax, %eax; ret"')"), "too short");
 }
 
 TEST_F(Allocators, TheProgramsOwnOperatorNew) {

@@ -41,9 +41,9 @@ class ChunkIndex {
     return true;
   }
 
-  // Offers what holds the address to `accept`, until that returns true.
+  // Offers what holds the address to `accept`, until that returns true. False if it never does.
   template <class Accept>
-  void find(std::uintptr_t address, const Accept& accept) const {
+  bool find(std::uintptr_t address, const Accept& accept) const {
     const std::uint64_t reach = std::bit_floor(ledger::load(sizes_)) * 2;
     // A step changes the pin on one side only.
     const auto offer = [&](std::uintptr_t pin) {
@@ -52,10 +52,11 @@ class ChunkIndex {
       return address - chunk.start < chunk.size && accept(chunk);
     };
     std::uintptr_t below = address & -kSmallest;
-    if (offer(below) || offer(below + kSmallest)) return;
+    if (offer(below) || offer(below + kSmallest)) return true;
     for (std::uint64_t step = kSmallest; step < reach; below &= -(step *= 2)) {
-      if (offer((below & step) != 0 ? below - step : below + 2 * step)) return;
+      if (offer((below & step) != 0 ? below - step : below + 2 * step)) return true;
     }
+    return false;
   }
 
  private:

@@ -20,6 +20,9 @@ struct Detour {
   std::uintptr_t thunk;
 };
 
+// Prepares the thunks that save the vector registers.
+void measure_vector_state();
+
 // Zeroed, writable memory within reach of an object's code; or null.
 void* map_near(AddressRange object, std::size_t bytes);
 
@@ -30,12 +33,15 @@ bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
 class DetourBuilder {
  public:
   DetourBuilder();
+  bool has_decoder() const { return initialize_ != 0 && decode_ != 0; }
 
   // False if the function cannot be detoured safely. `keeps_abi` says that its callers assume no
   // more than the calling convention does.
   bool build(AddressRange function, bool keeps_abi, const void* context, Detour& detour) const;
   // Where a function that is a single jump leads, or 0.
   std::uintptr_t forwards_to(AddressRange function) const;
+  // Whether a function uses no variable and calls nothing.
+  bool is_self_contained(AddressRange function) const;
   // Whether code is a slot of the procedure linkage table.
   static bool is_import(std::uintptr_t code);
 

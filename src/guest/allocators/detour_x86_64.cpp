@@ -20,24 +20,6 @@ namespace {
 
 constexpr std::size_t kJumpBytes = 5;
 
-void measure_vector_state() {
-  constexpr std::uint32_t kSseAndAvx = 0x06;
-  constexpr std::uint32_t kAvx512 = 0xe0;
-  if (cairn_vector_bytes != 0) return;
-  cairn_vector_bytes = 576;  // The legacy area and the header.
-  std::uint32_t a = 0;
-  std::uint32_t b = 0;
-  std::uint32_t c = 0;
-  std::uint32_t d = 0;
-  __cpuid(1, a, b, c, d);
-  if ((c & bit_OSXSAVE) == 0) return;
-  asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-  if ((a & kSseAndAvx) != kSseAndAvx) return;
-  cairn_xsave_mask = a & (kSseAndAvx | kAvx512);
-  __cpuid_count(0xd, std::bit_width(cairn_xsave_mask) - 1, a, b, c, d);
-  cairn_vector_bytes = a + b;  // The last component's size and offset.
-}
-
 std::uintptr_t past_landing_pad(std::uintptr_t function) {
   const bool has_pad = std::memcmp(reinterpret_cast<void*>(function), "\xf3\x0f\x1e\xfa", 4) == 0;
   return has_pad ? function + 4 : function;
@@ -128,6 +110,24 @@ class DetourBuilder::Writer {
   bool is_good_ = true;
 };
 
+void measure_vector_state() {
+  constexpr std::uint32_t kSseAndAvx = 0x06;
+  constexpr std::uint32_t kAvx512 = 0xe0;
+  if (cairn_vector_bytes != 0) return;
+  cairn_vector_bytes = 576;  // The legacy area and the header.
+  std::uint32_t a = 0;
+  std::uint32_t b = 0;
+  std::uint32_t c = 0;
+  std::uint32_t d = 0;
+  __cpuid(1, a, b, c, d);
+  if ((c & bit_OSXSAVE) == 0) return;
+  asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+  if ((a & kSseAndAvx) != kSseAndAvx) return;
+  cairn_xsave_mask = a & (kSseAndAvx | kAvx512);
+  __cpuid_count(0xd, std::bit_width(cairn_xsave_mask) - 1, a, b, c, d);
+  cairn_vector_bytes = a + b;  // The last component's size and offset.
+}
+
 void* map_near(AddressRange object, std::size_t bytes) {
   const auto is_near = [&](std::uintptr_t start) {
     return is_in_reach(start, object.begin + object.bytes) &&
@@ -171,7 +171,7 @@ DetourBuilder::DetourBuilder()
 
 bool DetourBuilder::decode(std::uintptr_t address, std::uintptr_t end,
                            Instruction& instruction) const {
-  if (initialize_ == 0 || decode_ == 0) return false;
+  if (!has_decoder()) return false;
   ZydisDecoder decoder;
   reinterpret_cast<decltype(&ZydisDecoderInit)>(initialize_)(&decoder, ZYDIS_MACHINE_MODE_LONG_64,
                                                              ZYDIS_STACK_WIDTH_64);
@@ -237,6 +237,23 @@ std::uintptr_t DetourBuilder::forwards_to(AddressRange function) const {
                  instruction.mnemonic == ZYDIS_MNEMONIC_JMP && instruction.is_direct_branch()
              ? instruction.target()
              : 0;
+}
+
+bool DetourBuilder::is_self_contained(AddressRange function) const {
+  Instruction instruction{};
+  for (auto at = function.begin; function.contains(at); at = instruction.end()) {
+    if (!decode(at, function.begin + function.bytes, instruction)) return false;
+    const bool leaves = instruction.is_direct_branch()
+                            ? !function.contains(instruction.target())
+                            : instruction.mnemonic == ZYDIS_MNEMONIC_CALL ||
+                                  instruction.mnemonic == ZYDIS_MNEMONIC_JMP ||
+                                  instruction.mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+    if (leaves || instruction.has_relative_operand() ||
+        (instruction.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS) != 0) {
+      return false;
+    }
+  }
+  return function.bytes != 0;
 }
 
 bool DetourBuilder::is_import(std::uintptr_t code) {

@@ -54,7 +54,11 @@ template <class Call>
 template <class Call>
 [[gnu::always_inline]] inline void* hook_resize(Anchor anchor, void* old_block, std::size_t size,
                                                 const Call& call) {
-  if (!is_plain_call() && !should_record_call_from(anchor[1])) return call();
+  if (!is_plain_call() && !should_record_call_from(anchor[1])) {
+    void* block = call();
+    last_inner_heap_block = {address_of(block), size};
+    return block;
+  }
   const Block old = old_block == nullptr ? Block{} : begin_resize(old_block);
   void* block = call_allocator(call);
   // For a size of 0, null means that the block was freed.
@@ -158,16 +162,19 @@ void MallocFamily::bypass_patches() {
   });
 }
 
-void redirect_libc_malloc_family() {
+bool redirect_libc_malloc_family() {
+  bool are_all_redirected = true;
   const link_map& map = LoadedObject::libc();
   const LoadedObject libc(map);
   for_each_malloc_function([&]<class Function>(const char* name, Function MallocFamily::*member) {
     const ElfW(Sym)* symbol = libc.find(name);
     if (symbol == nullptr) return;
     libc_malloc_family.*member = reinterpret_cast<Function>(libc.address(name));
-    libc.overwrite(address_of(&symbol->st_value),
-                   address_of(MallocHooks<libc_malloc_family>::kAll.*member) - map.l_addr);
+    are_all_redirected &=
+        libc.overwrite(address_of(&symbol->st_value),
+                       address_of(MallocHooks<libc_malloc_family>::kAll.*member) - map.l_addr);
   });
+  return are_all_redirected;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.

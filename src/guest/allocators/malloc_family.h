@@ -52,7 +52,8 @@ void record_unusual_free(void* block, std::uintptr_t caller);
 }
 
 // A plug-in loaded with RTLD_DEEPBIND finds malloc in libc, past the recorder. This points libc's
-// symbols at hooks, which leave the work to libc whatever the program's allocator is.
-void redirect_libc_malloc_family();
+// symbols at hooks, which leave the work to libc whatever the program's allocator is. False
+// if the system forbids that.
+[[nodiscard]] bool redirect_libc_malloc_family();
 
 }  // namespace cairn::guest

@@ -2,11 +2,13 @@
 
 #include <unwind.h>
 
+#include <cstdlib>
 #include <new>
 
 #include "guest/allocators/malloc_family.h"
 #include "guest/allocators/patches.h"
 #include "guest/allocators/sanitizers.h"
+#include "guest/allocators/unseen.h"
 #include "guest/base/operator_names.h"
 #include "guest/recorder/record.h"
 
@@ -43,8 +45,11 @@ constinit bool is_new_plain_malloc = false;
                                          std::uintptr_t second, std::uintptr_t third) {
   keep_frame_pointer();
   ensure_started();
-  // Only a weak reference, bound before the hooks were withdrawn, gets here without a next.
-  if (next_news[form].original == 0) return ::malloc(size);
+  // There is no next for a weak reference that was bound before the hooks were withdrawn, or if
+  // they could not be.
+  if (next_news[form].original == 0) {
+    return form % kNewArray < kNewAligned ? ::malloc(size) : ::aligned_alloc(second, size);
+  }
   std::uintptr_t block = 0;
   observe_call(next_news[form], {size, second, third}, anchor, block);
   return reinterpret_cast<void*>(block);
@@ -93,8 +98,10 @@ bool bind_operator(const char* name, bool has_own_operators, Hook& next) {
     // Withdraw the hook, so that a plug-in gets the operator that it would have got: its own, or
     // its runtime's. Which that is cannot be told from here.
     const LoadedObject object(recorder);
-    if (const ElfW(Sym)* hook = object.find(name)) {
-      object.overwrite(address_of(hook), ElfW(Sym){.st_name = hook->st_name});
+    const ElfW(Sym)* hook = object.find(name);
+    if (hook != nullptr &&
+        !object.overwrite(address_of(hook), ElfW(Sym){.st_name = hook->st_name})) {
+      note_unseen(Unseen::code_is_locked);
     }
     return false;
   }

@@ -2,20 +2,21 @@
 
 #include "guest/allocators/operator_new.h"
 #include "guest/allocators/sanitizers.h"
+#include "guest/allocators/unseen.h"
 #include "guest/base/loaded_object.h"
-#include "guest/recorder/ledger_file.h"
-#include "guest/recorder/shadow.h"
 
 namespace cairn::guest {
 namespace {
 
+struct InnerBlock {
+  AddressRange range;
+  Pool pool = {};
+};
+
 // Besides the block, an operator may allocate a record of it, before or after.
-constinit thread_local std::array<AddressRange, 2> first_and_last_inner{};
+constinit thread_local std::array<InnerBlock, 2> first_and_last_inner{};
 // One form of operator delete tends to call another.
 constinit thread_local void* last_deleted = nullptr;
-
-constinit std::size_t header_bytes = 0;
-constinit bool has_carved = false;
 
 template <class Word>
 void share_if_changed(Word& word, Word value) {
@@ -23,23 +24,34 @@ void share_if_changed(Word& word, Word value) {
 }
 
 // The block from malloc that holds nothing but this one; or null.
-void* wrapped_block(void* block, std::size_t size) {
-  constexpr std::size_t kMostWrapping = 256;
-  for (const AddressRange inner : first_and_last_inner) {
-    const std::size_t offset = address_of(block) - inner.begin;
-    if (offset <= inner.bytes && inner.bytes - offset - size <= kMostWrapping) {
-      return reinterpret_cast<void*>(inner.begin);
+const InnerBlock* wrapped_block(void* block, std::size_t size) {
+  for (const InnerBlock& inner : first_and_last_inner) {
+    const std::size_t offset = address_of(block) - inner.range.begin;
+    if (offset <= inner.range.bytes && inner.range.bytes - offset - size <= kMostWrapping) {
+      return &inner;
     }
   }
   return nullptr;
 }
 
+// Offers `accept` each place where a block from malloc that wraps this one may have been recorded.
+template <class Accept>
+bool find_wrapping(const HeapState& state, void* block, const Accept& accept) {
+  const std::size_t header = ledger::load(state.header_bytes);
+  const auto is_in = [&](Pool pool) {
+    return accept(pool, block) || (header != 0 && accept(pool, static_cast<char*>(block) - header));
+  };
+  return is_in(state.heap) || (state.heap != Pool::shadow && is_in(Pool::shadow));
+}
+
 }  // namespace
 
-void note_inner_allocation(void* block, std::size_t size) {
+void note_inner_allocation(void* block, std::size_t size, Pool pool) {
+  if (pool == Pool::shadow) last_inner_heap_block = {address_of(block), size};
   if (activity != Activity::in_new) return;
   if (block == nullptr) return Doing::set(Activity::new_failed);
-  first_and_last_inner[first_and_last_inner[0].begin == 0 ? 0 : 1] = {address_of(block), size};
+  first_and_last_inner[first_and_last_inner[0].range.begin == 0 ? 0 : 1] = {
+      {address_of(block), size}, pool};
 }
 
 void* observe_own_new(const Hook& hook, const CallArguments& with, Anchor anchor) {
@@ -55,33 +67,36 @@ void* observe_own_new(const Hook& hook, const CallArguments& with, Anchor anchor
   }
   if (block == nullptr) return block;
   // A retry cannot be told from what the new_handler allocates, so it has been recorded.
-  if (has_retried && (shadow.find(address_of(block)).site != 0 ||
-                      shadow.find(address_of(block) - ledger::load(header_bytes)).site != 0)) {
-    return block;
-  }
+  HeapState& state = *hook.state;
+  if (has_retried && find_wrapping(state, block, has_block)) return block;
 
-  if (void* wrapped = has_retried ? nullptr : wrapped_block(block, size)) {
+  if (const InnerBlock* wrapped = has_retried ? nullptr : wrapped_block(block, size)) {
     // Under malloc's address, it is seen to go even where operator delete has been inlined.
-    if (wrapped != block) share_if_changed(header_bytes, address_of(block) - address_of(wrapped));
-    record_heap_block(wrapped, size, anchor);
+    const std::size_t header = address_of(block) - wrapped->range.begin;
+    if (header != 0) share_if_changed(state.header_bytes, header);
+    record_allocation_in(wrapped->pool, static_cast<char*>(block) - header, size, anchor);
   } else {
-    share_if_changed(has_carved, true);
+    share_if_changed(state.has_carved, true);
     withdraw_chunk_around(hook.pool, block);
     record_allocation_in(hook.pool, block, size, anchor);
   }
   return block;
 }
 
-void observe_own_delete(const Hook& hook, void* block) {
+bool observe_own_delete(const Hook& hook, void* block) {
+  const HeapState& state = *hook.state;
   const bool is_again = std::exchange(last_deleted, block) == block;
-  const bool may_be_carved = ledger::load(has_carved) && hook.pool != Pool::shadow;
-  const std::size_t header = ledger::load(header_bytes);
-  if ((may_be_carved && record_free_in(hook.pool, block)) || record_free_in(Pool::shadow, block) ||
-      (header != 0 && record_free_in(Pool::shadow, static_cast<char*>(block) - header))) {
-    return;
+  const Pool pool = hook.is_also_delete ? state.operators : hook.pool;
+  const bool may_be_carved = ledger::load(state.has_carved) && pool != Pool::shadow;
+  if ((may_be_carved && record_free_in(pool, block)) ||
+      find_wrapping(state, block, record_free_in)) {
+    return true;
   }
   // It was carved by a copy of operator new that the compiler inlined.
-  if (may_be_carved && !is_again) own_ledger.header().gaps.unseen_allocator = 1;
+  if (may_be_carved && !is_again && !hook.is_folded && !hook.is_also_delete) {
+    note_unseen(Unseen::cloned_or_inlined);
+  }
+  return false;
 }
 
 }  // namespace cairn::guest

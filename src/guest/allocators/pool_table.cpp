@@ -63,9 +63,9 @@ Block PoolTable::take(std::uintptr_t pool, std::uintptr_t address) {
   return {row.site, row.size};
 }
 
-std::uintptr_t PoolTable::any_in(std::uintptr_t pool) const {
-  const std::uint32_t head = row_of(pool, 0);
-  return head == 0 ? 0 : rows_[rows_[head].next].address;
+std::uintptr_t PoolTable::next_in(std::uintptr_t pool, std::uintptr_t address) const {
+  const std::uint32_t row = row_of(pool, address);
+  return row == 0 ? 0 : rows_[rows_[row].next].address;
 }
 
 void PoolTable::erase(std::uint32_t& link) {

@@ -13,8 +13,8 @@ class PoolTable {
   bool exchange(std::uintptr_t pool, std::uintptr_t address, Block& block);
   Block find(std::uintptr_t pool, std::uintptr_t address) const;
   Block take(std::uintptr_t pool, std::uintptr_t address);
-  // The address of one of the pool's blocks, or 0.
-  std::uintptr_t any_in(std::uintptr_t pool) const;
+  // The address of the pool's newest block, or of the next older than `address`; 0 if none is.
+  std::uintptr_t next_in(std::uintptr_t pool, std::uintptr_t address = 0) const;
 
  private:
   // A pool's rows form a ring, with one of address 0 as its head. Row 0 is none.

@@ -5,51 +5,18 @@
 #include <utility>
 
 #include "guest/allocators/chunk_index.h"
-#include "guest/allocators/pool_table.h"
+#include "guest/allocators/pool_blocks.h"
 #include "guest/allocators/sanitizers.h"
+#include "guest/allocators/unseen.h"
 #include "guest/recorder/ledger_file.h"
 #include "guest/recorder/shadow.h"
 
 namespace cairn::guest {
 namespace {
 
-// Events are recorded under this, so that a fork finds the table and the books alike.
-constinit Mutex pools_mutex;
-constinit PoolTable pool_table;
 constinit ChunkIndex chunk_index;
 constinit thread_local std::size_t expected_chunk_bytes = 0;
 constinit thread_local bool holds_pools_for_fork = false;
-
-struct ChangingPools {
-  Doing doing{Activity::in_recorder};
-  Locked locked{pools_mutex};
-};
-
-std::uintptr_t key_of(Pool pool) { return static_cast<std::uintptr_t>(pool); }
-
-ledger::Event event_of(ledger::Event::Kind kind, std::uintptr_t address, Block block) {
-  return {0, address, block.size, block.site, kind};
-}
-
-bool release_from_table(Pool pool, std::uintptr_t address) {
-  const Block freed = pool_table.take(key_of(pool), address);
-  if (freed.site != 0) record_event(event_of(ledger::Event::release, address, freed));
-  return freed.site != 0;
-}
-
-bool add_to_table(Pool pool, std::uintptr_t address, Block block) {
-  if (block.site == 0) return false;
-  if (!pool_table.exchange(key_of(pool), address, block)) {
-    stop_recording(ledger::Trouble::no_memory);
-    return false;
-  }
-  if (block.site == 0) return true;
-  if (key_of(pool) >= key_of(Pool::shadow)) {
-    ledger::increment(own_ledger.header().gaps.unseen_frees);
-  }
-  record_event(event_of(ledger::Event::release, address, block));
-  return true;
-}
 
 // For a new block. True if it is the chunk that was expected, and so not to be recorded.
 bool note_possible_chunk(Pool pool, void* block, std::size_t size) {
@@ -74,9 +41,43 @@ void let_go_of_pools() {
 
 }  // namespace
 
-void expect_pools() { ledger::publish(may_have_pools, chunk_index.start()); }
+bool release_from_table(Pool pool, std::uintptr_t address) {
+  const Block freed = pool_table.take(key_of(pool), address);
+  if (freed.site != 0) record_event(event_of(ledger::Event::release, address, freed));
+  return freed.site != 0;
+}
 
-void register_pool_fork_handlers() { pthread_atfork(hold_pools, let_go_of_pools, let_go_of_pools); }
+bool add_to_table(Pool pool, std::uintptr_t address, Block block) {
+  if (block.site == 0) return false;
+  if (!pool_table.exchange(key_of(pool), address, block)) {
+    stop_recording(ledger::Trouble::no_memory);
+    return false;
+  }
+  if (block.site == 0) return true;
+  if (key_of(pool) >= key_of(Pool::shadow)) {
+    ledger::increment(own_ledger.header().gaps.unseen_frees);
+  }
+  record_event(event_of(ledger::Event::release, address, block));
+  return true;
+}
+
+Pool new_private_pool() {
+  static constinit std::uintptr_t count = 0;
+  return static_cast<Pool>(key_of(Pool::operator_new) + ++count);
+}
+
+void expect_pools() {
+  // Several threads may be announcing their first blocks.
+  const ChangingPools changing;
+  ledger::publish(may_have_pools, chunk_index.start());
+  if (!may_have_pools) note_unseen(Unseen::no_memory);
+}
+
+void register_pool_fork_handlers() {
+  if (pthread_atfork(hold_pools, let_go_of_pools, let_go_of_pools) != 0) {
+    note_unseen(Unseen::no_memory);
+  }
+}
 
 void forget_pools() {
   pools_mutex = {};
@@ -90,9 +91,9 @@ void expect_chunk(std::size_t size) { expected_chunk_bytes = std::max<std::size_
   if (!note_possible_chunk(Pool::shadow, block, size)) record_allocation(block, size, anchor);
 }
 
-void withdraw_chunk_around(Pool pool, void* block) {
-  if (!may_have_pools) return;
-  chunk_index.find(address_of(block), [&](const Chunk& chunk) {
+bool withdraw_chunk_around(Pool pool, void* block) {
+  if (!may_have_pools) return false;
+  return chunk_index.find(address_of(block), [&](const Chunk& chunk) {
     const auto owner = static_cast<Pool>(chunk.pool);
     // The same block again is no block inside it.
     if (owner == pool && pool != Pool::shadow && chunk.start == address_of(block)) return false;
@@ -107,6 +108,12 @@ void withdraw_chunk_around(Pool pool, void* block) {
     if (is_live()) record_free(reinterpret_cast<void*>(chunk.start));
     return true;
   });
+}
+
+void withdraw_heap_block_if_around(std::uintptr_t heap_block, void* block) {
+  if (heap_block != 0 && address_of(block) - heap_block < shadow.find(heap_block).size) {
+    record_free(reinterpret_cast<void*>(heap_block));
+  }
 }
 
 void record_allocation_in(Pool pool, void* block, std::size_t size, Anchor anchor) {
@@ -159,8 +166,26 @@ void cancel_resize_in(Pool pool, void* old_block, Block old) {
 
 void record_clearing(Pool pool) {
   const ChangingPools changing;
-  while (release_from_table(pool, pool_table.any_in(key_of(pool)))) {
-  }
+  for_each_block_in(pool, [&](std::uintptr_t address) { release_from_table(pool, address); });
+}
+
+void record_unmapped_blocks(Pool pool) {
+  const ChangingPools changing;
+  std::uintptr_t page = 0;
+  bool is_mapped = false;
+  for_each_block_in(pool, [&](std::uintptr_t address) {
+    if (page != (address & -cpu::kPageBytes)) {
+      page = address & -cpu::kPageBytes;
+      is_mapped = is_readable(page);
+    }
+    if (!is_mapped) release_from_table(pool, address);
+  });
+}
+
+bool has_block(Pool pool, void* block) {
+  if (pool == Pool::shadow) return shadow.find(address_of(block)).site != 0;
+  const ChangingPools changing;
+  return pool_table.find(key_of(pool), address_of(block)).site != 0;
 }
 
 }  // namespace cairn::guest

@@ -11,10 +11,14 @@ namespace cairn::guest {
 
 // A program's own pools are known by addresses. These cannot be among them.
 enum class Pool : std::uintptr_t {
-  shadow = ~std::uintptr_t{0} - 2,  // Not a pool: where the heap's blocks are.
+  client_requests = (std::uintptr_t{1} << 63) - 1,
+  shadow,  // Not a pool: where the heap's blocks are. From here on, the recorder sees every free.
   operator_new,
-  plug_ins,  // Allocators that came too late for the shadow to make room for small blocks.
 };
+
+// A pool for an allocator that is private to a library, or that came too late for the shadow to
+// make room for small blocks. The caller is the only thread, or has the loader's lock.
+Pool new_private_pool();
 
 // Until some object is found that may have pools, the heap's blocks need no watching.
 inline constinit bool may_have_pools = false;
@@ -24,8 +28,9 @@ void register_pool_fork_handlers();
 void forget_pools();
 
 void expect_chunk(std::size_t size);
-// Stops counting the block, if any, that holds this one.
-void withdraw_chunk_around(Pool pool, void* block);
+// Stops counting the block that holds this one. False if none does.
+bool withdraw_chunk_around(Pool pool, void* block);
+void withdraw_heap_block_if_around(std::uintptr_t heap_block, void* block);
 
 void record_watched_block(void* block, std::size_t size, Anchor anchor);
 
@@ -44,5 +49,8 @@ void finish_resize_in(Pool pool, void* old_block, Block old, void* block, std::s
                       Anchor anchor);
 void cancel_resize_in(Pool pool, void* old_block, Block old);
 void record_clearing(Pool pool);
+// Frees the blocks whose memory has gone, as it does with a plug-in that is unloaded.
+void record_unmapped_blocks(Pool pool);
+bool has_block(Pool pool, void* block);
 
 }  // namespace cairn::guest

@@ -23,6 +23,7 @@ void bind_string_functions_to_libc() {
       return name[0] == with[0] && name[1] == with[1] && name[2] == with[2];
     };
     const std::uintptr_t own = begins("mem") || begins("str") ? libc.address(relocation.name) : 0;
+    // If the page stays read-only, the recorder calls the program's function, which does the same.
     if (own != 0 && own != relocation.word &&
         sys(SYS_mprotect, address_of(&relocation.word) & -cpu::kPageBytes, cpu::kPageBytes,
             PROT_READ | PROT_WRITE) == 0) {

@@ -6,25 +6,31 @@
 namespace cairn::guest {
 namespace {
 
-constexpr std::uint8_t kEveryFamily = 0xff;
+constexpr std::uint8_t kEveryFamily = 0xff & ~kPortability;
 constexpr std::uint8_t kNo = Signature::kNone;
 
 // Of several names for one address, the one with the earliest prefix decides.
 constexpr auto kPrefixes = std::to_array<Prefix>({
     {"tc_", kTcmalloc},
+    {"TCMallocInternal", kGoogle},
     {"mi_", kMimalloc},
     {"je_", kJemalloc},
     {"_rjem_", kJemalloc},
     {"je_arrow_", kJemalloc},
     {"__interceptor_", kSanitizer},
-    {"", kStandard | kJemalloc},
-    {"__libc_", kGlibc | kTcmalloc | kMimalloc},
+    {"", kStandard | kJemalloc | kGoogle | kPortability},
+    {"__alloc_token_0_", kGoogle},  // For Clang's -fsanitize=alloc-token.
+    {"__alloc_token_1_", kGoogle},
+    {"__libc_", kGlibc | kTcmalloc | kMimalloc | kGoogle},
 });
 
 constexpr auto kSignatures = [] {
   using enum Effect;
   constexpr std::uint8_t kMi = kMimalloc;
   constexpr std::uint8_t kTc = kTcmalloc;
+  constexpr std::uint8_t kCxx = kStandard | kGoogle;
+  // Without one of these allocators, such a function is a stand-in that calls operator new.
+  constexpr std::uint8_t kHints = kGoogle | kJemalloc;
   return std::to_array<Signature>({
       {"malloc", kEveryFamily, allocate, 0},
       {"calloc", kEveryFamily, allocate, 1, 0},
@@ -38,7 +44,11 @@ constexpr auto kSignatures = [] {
       {"free", kEveryFamily, release},
       {"free_sized", kEveryFamily, release},
       {"free_aligned_sized", kEveryFamily, release},
-      {"cfree", kTc | kMi, release},
+      {"cfree", kTc | kMi | kGoogle | kPortability, release},
+      {"vfree", kPortability, release},
+      {"_aligned_malloc", kPortability, allocate, 0},
+      {"__aligned_alloc", kPortability, allocate, 1},
+      {"__posix_memalign", kPortability, allocate_into, 2},
       {"strdup", kMi | kSanitizer, copy_string},
       {"strndup", kMi | kSanitizer, copy_string},
       {"__strdup", kSanitizer, copy_string},
@@ -49,6 +59,8 @@ constexpr auto kSignatures = [] {
       {"xallocx", kJemalloc, resize_between, 1},
       {"dallocx", kJemalloc, release},
       {"sdallocx", kJemalloc, release},
+      {"mallctl", kJemalloc, control},
+      {"mallctlnametomib", kJemalloc, control},
 
       {"malloc_skip_new_handler", kTc, allocate, 0},
       {"new", kTc | kMi, operator_new, 0},
@@ -92,10 +104,27 @@ constexpr auto kSignatures = [] {
       {"recalloc", kMi, resize, 2, 1},
       {"recalloc_aligned", kMi, resize, 2, 1},
       {"recalloc_aligned_at", kMi, resize, 2, 1},
-      {"reallocf", kMi, resize_or_release, 1},
+      {"reallocf", kMi | kPortability, resize_or_release, 1},
       {"new_realloc", kMi, resize_or_throw, 1},
       {"new_reallocn", kMi, resize_or_throw, 2, 1},
       {"expand", kMi, expand, 1},
+      {"_expand", kMi, expand, 1},
+      {"reallocarr", kMi | kPortability, resize_into, 2, 1},
+      {"aligned_recalloc", kMi, resize, 2, 1},
+      {"aligned_offset_recalloc", kMi, resize, 2, 1},
+      {"umalloc", kMi, allocate, 0},
+      {"umalloc_small", kMi, allocate, 0},
+      {"umalloc_aligned", kMi, allocate, 0},
+      {"uzalloc_small", kMi, allocate, 0},
+      {"uzalloc_aligned", kMi, allocate, 0},
+      {"ucalloc", kMi, allocate, 1, 0},
+      {"urealloc", kMi, resize, 1},
+      {"mbsdup", kMi, copy_string},
+      {"wcsdup", kMi, copy_wide_string},
+      {"dupenv_s", kMi, copy_string_into},
+      {"realpath", kMi, copy_path, kNo, kNo, 1},
+      {"ufree", kMi, release},
+      {"free_small", kMi, release},
       {"free_size", kMi, release},
       {"free_aligned", kMi, release},
       {"free_size_aligned", kMi, release},
@@ -104,6 +133,7 @@ constexpr auto kSignatures = [] {
       {"heap_malloc_aligned", kMi, allocate, 1},
       {"heap_malloc_aligned_at", kMi, allocate, 1},
       {"heap_zalloc", kMi, allocate, 1},
+      {"heap_zalloc_small", kMi, allocate, 1},
       {"heap_zalloc_aligned", kMi, allocate, 1},
       {"heap_zalloc_aligned_at", kMi, allocate, 1},
       {"heap_mallocn", kMi, allocate, 2, 1},
@@ -112,6 +142,7 @@ constexpr auto kSignatures = [] {
       {"heap_calloc_aligned_at", kMi, allocate, 2, 1},
       {"heap_strdup", kMi, copy_string},
       {"heap_strndup", kMi, copy_string},
+      {"heap_realpath", kMi, copy_path, kNo, kNo, 2},
       {"heap_alloc_new", kMi, operator_new, 1},
       {"heap_alloc_new_n", kMi, operator_new, 2, 1},
       {"heap_realloc", kMi, resize, 2, kNo, 1},
@@ -127,15 +158,105 @@ constexpr auto kSignatures = [] {
       {"heap_reallocf", kMi, resize_or_release, 2, kNo, 1},
       {"heap_destroy", kMi, destroy_heap},
       {"heap_visit_blocks", kMi, visit_heap},
+      {"subproc_destroy", kMi, destroy_heaps},
+      {"subproc_visit_heaps", kMi, visit_heaps},
+      {"theap_malloc", kMi, allocate, 1},
+      {"theap_malloc_small", kMi, allocate, 1},
+      {"theap_malloc_aligned", kMi, allocate, 1},
+      {"theap_zalloc", kMi, allocate, 1},
+      {"theap_zalloc_small", kMi, allocate, 1},
+      {"theap_zalloc_aligned", kMi, allocate, 1},
+      {"theap_calloc", kMi, allocate, 2, 1},
+      {"theap_realloc", kMi, resize, 2, kNo, 1},
+      {"theap_rezalloc", kMi, resize, 2, kNo, 1},
 
-      {"_Znwm", kStandard, operator_new, 0},
-      {"_ZnwmRKSt9nothrow_t", kStandard, operator_new, 0},
-      {"_ZnwmSt11align_val_t", kStandard, operator_new, 0},
-      {"_ZnwmSt11align_val_tRKSt9nothrow_t", kStandard, operator_new, 0},
-      {"_Znam", kStandard, operator_new, 0},
-      {"_ZnamRKSt9nothrow_t", kStandard, operator_new, 0},
-      {"_ZnamSt11align_val_t", kStandard, operator_new, 0},
-      {"_ZnamSt11align_val_tRKSt9nothrow_t", kStandard, operator_new, 0},
+      {"Malloc", kGoogle, allocate, 0},
+      {"Valloc", kGoogle, allocate, 0},
+      {"Pvalloc", kGoogle, allocate, 0},
+      {"Calloc", kGoogle, allocate, 1, 0},
+      {"Memalign", kGoogle, allocate, 1},
+      {"AlignedAlloc", kGoogle, allocate, 1},
+      {"PosixMemalign", kGoogle, allocate_into, 2},
+      {"Realloc", kGoogle, resize, 1},
+      {"ReallocArray", kGoogle, resize, 2, 1},
+      {"New", kGoogle, operator_new, 0},
+      {"NewNothrow", kGoogle, operator_new, 0},
+      {"NewAligned", kGoogle, operator_new, 0},
+      {"NewAlignedNothrow", kGoogle, operator_new, 0},
+      {"NewArray", kGoogle, operator_new, 0},
+      {"NewArrayNothrow", kGoogle, operator_new, 0},
+      {"NewArrayAligned", kGoogle, operator_new, 0},
+      {"NewArrayAlignedNothrow", kGoogle, operator_new, 0},
+      {"Free", kGoogle, release},
+      {"Cfree", kGoogle, release},
+      {"FreeSized", kGoogle, release},
+      {"FreeAlignedSized", kGoogle, release},
+      {"Sdallocx", kGoogle, release},
+      {"Delete", kGoogle, release},
+      {"DeleteSized", kGoogle, release},
+      {"DeleteNothrow", kGoogle, release},
+      {"DeleteAligned", kGoogle, release},
+      {"DeleteSizedAligned", kGoogle, release},
+      {"DeleteAlignedNothrow", kGoogle, release},
+      {"DeleteArray", kGoogle, release},
+      {"DeleteArraySized", kGoogle, release},
+      {"DeleteArrayNothrow", kGoogle, release},
+      {"DeleteArrayAligned", kGoogle, release},
+      {"DeleteArraySizedAligned", kGoogle, release},
+      {"DeleteArrayAlignedNothrow", kGoogle, release},
+      // The forms with four arguments cannot throw, and only `allocate` passes on so many.
+      {"NewHotCold", kGoogle, operator_new, 0},
+      {"NewHotColdNothrow", kGoogle, operator_new, 0},
+      {"NewAlignedHotCold", kGoogle, operator_new, 0},
+      {"NewAlignedHotColdNothrow", kGoogle, allocate, 0},
+      {"NewArrayHotCold", kGoogle, operator_new, 0},
+      {"NewArrayHotColdNothrow", kGoogle, operator_new, 0},
+      {"NewArrayAlignedHotCold", kGoogle, operator_new, 0},
+      {"NewArrayAlignedHotColdNothrow", kGoogle, allocate, 0},
+      {"_Znwm12__hot_cold_t", kHints, operator_new, 0},
+      {"_ZnwmRKSt9nothrow_t12__hot_cold_t", kHints, operator_new, 0},
+      {"_ZnwmSt11align_val_t12__hot_cold_t", kHints, operator_new, 0},
+      {"_ZnwmSt11align_val_tRKSt9nothrow_t12__hot_cold_t", kHints, allocate, 0},
+      {"_Znam12__hot_cold_t", kHints, operator_new, 0},
+      {"_ZnamRKSt9nothrow_t12__hot_cold_t", kHints, operator_new, 0},
+      {"_ZnamSt11align_val_t12__hot_cold_t", kHints, operator_new, 0},
+      {"_ZnamSt11align_val_tRKSt9nothrow_t12__hot_cold_t", kHints, allocate, 0},
+      {"_ZnwmN8tcmalloc10hot_cold_tE", kHints, operator_new, 0},
+      {"_ZnwmRKSt9nothrow_tN8tcmalloc10hot_cold_tE", kHints, operator_new, 0},
+      {"_ZnwmSt11align_val_tN8tcmalloc10hot_cold_tE", kHints, operator_new, 0},
+      {"_ZnwmSt11align_val_tRKSt9nothrow_tN8tcmalloc10hot_cold_tE", kHints, allocate, 0},
+      {"_ZnamN8tcmalloc10hot_cold_tE", kHints, operator_new, 0},
+      {"_ZnamRKSt9nothrow_tN8tcmalloc10hot_cold_tE", kHints, operator_new, 0},
+      {"_ZnamSt11align_val_tN8tcmalloc10hot_cold_tE", kHints, operator_new, 0},
+      {"_ZnamSt11align_val_tRKSt9nothrow_tN8tcmalloc10hot_cold_tE", kHints, allocate, 0},
+      {"SizeReturningNew", kGoogle, size_returning_new, 0},
+      {"SizeReturningNewAligned", kGoogle, size_returning_new, 0},
+      {"AllocAtLeast", kGoogle, size_returning_new, 0},
+      {"AlignedAllocAtLeast", kGoogle, size_returning_new, 1},
+      {"alloc_at_least", kHints, size_returning_new, 0},
+      {"aligned_alloc_at_least", kHints, size_returning_new, 1},
+      {"__size_returning_new", kHints, size_returning_new, 0},
+      {"__size_returning_new_aligned", kHints, size_returning_new, 0},
+      {"__size_returning_new_hot_cold", kHints, size_returning_new, 0},
+      {"__size_returning_new_aligned_hot_cold", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_nothrow", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_aligned", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_aligned_nothrow", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_hot_cold", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_hot_cold_nothrow", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_aligned_hot_cold", kHints, size_returning_new, 0},
+      {"tcmalloc_size_returning_operator_new_aligned_hot_cold_nothrow", kHints, size_returning_new,
+       0},
+
+      {"_Znwm", kCxx, operator_new, 0},
+      {"_ZnwmRKSt9nothrow_t", kCxx, operator_new, 0},
+      {"_ZnwmSt11align_val_t", kCxx, operator_new, 0},
+      {"_ZnwmSt11align_val_tRKSt9nothrow_t", kCxx, operator_new, 0},
+      {"_Znam", kCxx, operator_new, 0},
+      {"_ZnamRKSt9nothrow_t", kCxx, operator_new, 0},
+      {"_ZnamSt11align_val_t", kCxx, operator_new, 0},
+      {"_ZnamSt11align_val_tRKSt9nothrow_t", kCxx, operator_new, 0},
       {"_ZdlPv", kStandard, operator_delete},
       {"_ZdlPvm", kStandard, operator_delete},
       {"_ZdlPvRKSt9nothrow_t", kStandard, operator_delete},
@@ -165,8 +286,9 @@ constexpr auto kOpenings = [] {
   for (const Prefix& prefix : kPrefixes) {
     for (const Signature& signature : kSignatures) {
       if ((prefix.families & signature.families) == 0) continue;
-      std::array<char, 4> name{};
-      for (std::size_t at = 0, split = prefix.text.size(); at < name.size(); ++at) {
+      std::array<char, 4> name{};  // A name of three letters ends in its NUL.
+      const std::size_t split = prefix.text.size();
+      for (std::size_t at = 0; at < std::min(name.size(), split + signature.stem.size()); ++at) {
         name[at] = at < split ? prefix.text[at] : signature.stem[at - split];
       }
       const std::uint32_t hash = opening_hash(name.data());
@@ -188,6 +310,7 @@ std::uint8_t FunctionName::proves() const {
   if (prefix->families == kTcmalloc) {
     return stem == "malloc" || stem.starts_with("newarray") ? kTcmalloc : 0;
   }
+  if (prefix->text == "TCMallocInternal") return kGoogle;
   return families() == kJemalloc || families() == kSanitizer ? families() : 0;
 }
 

@@ -17,22 +17,34 @@ enum Family : std::uint8_t {
   kMimalloc = 8,
   kSanitizer = 16,
   kGlibc = 32,
+  kGoogle = 64,  // Google's TCMalloc, as against that of gperftools.
+  // Other systems' functions, which count where one of the above exports them.
+  kPortability = 128,
 };
 
 enum class Effect : std::uint8_t {
   allocate,
   allocate_into,  // Through its first argument, if it returns 0.
   copy_string,
-  operator_new,  // It may call a new_handler, or throw.
+  copy_string_into,
+  copy_wide_string,
+  copy_path,           // realpath: it allocates unless its `block` argument is a buffer.
+  operator_new,        // It may call a new_handler, or throw.
+  size_returning_new,  // Likewise. It returns the block and its capacity.
   release,
   operator_delete,
   resize,
   resize_or_release,  // If it fails, the old block is freed.
   resize_or_throw,
+  resize_into,     // reallocarr: its first argument points to the block. It returns 0 or an error.
   expand,          // In place. Null is always a failure.
   resize_between,  // xallocx: in place, to the size plus up to the next argument.
   destroy_heap,
-  visit_heap,  // Not hooked, but called to learn what destroy_heap frees.
+  destroy_heaps,
+  control,  // mallctl, which can allocate a batch or free a whole arena.
+  // Not hooked, but called to learn what destroy_heap and destroy_heaps free.
+  visit_heap,
+  visit_heaps,
 };
 
 struct Signature {
@@ -46,7 +58,10 @@ struct Signature {
   std::uint8_t count = kNone;
   std::uint8_t block = 0;
 
-  bool is_operator() const { return stem.starts_with("_Z"); }
+  // One of the replaceable forms of operator new or delete.
+  bool is_operator() const { return (families & kStandard) != 0 && stem.starts_with("_Z"); }
+  bool is_release() const { return effect == Effect::release || effect == Effect::operator_delete; }
+  bool is_hooked() const { return effect != Effect::visit_heap && effect != Effect::visit_heaps; }
 };
 
 struct Prefix {

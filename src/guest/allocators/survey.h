@@ -7,29 +7,28 @@
 
 #include "guest/allocators/signatures.h"
 #include "guest/base/loaded_object.h"
+#include "guest/base/object_file.h"
 
 namespace cairn::guest {
-
-class ObjectFile;
 
 struct AllocatorFunction {
   AddressRange code;
   FunctionName name;
   bool is_exported;
   bool is_also_delete = false;  // It is `free`, and operator delete is another name for it.
+  bool is_also_new = false;     // Likewise for `malloc`.
 };
 
 // The allocation functions that one loaded object defines, whether it exports them or not.
 class Survey {
  public:
-  void take(const link_map& map);
+  // Notes an allocator that is evidently there but cannot be hooked as unseen.
+  void take(const link_map& map, const ObjectFile& file);
 
   // One for each address.
   std::span<AllocatorFunction> functions() { return {functions_.data(), count_}; }
   // jemalloc, tcmalloc, mimalloc or a sanitizer's.
   bool has_known_allocator() const { return (families_ & ~(kStandard | kGlibc)) != 0; }
-  // It has an allocator that was stripped of its names, or that the compiler has cloned.
-  bool has_nameless_allocator() const { return has_nameless_; }
 
  private:
   void add(AddressRange code, FunctionName name, bool is_exported);
@@ -37,10 +36,13 @@ class Survey {
   void add_unexported(const link_map& map, const ObjectFile& file, const ElfW(Shdr) & table);
   void drop_strangers_and_aliases();
 
-  std::array<AllocatorFunction, 512> functions_{};
+  std::array<AllocatorFunction, 1024> functions_{};
   std::size_t count_ = 0;
   std::uint8_t families_ = 0;
-  bool has_nameless_ = false;
 };
+
+// Whether a function that is not an allocator's has the same address, as it does once the linker
+// has folded identical code.
+bool shares_address(const link_map& map, const ObjectFile& file, std::uintptr_t function);
 
 }  // namespace cairn::guest

@@ -45,6 +45,13 @@ void ObjectFile::close() {
   bytes_ = {};
 }
 
+void ObjectFile::drop_pages(std::span<const char> part) const {
+  if (address_of(part.data()) - address_of(bytes_.data()) >= bytes_.size()) return;
+  const std::uintptr_t start = address_of(part.data()) & -cpu::kPageBytes;
+  // If this fails, the pages go when the file is closed.
+  sys(SYS_madvise, start, address_of(part.data()) + part.size() - start, MADV_DONTNEED);
+}
+
 std::span<const ElfW(Phdr)> ObjectFile::segments() const {
   if (bytes_.empty()) return {};
   return rows<ElfW(Phdr)>(header().e_phoff, header().e_phnum * sizeof(ElfW(Phdr)));

@@ -35,6 +35,8 @@ class ObjectFile {
   }
   // A string table, which ends in a NUL.
   std::span<const char> strings(std::size_t section) const;
+  // Keeps a part that has been read out of the process's resident memory. It stays readable.
+  void drop_pages(std::span<const char> part) const;
 
  private:
   void open(const char* path);

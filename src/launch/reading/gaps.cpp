@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "launch/reading/unseen_allocator.h"
+
 namespace cairn {
 namespace {
 
@@ -65,7 +67,7 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
     gaps.push_back({"recording stopped early: " + describe(header.trouble), true});
   }
   if (header.gaps.unseen_allocator != 0) {
-    gaps.push_back({"it has an allocator of its own that cairn could not observe", true});
+    gaps.push_back(gap_of_unseen_allocator(header.gaps.unseen_allocator));
   }
   if (header.gaps.unseen_inheritance != 0) {
     gaps.push_back({"the blocks that it inherited from its parent are not counted", true});

@@ -6,8 +6,9 @@
 #include "ledger/allocator_notes.h"
 
 namespace cairn {
+namespace {
 
-std::string describe_unseen_allocator(std::uint32_t causes) {
+std::string describe_causes(std::uint32_t causes) {
   using enum ledger::Unseen;
   constexpr auto kCauses = std::to_array<std::pair<ledger::Unseen, const char*>>({
       {stripped, "its file is stripped of symbols"},
@@ -17,7 +18,7 @@ std::string describe_unseen_allocator(std::uint32_t causes) {
       {no_decoder, "Zydis could not be loaded"},
       {no_memory, "there was no memory for its hooks (ulimit -v?)"},
       {folded, "the linker folded its free with another function (link without --icf)"},
-      {bulk_free, "it frees a whole arena or heap whose blocks cannot be listed"},
+      {in_bulk, "it frees or allocates many blocks at once, and does not list them"},
       {loader_unwatched, "it is in a plug-in, and the loader could not be watched"},
   });
   std::string text = "it has an allocator of its own that cairn could not observe";
@@ -27,6 +28,17 @@ std::string describe_unseen_allocator(std::uint32_t causes) {
     text.append(std::exchange(separator, "; ")).append(description);
   }
   return text;
+}
+
+}  // namespace
+
+Gap gap_of_unseen_allocator(std::uint32_t causes) {
+  if (causes != static_cast<std::uint32_t>(ledger::Unseen::unreadable_file)) {
+    return {describe_causes(causes), true};
+  }
+  return {
+      "cairn could not read the file of the program or of a library, and so would miss an "
+      "allocator that it does not export"};
 }
 
 }  // namespace cairn

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
+
+#include "launch/reading/gaps.h"
 
 namespace cairn {
 
 // The warning for a set of ledger::Unseen causes.
-std::string describe_unseen_allocator(std::uint32_t causes);
+Gap gap_of_unseen_allocator(std::uint32_t causes);
 
 }  // namespace cairn

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launch/reading/ledger_reader.h"
+#include "ledger/allocator_notes.h"
 
 namespace cairn::massif {
 namespace {
@@ -84,7 +85,7 @@ void HeapAccount::release_site(std::uint32_t site) {
 
 void HeapAccount::allocate(const Block& block) {
   if (sites_[block.site].is_hidden) return;
-  const std::uint64_t capacity = regular_capacity(block.bytes);
+  const std::uint64_t capacity = regular_capacity(block);
   add(block, capacity);
   finish_event(capacity + admin_bytes_);
 }
@@ -103,7 +104,7 @@ void HeapAccount::resize(const Block& from, const Block& to) {
   if (to.bytes < from.bytes) consider_peak();
   const std::uint64_t before = take_capacity(from);
   remove(from, before);
-  std::uint64_t after = regular_capacity(to.bytes);
+  std::uint64_t after = regular_capacity(to);
   if (!counts_pages_ && to.bytes <= before && after != before &&
       irregular_.emplace(to, before).second) {
     ++sites_[to.site].irregular_blocks;
@@ -113,8 +114,9 @@ void HeapAccount::resize(const Block& from, const Block& to) {
   finish_event(std::max(before, after) - std::min(before, after));
 }
 
-std::uint64_t HeapAccount::regular_capacity(std::uint64_t bytes) const {
-  return counts_pages_ ? bytes : capacity_for(bytes);
+std::uint64_t HeapAccount::regular_capacity(const Block& block) const {
+  const bool is_announced = (block.address & ledger::kAnnouncedBit) != 0;
+  return counts_pages_ || is_announced ? block.bytes : capacity_for(block.bytes);
 }
 
 std::uint64_t HeapAccount::take_capacity(const Block& block) {
@@ -127,7 +129,7 @@ std::uint64_t HeapAccount::take_capacity(const Block& block) {
       return capacity;
     }
   }
-  return regular_capacity(block.bytes);
+  return regular_capacity(block);
 }
 
 void HeapAccount::add(const Block& block, std::uint64_t capacity) {

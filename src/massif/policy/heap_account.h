@@ -76,7 +76,7 @@ class HeapAccount {
   void release(const Block& block, bool is_whole = true);
   void resize(const Block& from, const Block& to);
 
-  std::uint64_t regular_capacity(std::uint64_t bytes) const;
+  std::uint64_t regular_capacity(const Block& block) const;
   std::uint64_t take_capacity(const Block& block);
   void add(const Block& block, std::uint64_t capacity);
   void remove(const Block& block, std::uint64_t capacity, bool is_whole = true);

@@ -9,6 +9,7 @@
 #include "guest/recorder/pages/page_hooks.h"
 #include "guest/recorder/record.h"
 #include "guest/recorder/thread.h"
+#include "ledger/allocator_notes.h"
 
 namespace cairn::guest {
 namespace {
@@ -56,7 +57,10 @@ void start_pages() {
   page_books.map = {};
   spans_for_child = {};
   if (!attach_for_pages()) return;
-  if (!install_page_hooks()) own_ledger.header().gaps.unseen_allocator = 1;
+  if (!install_page_hooks()) {
+    own_ledger.header().gaps.unseen_allocator =
+        static_cast<std::uint32_t>(ledger::Unseen::code_is_locked);
+  }
 
   const ChangingPages changing;
   const std::uint32_t site = site_of_unseen_mappings();
