@@ -4,6 +4,7 @@
 
 #include "agent/exactness.h"
 #include "agent/java_helpers.h"
+#include "base/error.h"
 #include "base/plain_text.h"
 
 namespace cairn::jvm {
@@ -15,28 +16,29 @@ void print_warning(const std::string& clause) {
 
 }  // namespace
 
-Agent::Agent(jvmtiEnv& jvmti, Options options, std::unique_ptr<JavaLedger> books,
-             bool is_on_its_own)
+Agent::Agent(jvmtiEnv& jvmti, Options options, JavaLedger& books, bool is_on_its_own)
     : jvmti_(jvmti),
       options_(std::move(options)),
-      books_(std::move(books)),
-      catalog_(jvmti, *books_, options_.settings),
-      sites_{jvmti, *books_, catalog_, options_.settings} {
-  if (is_on_its_own) report_.emplace(options_, *books_);
-  ::pthread_key_create(&recorder_key_, [](void* value) {
+      books_(books),
+      catalog_(jvmti, books_, options_.settings),
+      sites_{jvmti, books_, catalog_, options_.settings} {
+  if (is_on_its_own) report_.emplace(options_, books_);
+  const int error = ::pthread_key_create(&recorder_key_, [](void* value) {
     auto* const recorder = static_cast<Recorder*>(value);
     const std::lock_guard lock(recorder->agent.recorders_mutex_);
     recorder->agent.idle_recorders_.push_back(recorder);
   });
+  if (error != 0) throw Error("cannot keep data for each thread: {}", std::strerror(error));
 }
 
 void Agent::warn(const std::string& clause, bool is_loss) {
-  books_->add_warning(clause, is_loss);
+  books_.add_warning(clause, is_loss);
   if (report_) print_warning(clause);
 }
 
 void Agent::enable(jvmtiEvent event) {
-  jvmti_.SetEventNotificationMode(JVMTI_ENABLE, event, nullptr);
+  require(jvmti_.SetEventNotificationMode(JVMTI_ENABLE, event, nullptr),
+          "SetEventNotificationMode");
 }
 
 void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
@@ -53,12 +55,13 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
         false);
   }
   if (options_.uses_internals) sites_.layout = FrameLayout::of(hotspot, jni, thread);
-  liveness_.emplace(*books_, sample_bytes,
-                    options_.uses_internals ? hotspot.plain_collections() : nullptr);
+  liveness_.emplace(jni, books_, options_.settings, options_.uses_internals ? &hotspot : nullptr);
   if (!liveness_->is_plain()) {
     // A concurrent collector's threads are gone by the time of the JVM's death.
-    add_last_shutdown_hook(jni, hook);
-    if (!start_agent_thread(jvmti_, jni, "cairn sweeper", sweep)) throw std::bad_alloc();
+    if (!add_last_shutdown_hook(jni, hook)) {
+      warn("the JVM took no shutdown hook from cairn, so there will be no last collection", false);
+    }
+    start_agent_thread(jvmti_, jni, "cairn sweeper", sweep);
   }
   if (report_) {
     report_->write_header();
@@ -70,7 +73,7 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
   }
   enable(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
   // Until a thread takes a new allocation buffer, it reports nothing. This takes the old ones away.
-  if (sample_bytes == 0) jvmti_.ForceGarbageCollection();
+  if (sample_bytes == 0) require(liveness_->collector().request(jvmti_), "ForceGarbageCollection");
   enable(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
   // Not ResourceExhausted: HotSpot would log each one on the program's stdout.
   enable(JVMTI_EVENT_VM_DEATH);
@@ -86,8 +89,8 @@ Agent::Recorder& Agent::recorder_for_this_thread() {
     idle_recorders_.push_back(&recorders_.back());
   }
   Recorder* const recorder = idle_recorders_.back();
+  if (::pthread_setspecific(recorder_key_, recorder) != 0) throw std::bad_alloc();
   idle_recorders_.pop_back();
-  ::pthread_setspecific(recorder_key_, recorder);
   return *recorder;
 }
 
@@ -96,7 +99,9 @@ void Agent::on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes)
   Recorder& recorder = recorder_for_this_thread();
   if (!recorder.sampler.keeps(bytes)) return;
   const std::uint32_t thread = options_.is_by_thread ? report_->thread_number(jvmti_, jni) : 0;
-  liveness_->track(jni, recorder.nursery, object, recorder.finder.find(jni, type, thread), bytes);
+  const std::uint32_t site = recorder.finder.find(jni, type, thread);
+  liveness_->track(jni, recorder.nursery, object, site, bytes);
+  liveness_->watch_peak(jvmti_, jni, recorder.growth, site, bytes);
 }
 
 void Agent::on_sweeper_start(JNIEnv& jni) {
@@ -104,18 +109,19 @@ void Agent::on_sweeper_start(JNIEnv& jni) {
 }
 
 void Agent::on_dump_request(JNIEnv& jni) {
-  const auto live = liveness_->collect(jvmti_, jni, false);
+  const auto live =
+      options_.collects_on_request ? liveness_->collect(jvmti_, jni, false) : std::nullopt;
   report_->write_sites(live ? *live : settle_for_uncollected());
 }
 
 void Agent::on_death(JNIEnv& jni) {
-  const bool can_tell = liveness_->is_plain() || books_->state().has_last_collection != 0;
+  const bool can_tell = liveness_->is_plain() || books_.state().has_last_collection != 0;
   if (!can_tell || (report_ && !options_.dumps_on_exit)) return;
   if (const auto live = liveness_->collect(jvmti_, jni, true)) write_last_report(*live);
 }
 
 void Agent::on_exit(int status) {
-  ledger::Header& header = books_->header();
+  ledger::Header& header = books_.header();
   header.exit_status = static_cast<std::uint32_t>(status);
   ledger::publish(header.has_exited, 1);
   if (!report_ || !liveness_ || !options_.dumps_on_exit || has_last_report_) return;
@@ -129,7 +135,7 @@ void Agent::on_exit(int status) {
 std::vector<ledger::Count> Agent::settle_for_uncollected() const {
   print_warning("there was no collection before this report, so some garbage may count as live");
   std::vector<ledger::Count> live;
-  for (const auto& site : books_->rows<ledger::JavaSite>(ledger::kJavaSites)) {
+  for (const auto& site : books_.rows<ledger::JavaSite>(ledger::kJavaSites)) {
     live.push_back(site.uncollected());
   }
   return live;
@@ -138,7 +144,7 @@ std::vector<ledger::Count> Agent::settle_for_uncollected() const {
 void Agent::write_last_report(std::span<const ledger::Count> live) {
   if (!report_ || has_last_report_.exchange(true)) return;
   report_->write_sites(live);
-  const ledger::Header& header = books_->header();
+  const ledger::Header& header = books_.header();
   if (header.gaps.shortened_stacks != 0) {
     print_warning("there were too many distinct traces, so later ones are shortened");
   }
@@ -150,8 +156,20 @@ void Agent::write_last_report(std::span<const ledger::Count> live) {
 
 void Agent::stop(ledger::Trouble trouble) {
   if (is_stopped_.exchange(true)) return;
-  books_->header().trouble = trouble;
+  books_.header().trouble = trouble;
   if (report_) std::fputs("cairn: warning: recording stopped early, for lack of memory\n", stderr);
+}
+
+void Agent::stop(const FailedCall& call) {
+  // A daemon thread may still be in an event when the JVM has died.
+  if (call.error == JVMTI_ERROR_WRONG_PHASE || is_stopped_.exchange(true)) return;
+  try {
+    warn(fmt::format("recording stopped early, as the JVM's {} failed with JVMTI error {}",
+                     call.name, static_cast<int>(call.error)),
+         true);
+  } catch (...) {
+    books_.header().trouble = ledger::Trouble::no_memory;
+  }
 }
 
 }  // namespace cairn::jvm

@@ -3,9 +3,9 @@
 #include <jvmti.h>
 #include <pthread.h>
 
-#include <memory>
 #include <optional>
 
+#include "agent/failed_call.h"
 #include "agent/hprof_report.h"
 #include "agent/liveness.h"
 #include "agent/options.h"
@@ -17,7 +17,7 @@ namespace cairn::jvm {
 class Agent {
  public:
   // On its own, it writes HPROF's text. Throws an Error if it cannot.
-  Agent(jvmtiEnv& jvmti, Options options, std::unique_ptr<JavaLedger> books, bool is_on_its_own);
+  Agent(jvmtiEnv& jvmti, Options options, JavaLedger& books, bool is_on_its_own);
 
   bool is_on_its_own() const { return report_.has_value(); }
   void warn(const std::string& clause, bool is_loss);
@@ -29,6 +29,8 @@ class Agent {
     if (is_stopped_.load(std::memory_order_relaxed)) return;
     try {
       work();
+    } catch (const FailedCall& call) {
+      stop(call);
     } catch (const NoSpace&) {
       stop(ledger::Trouble::no_space);
     } catch (const std::exception&) {
@@ -57,6 +59,7 @@ class Agent {
     Sampler sampler;
     SiteFinder finder;
     Nursery& nursery;
+    CollectionPacer::Growth growth{};
   };
 
   Recorder& recorder_for_this_thread();
@@ -64,11 +67,12 @@ class Agent {
   std::vector<ledger::Count> settle_for_uncollected() const;
   void write_last_report(std::span<const ledger::Count> live);
   void stop(ledger::Trouble trouble);
+  void stop(const FailedCall& call);
 
   jvmtiEnv& jvmti_;
   const int jdk_version_ = jdk_version(jvmti_);
   const Options options_;
-  const std::unique_ptr<JavaLedger> books_;
+  JavaLedger& books_;
   Catalog catalog_;
   SiteContext sites_;
   std::optional<Liveness> liveness_;

@@ -10,6 +10,7 @@ namespace cairn::jvm {
 namespace {
 
 JavaVM* the_jvm = nullptr;
+JavaLedger* the_books = nullptr;  // Never destroyed, as daemon threads outlive the exit handlers.
 Agent* the_agent = nullptr;
 
 template <auto Handler, class... Arguments>
@@ -33,7 +34,10 @@ jvmtiEventCallbacks event_callbacks() {
   on.ThreadEnd = [](jvmtiEnv*, JNIEnv* jni, jthread) { handle<&Agent::on_thread_end>(*jni); };
   on.DataDumpRequest = [](jvmtiEnv*) {
     JNIEnv* jni = nullptr;
-    if (the_jvm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_8) != JNI_OK) return;
+    if (the_jvm->GetEnv(reinterpret_cast<void**>(&jni), JNI_VERSION_1_8) != JNI_OK) {
+      std::fputs("HPROF ERROR: a report was asked for by a thread that is not the JVM's\n", stderr);
+      return;
+    }
     handle<&Agent::on_dump_request>(*jni);
   };
   on.VMDeath = [](jvmtiEnv*, JNIEnv* jni) { handle<&Agent::on_death>(*jni); };
@@ -59,24 +63,28 @@ jvmtiEnv& connect(JavaVM& jvm, std::uint32_t sample_bytes) {
   return *jvmti;
 }
 
-void start(jvmtiEnv& jvmti, Options options, std::unique_ptr<JavaLedger> books,
-           bool is_on_its_own) {
-  the_agent = new Agent(jvmti, std::move(options), std::move(books), is_on_its_own);
-  ::on_exit([](int status, void*) { the_agent->on_exit(status); }, nullptr);
+void start(jvmtiEnv& jvmti, Options options, bool is_on_its_own) {
+  the_agent = new Agent(jvmti, std::move(options), *the_books, is_on_its_own);
+  if (::on_exit([](int status, void*) { the_agent->on_exit(status); }, nullptr) != 0)
+    throw std::bad_alloc();
   const jvmtiEventCallbacks callbacks = event_callbacks();
-  jvmti.SetEventCallbacks(&callbacks, sizeof callbacks);
-  jvmti.SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, nullptr);
+  the_agent->unless_stopped([&] {
+    require(jvmti.SetEventCallbacks(&callbacks, sizeof callbacks), "SetEventCallbacks");
+    require(jvmti.SetEventNotificationMode(JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, nullptr),
+            "SetEventNotificationMode");
+  });
 }
 
 // The JVM starts whatever goes wrong here.
 void start_in_recording(JavaVM& jvm, std::string_view folder) {
   Recording recording = join_recording(folder);
-  if (!recording.books) return;
+  the_books = recording.books.release();
+  if (the_books == nullptr) return;
   try {
     jvmtiEnv& jvmti = connect(jvm, recording.settings.sample_bytes);
-    start(jvmti, {recording.settings}, std::move(recording.books), false);
-  } catch (const Error& error) {
-    recording.books->add_warning(fmt::format("nothing was recorded: {}", error.what()), true);
+    start(jvmti, {recording.settings}, false);
+  } catch (const std::exception& error) {
+    the_books->add_warning(fmt::format("nothing was recorded: {}", error.what()), true);
   }
 }
 
@@ -87,8 +95,8 @@ void start_on_its_own(JavaVM& jvm, std::string_view text) {
   }
   try {
     const Options options = parse_options(text);
-    start(connect(jvm, options.settings.sample_bytes), options,
-          std::make_unique<JavaLedger>(options.settings, Descriptor()), true);
+    the_books = new JavaLedger(options.settings, Descriptor());
+    start(connect(jvm, options.settings.sample_bytes), options, true);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "HPROF ERROR: %s\n", printable(error.what()).c_str());
     std::exit(1);

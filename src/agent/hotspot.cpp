@@ -42,7 +42,7 @@ class ExportedTable {
 
 int jdk_version(jvmtiEnv& jvmti) {
   jint number = 0;
-  jvmti.GetVersionNumber(&number);
+  if (jvmti.GetVersionNumber(&number) != JVMTI_ERROR_NONE) return 0;  // As no known JDK has.
   return (number & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
 }
 
@@ -90,8 +90,13 @@ bool HotSpot::is_known() const {
 }
 
 bool HotSpot::has_flag(std::string_view name) const {
+  const Address flag = flag_address(name);
+  return flag != nullptr && *flag != 0;
+}
+
+Address HotSpot::flag_address(std::string_view name) const {
   const auto flag = flags_.find(name);
-  return flag != flags_.end() && flag->second != nullptr && *flag->second != 0;
+  return flag == flags_.end() ? nullptr : flag->second;
 }
 
 std::optional<std::size_t> HotSpot::find(std::initializer_list<std::string_view> names) const {
@@ -108,6 +113,14 @@ const volatile CollectionCounts* HotSpot::plain_collections() const {
   if (!is_known() || !is_plain || !heap || !count) return nullptr;
   return reinterpret_cast<const CollectionCounts*>(read<Address>(reinterpret_cast<Address>(*heap)) +
                                                    *count);
+}
+
+// ZGC's young collections spare weakly held objects. Shenandoah's, since JDK 24, do not.
+bool HotSpot::clears_only_in_full_cycles() const {
+  if (!is_known()) return false;
+  if (!has_flag("UseShenandoahGC")) return has_flag("UseZGC");
+  const Address mode = flag_address("ShenandoahGCMode");
+  return mode != nullptr && std::string_view(read<Address>(mode)) != "generational";
 }
 
 }  // namespace cairn::jvm

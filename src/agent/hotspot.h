@@ -42,6 +42,8 @@ class HotSpot {
   bool is_known() const;
   // False if there is no such flag.
   bool has_flag(std::string_view name) const;
+  // Where its value is, or null.
+  Address flag_address(std::string_view name) const;
 
   // Of the first of these that it has: "Type::field" gives an offset or, if the field is static, an
   // address; "Type" gives a size.
@@ -50,6 +52,9 @@ class HotSpot {
   // The counts of collections, if they happen within a pause and a weak reference is then a plain
   // pointer that is null if its object is dead. Otherwise null.
   const volatile CollectionCounts* plain_collections() const;
+
+  // Whether a collection that clears a weak reference has been over the whole heap.
+  bool clears_only_in_full_cycles() const;
 
  private:
   void read_flags();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "agent/failed_call.h"
 #include "agent/java_names.h"
 #include "base/error.h"
 #include "base/plain_text.h"
@@ -52,14 +53,20 @@ void HprofReport::write_header() {
 
 std::uint32_t HprofReport::thread_number(jvmtiEnv& jvmti, JNIEnv& jni) {
   void* stored = nullptr;
-  jvmti.GetThreadLocalStorage(nullptr, &stored);
+  const jvmtiError error = jvmti.GetThreadLocalStorage(nullptr, &stored);
+  if (is_thread_missing(error)) return 0;
+  require(error, "GetThreadLocalStorage");
   if (stored != nullptr)
     return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(stored));
 
   jvmtiThreadInfo thread{};
   jvmtiThreadGroupInfo group{};
-  jvmti.GetThreadInfo(nullptr, &thread);
-  if (thread.thread_group != nullptr) jvmti.GetThreadGroupInfo(thread.thread_group, &group);
+  const jvmtiError info_error = jvmti.GetThreadInfo(nullptr, &thread);
+  if (is_thread_missing(info_error)) return 0;
+  require(info_error, "GetThreadInfo");
+  if (thread.thread_group != nullptr) {
+    require(jvmti.GetThreadGroupInfo(thread.thread_group, &group), "GetThreadGroupInfo");
+  }
   Answer<char> thread_name(jvmti);
   Answer<char> group_name(jvmti);
   *thread_name.address() = thread.name;
@@ -75,12 +82,15 @@ std::uint32_t HprofReport::thread_number(jvmtiEnv& jvmti, JNIEnv& jni) {
   append(hprof::thread_start(kFirstObject + number, hprof_thread_id(number),
                              printable(thread_name.text()), printable(group_name.text())));
   lock.unlock();
-  jvmti.SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(std::uintptr_t{number}));
+  const jvmtiError store_error =
+      jvmti.SetThreadLocalStorage(nullptr, reinterpret_cast<void*>(std::uintptr_t{number}));
+  if (!is_thread_missing(store_error)) require(store_error, "SetThreadLocalStorage");
   return number;
 }
 
 void HprofReport::end_thread(jvmtiEnv& jvmti, JNIEnv& jni) {
   const std::uint32_t number = thread_number(jvmti, jni);
+  if (number == 0) return;
   const std::lock_guard lock(mutex_);
   append(hprof::thread_end(hprof_thread_id(number)));
 }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "agent/failed_call.h"
 #include "agent/java_names.h"
 
 namespace cairn::jvm {
@@ -41,15 +42,17 @@ std::string hook_class_file() {
 
 }  // namespace
 
-bool start_agent_thread(jvmtiEnv& jvmti, JNIEnv& jni, const char* name, jvmtiStartFunction run) {
+void start_agent_thread(jvmtiEnv& jvmti, JNIEnv& jni, const char* name, jvmtiStartFunction run) {
   Answer<jthreadGroup> groups(jvmti);
   jint count = 0;
-  if (jvmti.GetTopThreadGroups(&count, groups.address()) != JVMTI_ERROR_NONE) return false;
-  jclass type = jni.FindClass("java/lang/Thread");
-  jmethodID make = jni.GetMethodID(type, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
-  jobject thread = jni.NewObject(type, make, groups.get()[0], jni.NewStringUTF(name));
-  return !has_failed(jni) &&
-         jvmti.RunAgentThread(thread, run, nullptr, JVMTI_THREAD_NORM_PRIORITY) == JVMTI_ERROR_NONE;
+  require(jvmti.GetTopThreadGroups(&count, groups.address()), "GetTopThreadGroups");
+  jclass type = checked(jni, jni.FindClass("java/lang/Thread"), "FindClass");
+  jmethodID make =
+      checked(jni, jni.GetMethodID(type, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V"),
+              "GetMethodID");
+  jstring text = checked(jni, jni.NewStringUTF(name), "NewStringUTF");
+  jobject thread = checked(jni, jni.NewObject(type, make, groups.get()[0], text), "NewObject");
+  require(jvmti.RunAgentThread(thread, run, nullptr, JVMTI_THREAD_NORM_PRIORITY), "RunAgentThread");
 }
 
 bool add_last_shutdown_hook(JNIEnv& jni, void(JNICALL* run)(JNIEnv*, jobject)) {

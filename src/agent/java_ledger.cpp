@@ -61,13 +61,15 @@ void claim_page(char* page) {
 
 JavaLedger::JavaLedger(const ledger::Settings& settings, const Descriptor& file) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  if (file) ::getrlimit(RLIMIT_FSIZE, &limit);
+  // Growing the file past that limit would kill the JVM.
+  if (file && ::getrlimit(RLIMIT_FSIZE, &limit) != 0) throw NoSpace();
   const std::uint64_t bytes = lay_out(extents_, settings, limit.rlim_cur);
   if (file && ::ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) throw NoSpace();
   void* const mapping =
       ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
              file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, file.get(), 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
+  // If this advice is refused, only speed and the size of a core dump suffer.
   ::madvise(mapping, bytes, MADV_RANDOM);
   ::madvise(mapping, bytes, MADV_DONTDUMP);
   base_ = static_cast<char*>(mapping);

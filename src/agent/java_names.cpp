@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "agent/failed_call.h"
+
 namespace cairn::jvm {
 namespace {
 
@@ -31,7 +33,9 @@ std::string_view without_hidden_suffix(std::string_view name) {
 std::uint32_t line_of(jvmtiEnv& jvmti, const jvmtiFrameInfo& frame) {
   Answer<jvmtiLineNumberEntry> table(jvmti);
   jint count = 0;
-  if (jvmti.GetLineNumberTable(frame.method, &count, table.address()) != JVMTI_ERROR_NONE) return 0;
+  const jvmtiError error = jvmti.GetLineNumberTable(frame.method, &count, table.address());
+  if (error == JVMTI_ERROR_ABSENT_INFORMATION || error == JVMTI_ERROR_NATIVE_METHOD) return 0;
+  require(error, "GetLineNumberTable");
   // The table is in no particular order. A compiled method's entry has the location -1.
   const jlocation location = std::max<jlocation>(frame.location, 0);
   jvmtiLineNumberEntry best{-1, 0};
@@ -46,7 +50,7 @@ std::uint32_t line_of(jvmtiEnv& jvmti, const jvmtiFrameInfo& frame) {
 
 std::string name_of_class(jvmtiEnv& jvmti, jclass type) {
   Answer<char> answer(jvmti);
-  jvmti.GetClassSignature(type, answer.address(), nullptr);
+  require(jvmti.GetClassSignature(type, answer.address(), nullptr), "GetClassSignature");
   const std::string_view signature = answer.text();
   const std::size_t dimensions = signature.find_first_not_of('[');
   if (dimensions == signature.npos) return "";
@@ -61,11 +65,15 @@ std::string name_of_class(jvmtiEnv& jvmti, jclass type) {
 
 FrameName name_of_frame(jvmtiEnv& jvmti, JNIEnv& jni, const jvmtiFrameInfo& frame) {
   jclass owner = nullptr;
-  if (jvmti.GetMethodDeclaringClass(frame.method, &owner) != JVMTI_ERROR_NONE) return {};
+  const jvmtiError error = jvmti.GetMethodDeclaringClass(frame.method, &owner);
+  // A method that was redefined while it ran may have lost its id.
+  if (error == JVMTI_ERROR_INVALID_METHODID) return {};
+  require(error, "GetMethodDeclaringClass");
   Answer<char> method(jvmti);
   Answer<char> file(jvmti);
-  jvmti.GetMethodName(frame.method, method.address(), nullptr, nullptr);
-  jvmti.GetSourceFileName(owner, file.address());
+  require(jvmti.GetMethodName(frame.method, method.address(), nullptr, nullptr), "GetMethodName");
+  const jvmtiError file_error = jvmti.GetSourceFileName(owner, file.address());
+  if (file_error != JVMTI_ERROR_ABSENT_INFORMATION) require(file_error, "GetSourceFileName");
   FrameName name{name_of_class(jvmti, owner).append(".").append(method.text()),
                  std::string(file.text()), line_of(jvmti, frame)};
   jni.DeleteLocalRef(owner);

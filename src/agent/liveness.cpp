@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "agent/failed_call.h"
+
 namespace cairn::jvm {
 namespace {
 
@@ -24,14 +26,19 @@ bool is_collected(JNIEnv& jni, jweak reference) {
 
 }  // namespace
 
-Liveness::Liveness(JavaLedger& books, std::uint32_t sample_bytes,
-                   const volatile CollectionCounts* plain_collections)
+Liveness::Liveness(JNIEnv& jni, JavaLedger& books, const ledger::Settings& settings,
+                   const HotSpot* hotspot)
     : books_(books),
       sites_(books.start_of<ledger::JavaSite>(ledger::kJavaSites)),
-      sample_bytes_(sample_bytes),
-      collections_(plain_collections),
-      collections_seen_(is_plain() ? collections_->all : 0),
-      timeline_(books) {}
+      sample_bytes_(settings.sample_bytes),
+      collections_(hotspot == nullptr ? nullptr : hotspot->plain_collections()),
+      are_sweeps_full_(hotspot != nullptr && hotspot->clears_only_in_full_cycles()),
+      collector_(jni, hotspot, epoch_),
+      timeline_(books) {
+  if (settings.force_collections) pacer_.emplace();
+  books.state().forces_collections = pacer_ ? 1 : 0;
+  if (is_plain()) collections_seen_ = {collections_->all, collections_->full};
+}
 
 Nursery& Liveness::add_nursery() {
   const std::lock_guard lock(lists_mutex_);
@@ -40,28 +47,41 @@ Nursery& Liveness::add_nursery() {
 
 void Liveness::track(JNIEnv& jni, Nursery& nursery, jobject object, std::uint32_t site,
                      jlong bytes) {
-  const Tracked tracked{jni.NewWeakGlobalRef(object), site,
+  const Tracked tracked{weak_reference_to(jni, object), site,
                         static_cast<std::uint32_t>(bytes / Tracked::kWordBytes)};
-  if (tracked.object == nullptr) {
-    jni.ExceptionClear();
-    throw std::bad_alloc();
-  }
   const ledger::Count count = tracked.count(sample_bytes_);
   ledger::Count& allocated = sites_[site].allocated;
   std::atomic_ref(allocated.blocks).fetch_add(count.blocks, std::memory_order_relaxed);
   std::atomic_ref(allocated.bytes).fetch_add(count.bytes, std::memory_order_relaxed);
   // Whoever makes references also deletes them, so that they cannot pile up.
   if (nursery.add(tracked, epoch_.load(std::memory_order_relaxed))) release_some(jni);
+  collector_.on_allocation(jni, object);
+}
+
+void Liveness::watch_peak(jvmtiEnv& jvmti, JNIEnv& jni, CollectionPacer::Growth& growth,
+                          std::uint32_t site, jlong bytes) {
+  if (!pacer_) return;
+  growth.add(sites_[site], bytes);
+  if (growth.allocated < CollectionPacer::kReportBytes || is_over()) return;
+  if (!pacer_->begin_if_due(std::exchange(growth, {}), site, bytes)) return;
+  try {
+    pacer_->end(force_census(jvmti, jni, std::chrono::seconds(1)));
+  } catch (...) {
+    pacer_->end(false);  // Other threads are waiting.
+    throw;
+  }
 }
 
 void Liveness::on_pause_end() {
   ++epoch_;
   if (!is_plain()) return epoch_.notify_one();
   const std::lock_guard lock(census_mutex_);
+  const CollectionCounts before =
+      std::exchange(collections_seen_, {collections_->all, collections_->full});
   // Some of G1's pauses collect nothing, and new garbage would pass for survivors.
-  if (std::exchange(collections_seen_, +collections_->all) == collections_->all) return;
+  if (collections_seen_.all == before.all) return;
   gather_batches();
-  take_census(kAllEpochs, is_cleared);
+  take_census(kAllEpochs, collections_seen_.full != before.full, is_cleared);
 }
 
 void Liveness::sweep(JNIEnv& jni) {
@@ -69,39 +89,43 @@ void Liveness::sweep(JNIEnv& jni) {
   std::uint32_t swept = epoch_;
   // If the heap is full, the pauses that trying caused are no reason to try again.
   if (!drop_canary(jni)) swept = epoch_;
-  if (const std::uint64_t epochs = epochs_collected(jni)) {
-    const std::lock_guard lock(census_mutex_);
-    gather_batches();
-    take_census_by_jni(jni, epochs);
+  // A thread that forces a collection takes the census itself.
+  if (const std::uint64_t epochs = epochs_collected(jni); epochs != 0 && forcing_threads_ == 0) {
+    take_census_by_jni(jni, epochs, are_sweeps_full_);
   }
   while (release_some(jni)) {
   }
   epoch_.wait(swept);
 }
 
-// Before JDK 21, the request is dropped if any thread is in a critical section of JNI.
-bool Liveness::force_collection(jvmtiEnv& jvmti) const {
-  if (!is_plain()) return jvmti.ForceGarbageCollection() == JVMTI_ERROR_NONE;
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-  for (const unsigned before = collections_->full; collections_->full == before;) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    jvmti.ForceGarbageCollection();
+bool Liveness::force_census(jvmtiEnv& jvmti, JNIEnv& jni, std::chrono::seconds patience) {
+  ++forcing_threads_;
+  const std::uint32_t epochs = ++epoch_;
+  const bool has_collected = collector_.collect(jvmti, jni, patience);
+  if (!has_collected) {
+    const std::lock_guard lock(census_mutex_);
+    note_uncollected(books_.state().most_refused_bytes);
+  } else if (!is_plain()) {
+    take_census_by_jni(jni, epochs, true);
   }
-  return true;
+  --forcing_threads_;
+  return has_collected;
 }
 
 std::optional<std::vector<ledger::Count>> Liveness::collect(jvmtiEnv& jvmti, JNIEnv& jni,
                                                             bool is_last) {
-  const std::uint32_t epochs = ++epoch_;
-  const bool is_over = ledger::load(books_.state().has_last_collection) != 0;
-  if (!is_over && !force_collection(jvmti)) return std::nullopt;
+  if (!is_over() && !force_census(jvmti, jni, std::chrono::seconds(5))) return std::nullopt;
   const std::lock_guard lock(census_mutex_);
-  if (!is_plain()) {
-    gather_batches();
-    take_census_by_jni(jni, epochs);
-  }
   if (is_last) ledger::publish(books_.state().has_last_collection, 1);
   return live_;
+}
+
+void Liveness::note_uncollected(std::uint64_t& most_bytes) const {
+  std::uint64_t bytes = 0;
+  for (const auto& site : books_.rows<ledger::JavaSite>(ledger::kJavaSites)) {
+    bytes += ledger::load(site.allocated.bytes) - site.collected.bytes;
+  }
+  ledger::publish(most_bytes, std::max(most_bytes, bytes));
 }
 
 void Liveness::gather_batches() {
@@ -142,8 +166,10 @@ std::uint64_t Liveness::epochs_collected(JNIEnv& jni) {
 }
 
 template <class IsDead>
-void Liveness::take_census(std::uint64_t epochs, const IsDead& is_dead) {
-  if (books_.state().has_last_collection != 0) return;
+void Liveness::take_census(std::uint64_t epochs, bool is_full, const IsDead& is_dead) {
+  if (is_over()) return;
+  ledger::JavaState& state = books_.state();
+  note_uncollected(state.most_uncollected_bytes);
   live_.resize(books_.rows<ledger::JavaSite>(ledger::kJavaSites).size());
   const auto note_death = [&](const Tracked& tracked, ledger::Count count) {
     add_to(sites_[tracked.site].collected, count);
@@ -171,11 +197,20 @@ void Liveness::take_census(std::uint64_t epochs, const IsDead& is_dead) {
     }
     return true;
   });
-  timeline_.add(moved_bytes_, live_);
+  // A partial collection leaves old objects that have died, and they could pass for the peak.
+  if (is_full || !pacer_) timeline_.add(moved_bytes_, live_);
+  if (!is_full) return;
+  ledger::publish(state.most_reachable_bytes,
+                  std::max(state.most_reachable_bytes, books_.header().now.bytes));
+  if (pacer_) pacer_->learn({sites_, live_.size()}, live_);
 }
 
-void Liveness::take_census_by_jni(JNIEnv& jni, std::uint64_t epochs) {
-  take_census(epochs, [&](jweak object) { return is_collected(jni, object); });
+void Liveness::take_census_by_jni(JNIEnv& jni, std::uint64_t epochs, bool is_full) {
+  const std::lock_guard lock(census_mutex_);
+  if (epochs <= epochs_seen_) return;
+  epochs_seen_ = epochs;
+  gather_batches();
+  take_census(epochs, is_full, [&](jweak object) { return is_collected(jni, object); });
 }
 
 void Liveness::bury(jweak object) {

@@ -8,6 +8,8 @@
 #include <optional>
 #include <vector>
 
+#include "agent/collection_pacer.h"
+#include "agent/forced_collector.h"
 #include "agent/hotspot.h"
 #include "agent/timeline.h"
 #include "agent/tracked.h"
@@ -21,12 +23,18 @@ namespace cairn::jvm {
 // thread that calls `sweep`.
 class Liveness {
  public:
-  Liveness(JavaLedger& books, std::uint32_t sample_bytes,
-           const volatile CollectionCounts* plain_collections);
+  // Without `hotspot` it uses nothing but JVMTI.
+  Liveness(JNIEnv& jni, JavaLedger& books, const ledger::Settings& settings,
+           const HotSpot* hotspot);
 
   bool is_plain() const { return collections_ != nullptr; }
+  ForcedCollector& collector() { return collector_; }
   Nursery& add_nursery();
   void track(JNIEnv& jni, Nursery& nursery, jobject object, std::uint32_t site, jlong bytes);
+  // Follows `track`, and forces a collection if the heap may be at a new peak. `growth` is the
+  // calling thread's own.
+  void watch_peak(jvmtiEnv& jvmti, JNIEnv& jni, CollectionPacer::Growth& growth, std::uint32_t site,
+                  jlong bytes);
 
   void on_pause_end();
   // Takes a census if there has been a collection, and waits for the end of another pause.
@@ -46,13 +54,15 @@ class Liveness {
     jweak object;
   };
 
-  bool force_collection(jvmtiEnv& jvmti) const;
+  bool is_over() const { return ledger::load(books_.state().has_last_collection) != 0; }
+  bool force_census(jvmtiEnv& jvmti, JNIEnv& jni, std::chrono::seconds patience);
+  void note_uncollected(std::uint64_t& most_bytes) const;
   void gather_batches();
   bool drop_canary(JNIEnv& jni);
   std::uint64_t epochs_collected(JNIEnv& jni);
   template <class IsDead>
-  void take_census(std::uint64_t epochs, const IsDead& is_dead);
-  void take_census_by_jni(JNIEnv& jni, std::uint64_t epochs);
+  void take_census(std::uint64_t epochs, bool is_full, const IsDead& is_dead);
+  void take_census_by_jni(JNIEnv& jni, std::uint64_t epochs, bool is_full);
   void bury(jweak object);
   bool release_some(JNIEnv& jni);
 
@@ -60,7 +70,11 @@ class Liveness {
   ledger::JavaSite* const sites_;
   const std::uint32_t sample_bytes_;
   const volatile CollectionCounts* const collections_;
+  const bool are_sweeps_full_;
+  std::optional<CollectionPacer> pacer_;  // If collections are forced.
   std::atomic<std::uint32_t> epoch_ = 0;
+  ForcedCollector collector_;
+  std::atomic<int> forcing_threads_ = 0;
   std::atomic<const JNIEnv*> sweeper_ = nullptr;
   std::vector<Canary> canaries_;  // The sweeper's alone.
 
@@ -71,7 +85,8 @@ class Liveness {
 
   // Likewise, with a plain collector.
   std::mutex census_mutex_;
-  unsigned collections_seen_ = 0;
+  CollectionCounts collections_seen_{};
+  std::uint64_t epochs_seen_ = 0;
   std::vector<Batch> batches_;
   std::deque<Tracked> survivors_;
   std::vector<jweak> burying_;

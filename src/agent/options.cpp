@@ -71,7 +71,7 @@ void apply(const Option& option, Options& options) {
       {"lineno", &options.has_line_numbers},     {"thread", &options.is_by_thread},
       {"doe", &options.dumps_on_exit},           {"force", &options.overwrites},
       {"verbose", &options.is_verbose},          {"internals", &options.uses_internals},
-      {"check", &options.settings.check_stacks},
+      {"check", &options.settings.check_stacks}, {"gc", &options.collects_on_request},
   };
   if (const auto found = switches.find(option.name); found != switches.end()) {
     *found->second = option.yes_or_no();
@@ -103,6 +103,7 @@ file=java.hprof.txt  where to write
 force=y              overwrite that file; with n, put the pid in its name if it exists
 verbose=y            say on stderr when a report is written
 sample=0             estimate, from one sample in about so many bytes, such as 512K
+gc=y                 force a full collection before the report on SIGQUIT
 check=n              compare every remembered stack with JVMTI's (slow)
 internals=y          read HotSpot's own structures; with n, use nothing but JVMTI (slow)
 )";

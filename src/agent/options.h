@@ -10,7 +10,8 @@ namespace cairn::jvm {
 
 struct Options {
   ledger::Settings settings{.depth = 4, .max_stacks = 1'000'000};
-  bool uses_internals = true;  // Or else nothing but JVMTI, as with an unknown JVM.
+  bool uses_internals = true;       // Or else nothing but JVMTI, as with an unknown JVM.
+  bool collects_on_request = true;  // Before the table that SIGQUIT asks for.
 
   // The rest are HPROF's, for when the agent is on its own.
   std::string file = "java.hprof.txt";

@@ -39,13 +39,14 @@ std::string own_command(const std::string& folder) {
   return command;
 }
 
-void pass_option_to_children() {
+// Returns false on failure.
+bool pass_option_to_children() {
   const char* const option = std::getenv(ledger::kChildOptionVariable);
-  if (option == nullptr) return;
+  if (option == nullptr) return true;
   const char* const others = std::getenv("JAVA_TOOL_OPTIONS");
-  ::setenv("JAVA_TOOL_OPTIONS",
-           others == nullptr ? option : fmt::format("{} {}", option, others).c_str(), 1);
-  ::unsetenv(ledger::kChildOptionVariable);
+  const std::string all = others == nullptr ? option : fmt::format("{} {}", option, others);
+  return ::setenv("JAVA_TOOL_OPTIONS", all.c_str(), 1) == 0 &&
+         ::unsetenv(ledger::kChildOptionVariable) == 0;
 }
 
 void post_absence(ledger::Session& session, ledger::Trouble trouble) {
@@ -63,12 +64,17 @@ ledger::Trouble create_ledger(const std::filesystem::path& folder, ledger::Sessi
   const Descriptor file(::open((folder / std::to_string(number)).c_str(),
                                O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return errno == ENOSPC ? ledger::Trouble::no_space : ledger::Trouble::no_ledger;
-  ::fchmod(file.get(), 0600);  // Whatever the program's umask.
-  ::flock(file.get(), LOCK_EX);
+  // cairn must be able to read it whatever the program's umask, and takes the lock as a sign of
+  // life.
+  if (::fchmod(file.get(), 0600) != 0 || TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX)) != 0) {
+    return ledger::Trouble::no_ledger;
+  }
   try {
     auto books = std::make_unique<JavaLedger>(recording.settings, file);
     ledger::Header& header = books->header();
     header.command = books->add_text(own_command(folder));
+    std::error_code unknown;  // Then only absolute paths count as naming files.
+    header.working_directory = books->add_text(std::filesystem::current_path(unknown).string());
     header.parent_pid = static_cast<std::uint32_t>(::getppid());
     header.pid = static_cast<std::uint32_t>(::getpid());
     ledger::publish(header.magic, ledger::kLayoutMagic);
@@ -80,7 +86,7 @@ ledger::Trouble create_ledger(const std::filesystem::path& folder, ledger::Sessi
   }
   ledger::increment(session.ledgers_ready);
   ledger::increment(session.doorbell);
-  ::syscall(SYS_futex, &session.doorbell, FUTEX_WAKE, 1);
+  ::syscall(SYS_futex, &session.doorbell, FUTEX_WAKE, 1);  // Or else cairn's next tick.
   return ledger::Trouble::none;
 }
 
@@ -94,10 +100,13 @@ Recording join_recording(const std::filesystem::path& folder) {
                  printable(folder.native()).c_str());
     return {};
   }
-  pass_option_to_children();
   Recording recording{session->settings};
   const ledger::Trouble trouble = create_ledger(folder, *session, recording);
   if (trouble != ledger::Trouble::none) post_absence(*session, trouble);
+  if (!pass_option_to_children() && recording.books) {
+    recording.books->add_warning("the JVMs that it starts are not recorded, for lack of memory",
+                                 true);
+  }
   return recording;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "agent/failed_call.h"
+
 namespace cairn::jvm {
 
 SiteFinder::SiteFinder(SiteContext& context) : context_(context), stack_(context.settings.depth) {
@@ -30,10 +32,11 @@ std::uint32_t SiteFinder::find(JNIEnv& jni, jclass type, std::uint32_t thread) {
 
 std::span<const jvmtiFrameInfo> SiteFinder::ask_for_stack() {
   jint count = 0;
-  if (!stack_.empty()) {
-    context_.jvmti.GetStackTrace(nullptr, 0, static_cast<jint>(stack_.size()), stack_.data(),
-                                 &count);
-  }
+  if (stack_.empty()) return {};
+  const jvmtiError error = context_.jvmti.GetStackTrace(
+      nullptr, 0, static_cast<jint>(stack_.size()), stack_.data(), &count);
+  if (is_thread_missing(error)) return {};
+  require(error, "GetStackTrace");
   return std::span(stack_).first(count);
 }
 
@@ -61,7 +64,7 @@ std::uint32_t SiteFinder::site_at(std::uint32_t first_leaf, JNIEnv& jni, jclass 
     last = leaf;
   }
   const TraceId trace = leaves_[last].trace;
-  const Leaf added{jni.NewWeakGlobalRef(type), context_.catalog.site_of(trace, type), trace,
+  const Leaf added{weak_reference_to(jni, type), context_.catalog.site_of(trace, type), trace,
                    kNoLeaf};
   if (count == kMostTypes) {
     jni.DeleteWeakGlobalRef(std::exchange(leaves_[last], added).type);
@@ -95,7 +98,7 @@ void SiteFinder::remember(JNIEnv& jni, std::uint32_t root, std::span<const jvmti
     node = trie_.extend(node, {frame.place, frame.identity});
     if ((node & FrameTrie::kLeafBit) != 0) return;
   }
-  leaves_.push_back({jni.NewWeakGlobalRef(type), site, trace, kNoLeaf});
+  leaves_.push_back({weak_reference_to(jni, type), site, trace, kNoLeaf});
   trie_.link(node, {path_.back().place, path_.back().identity},
              FrameTrie::kLeafBit | static_cast<std::uint32_t>(leaves_.size() - 1));
 }

@@ -22,10 +22,14 @@ void add_jvm_options(CLI::App& run, ledger::Settings& settings) {
          "Estimate, from one Java object in about so many bytes, such as 512K")
       ->type_name("SIZE")
       ->needs(jvm);
+  run.add_flag("--no-forced-gc")
+      ->description("Do not pause a JVM to measure its peak, which is then uncertain")
+      ->needs(jvm);
 }
 
 void apply_jvm_defaults(const CLI::App& run, ledger::Settings& settings) {
   if (!settings.jvm) return;
+  settings.force_collections = settings.sample_bytes == 0 && run.count("--no-forced-gc") == 0;
   if (run.count("--depth") == 0) settings.depth = 20;
   // Interpreters that run on a JVM have very many.
   if (run.count("--max-stacks") == 0) settings.max_stacks = 1'000'000;

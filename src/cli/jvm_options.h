@@ -5,7 +5,7 @@
 
 namespace cairn::cli {
 
-// Adds --jvm and --sample to `cairn run`, after its other options.
+// Adds --jvm and its companions to `cairn run`, after its other options.
 void add_jvm_options(CLI::App& run, ledger::Settings& settings);
 
 // Once the options are parsed.

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ledger/header.h"
 
 // A JVM's ledger has the same header, text and timeline as any other, with a point for each
-// garbage collection. These are its other tables. None has a row for "none".
+// garbage collection, or for each full one if they are forced. These are its other tables. None has
+// a row for "none".
 namespace cairn::ledger {
 
 inline constexpr Table kJavaFrames = kFrames;
@@ -22,6 +24,12 @@ inline constexpr std::uint32_t kMaxJavaWarnings = 16;
 inline constexpr const char* kRecordingOption = "recording=";
 // If set, the agent adds this to JAVA_TOOL_OPTIONS, for the children of its JVM.
 inline constexpr const char* kChildOptionVariable = "CAIRN_JAVA_OPTION";
+
+// Collections are forced when the heap may have grown to this. So the known peak stays within 14%
+// of the true one, or 128 KiB.
+constexpr std::uint64_t next_java_peak(std::uint64_t peak_bytes) {
+  return peak_bytes + std::max<std::uint64_t>(peak_bytes / 25 * 4, 128 << 10);
+}
 
 struct JavaFrame {
   Text function;
@@ -40,6 +48,10 @@ struct alignas(64) JavaSite {
   Count collected;
   Text type;
   JavaTrace trace;
+  // For the agent alone, and here to share a cache line: how much of each allocated byte adds to
+  // the heap. All of it, until a collection shows otherwise.
+  float recent_growth_rate = 1;
+  float highest_growth_rate = 1;
 
   // An upper bound on what is reachable. The row may have been copied while it changed.
   Count uncollected() const {
@@ -56,6 +68,12 @@ struct JavaWarning {
 struct JavaState {
   // Nonzero once the timeline's last point is that of the full collection at the exit.
   std::uint32_t has_last_collection;
+  std::uint32_t forces_collections;
+  std::uint64_t most_reachable_bytes;  // That a full collection left.
+  // The most that was allocated and not yet collected: before any collection, and when the JVM
+  // would not make one.
+  std::uint64_t most_uncollected_bytes;
+  std::uint64_t most_refused_bytes;
 };
 
 }  // namespace cairn::ledger

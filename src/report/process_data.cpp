@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
 #include "base/plain_text.h"
 #include "report/site_list.h"
@@ -46,10 +47,11 @@ json resident_parts(const Profile& profile, const ResidentSplit& split) {
   return {{"bytes", sample.resident_bytes()}, {"parts", parts}};
 }
 
-json totals_json(const Profile& profile, const Findings& findings) {
+json totals_json(const Profile& profile, const Process& process, const Findings& findings) {
   const Totals& totals = findings.totals;
   return {{"peakBytes", totals.peak_bytes},
           {"peakTotalBytes", totals.peak_total_bytes},
+          {"isPeakVouchedFor", peak_certainty_of(profile, process).is_vouched_for()},
           {"peakSnapshot", number_or_null(totals.peak)},
           {"holdersSnapshot", number_or_null(findings.holders_snapshot)},
           {"allocated", amount_or_null(totals.allocated)},
@@ -156,7 +158,7 @@ json process_data(const Profile& profile, const Blame& blame, const Process& pro
           {"ending", describe_ending(process.ending)},
           {"wasKilled", process.ending.kind == Ending::Kind::killed},
           {"isRunning", process.ending.kind == Ending::Kind::running},
-          {"totals", totals_json(profile, findings)},
+          {"totals", totals_json(profile, process, findings)},
           {"hints", column_of(findings.hints, printable)},
           {"sites", sites_json(list, code)},
           {"counts", counts_json(process, list)},

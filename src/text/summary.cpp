@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "analysis/curve.h"
+#include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
 #include "base/plain_text.h"
 #include "text/findings.h"
@@ -110,8 +111,22 @@ class SummaryPage {
                             format_bytes(totals.peak_total_bytes));
       if (totals.peak && process_.timeline[*totals.peak].stack_bytes > 0) detail += " and stacks";
     }
-    show_figure(profile_.subject == Subject::pages ? "Peak mapped" : "Peak heap", totals.peak_bytes,
-                detail, screen);
+    if (process_.peak_bounds) {
+      detail = fmt::format("at least, and up to {}{}{}", format_bytes(process_.peak_bounds->most),
+                           detail.empty() ? "" : "; ", detail);
+    }
+    const PeakCertainty certainty = peak_certainty_of(profile_, process_);
+    if (certainty.is_vouched_for()) {
+      return show_figure(is_of_pages() ? "Peak mapped" : "Peak heap", totals.peak_bytes, detail,
+                         screen);
+    }
+    if (!detail.empty()) detail += "; ";
+    // A filter may have dropped some of what the lower bound counts.
+    detail += certainty.most_bytes && !process_.peak_bounds
+                  ? fmt::format("the true peak is {} to {}", format_bytes(certainty.least_bytes),
+                                format_bytes(*certainty.most_bytes))
+                  : "the true peak may be higher or lower";
+    show_figure("Most after GC", totals.peak_bytes, detail, screen);
   }
 
   void show_counts(Screen& screen) const {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/curve.h"
+#include "analysis/peak_certainty.h"
 #include "text/findings.h"
 
 namespace cairn {
@@ -106,6 +107,14 @@ Json resident_json(const std::optional<ResidentSplit>& split) {
           {"stack_bytes", split->sample.stack_bytes}};
 }
 
+Json peak_doubt_json(const PeakCertainty& peak) {
+  if (peak.is_vouched_for()) return {};
+  return {{"reason", peak.reason},
+          {"remedy", peak.remedy},
+          {"least_bytes", peak.least_bytes},
+          {"most_bytes", peak.most_bytes ? Json(*peak.most_bytes) : Json()}};
+}
+
 Json process_json(const Profile& profile, std::size_t index, const Totals& totals) {
   const Process& process = profile.processes[index];
   const bool ended = process.ending.kind != Ending::Kind::running;
@@ -118,6 +127,10 @@ Json process_json(const Profile& profile, std::size_t index, const Totals& total
       {"ending", ending_json(process.ending)},
       {"peak_bytes", totals.peak_bytes},
       {"peak_total_bytes", totals.peak_total_bytes},
+      {"peak_bounds", process.peak_bounds ? Json{{"least", process.peak_bounds->least},
+                                                 {"most", process.peak_bounds->most}}
+                                          : Json()},
+      {"peak_doubt", peak_doubt_json(peak_certainty_of(profile, process))},
       {"peak_time", snapshot_time_json(profile, process, totals.peak)},
       {"last_time",
        process.timeline.empty() ? Json() : moment_json(profile, process.timeline.back().time)},

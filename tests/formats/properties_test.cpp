@@ -96,6 +96,7 @@ class RandomProfile {
       if (below(3) != 0) continue;
       process.memory.push_back({now.microseconds, amount(), amount(), amount(), amount()});
     }
+    if (below(2) == 0) process.java_peak = {below<JavaPeak::Method>(4), amount(), amount()};
     profile_.processes.push_back(process);
   }
 

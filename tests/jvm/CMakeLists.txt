@@ -8,5 +8,5 @@ add_custom_command(OUTPUT classes/Scenarios.class
   DEPENDS ${programs})
 add_custom_target(jvm_test_programs DEPENDS classes/Scenarios.class)
 
-cairn_tests(jvm cairn_analysis cairn_formats)
+cairn_tests(jvm cairn_analysis cairn_formats nlohmann_json::nlohmann_json)
 add_dependencies(jvm_tests cairn jvm_test_programs)

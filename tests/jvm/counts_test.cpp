@@ -1,3 +1,5 @@
+#include <climits>
+
 #include "analysis/totals.h"
 #include "jvm/jvm.h"
 
@@ -87,7 +89,9 @@ TEST_P(Collector, ThePeakIsWhatACollectionLeftAndUnloadedClassesKeepTheirNames) 
     ASSERT_EQ(jdk.record(flags + "-Xlog:class+unload:unloaded Scenarios peak unload hook").status,
               0);
     const Profile profile = jdk.profile();
-    EXPECT_NEAR(totals_of(profile, profile.processes[0]).peak_bytes, 20000 * 1024, 1'000'000);
+    // The list and the JDK's own objects come on top of the arrays.
+    EXPECT_NEAR(totals_of(profile, profile.processes[0]).peak_bytes, 20000 * 1024 + 200'000,
+                200'000);
     EXPECT_THAT(jdk.scratch.read("unloaded"), HasSubstr("Castor"));
     EXPECT_EQ(tally(profile, "Scenarios$Marker", "Scenarios$Castor.run").allocated.blocks, 1000);
     EXPECT_EQ(tally(profile, "Scenarios$Marker", "Scenarios$Pollux.run").allocated.blocks, 2000);
@@ -154,31 +158,43 @@ TEST(Jvm, AThinnedTimelineKeepsItsPeak) {
 
 TEST(Jvm, SamplesAreUnbiasedForSmallAndLargeObjects) {
   on_each_jdk([](const Jdk& jdk) {
-    ASSERT_EQ(jdk.record("-Xmx32m Scenarios garbage", "--sample=256K").status, 0);
+    ASSERT_EQ(jdk.record("-Xmx32m Scenarios garbage", "--sample=64K").status, 0);
     const Profile profile = jdk.profile();
     // Five standard deviations of each.
     const auto objects = [&](const char* type) {
       return tally(profile, type, "Scenarios.garbage").allocated.blocks;
     };
-    EXPECT_NEAR(objects("long[]"), 2'000'000, 115'000);
-    EXPECT_NEAR(objects("int[]"), 2000, 115);
-    EXPECT_NEAR(objects("Scenarios$Small"), 10'000'000, 2'000'000);
+    EXPECT_NEAR(objects("long[]"), 2'000'000, 57'000);
+    EXPECT_NEAR(objects("int[]"), 2000, 11);
+    EXPECT_NEAR(objects("Scenarios$Small"), 40'000'000, 2'030'000);
     EXPECT_EQ(tally(profile, "Scenarios$Small").live, Amount{});
   });
 }
 
-TEST(Jvm, FlagsEitherGiveExactCountsOrAWarning) {
-  on_each_jdk([](const Jdk& jdk) {
-    for (const std::string flags :
-         {"-XX:+UseSerialGC -XX:-UseTLAB", "-XX:+UseG1GC -XX:-UseTLAB", "-XX:+UseParallelGC",
-          "-XX:+DisableExplicitGC -Xint", "-XX:+UnlockExperimentalVMOptions -XX:+UseEpsilonGC"}) {
+TEST(Jvm, FlagsGiveExactCountsExceptWhereTheManualSaysSo) {
+  struct Case {
+    std::string flags;
+    int first_exact_jdk;
+    std::string warning = "too low";
+  };
+  const Case cases[] = {
+      {"-XX:+UseG1GC -XX:-UseTLAB", 11},
+      {"-XX:+UseParallelGC", 17},
+      {"-XX:+DisableExplicitGC -Xint", 17},
+      {"-XX:+UseSerialGC -XX:-UseTLAB", 21},
+      {"-XX:+UnlockExperimentalVMOptions -XX:+UseEpsilonGC", INT_MAX, "Epsilon"},
+  };
+  on_each_jdk([&](const Jdk& jdk) {
+    for (const auto& [flags, first_exact_jdk, warning] : cases) {
       SCOPED_TRACE(flags);
       jdk.must("cairn run --jvm -o out.cairn java " + flags + " KnownCounts 2000");
       const Profile profile = jdk.profile();
-      if (profile.complete) {
+      EXPECT_EQ(profile.complete, jdk.version() >= first_exact_jdk);
+      if (jdk.version() >= first_exact_jdk) {
         expect_known_counts(profile, 2000);
+        EXPECT_THAT(profile.warnings, IsEmpty());
       } else {
-        EXPECT_THAT(profile.warnings, Contains(ContainsRegex("too low|Epsilon")));
+        EXPECT_THAT(profile.warnings, Contains(HasSubstr(warning)));
       }
     }
   });

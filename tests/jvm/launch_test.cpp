@@ -74,7 +74,7 @@ TEST_F(JvmRun, ACommandWithoutAJvmIsNotShownAsAGoodProfile) {
 TEST_F(JvmRun, AKilledJvmKeepsItsAllocationsAndCanBeWatchedBefore) {
   jdk.must(R"(
     mkfifo in; exec 3<>in
-    cairn run --jvm -o out.cairn sh -c 'echo $$ >pid; exec java KnownCounts 1000 wait' <in >log &
+    cairn run --jvm --no-forced-gc -o out.cairn sh -c 'echo $$ >pid; exec java KnownCounts 1000 wait' <in >log &
     await grep ready log
     cairn snapshot $(cat pid) -o running.cairn; kill -KILL $(cat pid); wait $! || true)");
   EXPECT_EQ(tally(jdk.profile("running.cairn"), "KnownCounts$Kept").allocated.blocks, 1000);
@@ -98,7 +98,7 @@ TEST_F(JvmRun, EveryReportOfSamplesSaysThatItIsAnEstimate) {
   EXPECT_THAT(jdk.record("Scenarios peak", "--sample=64K").err, HasSubstr("estimate"));
   for (const std::string report :
        {"summary", "summary --json", "print", "sites", "sites --by-type", "diff out.cairn",
-        "check --max-peak=1G", "export --format=massif -o /dev/stdout",
+        "check --max-allocations=1000000", "export --format=massif -o /dev/stdout",
         "export --format=hprof -o /dev/stdout"}) {
     EXPECT_THAT(jdk.must("cairn " + report + " out.cairn"), HasSubstr("estimate")) << report;
   }
@@ -111,10 +111,10 @@ TEST_F(JvmRun, EveryReportOfSamplesSaysThatItIsAnEstimate) {
 
 TEST_F(JvmRun, BadOptionsAreRefused) {
   for (const std::string options : {"--sample=512K", "--jvm --sample=0", "--jvm --sample=often",
-                                    "--jvm --sample=2G", "--jvm --pages"}) {
+                                    "--jvm --sample=2G", "--jvm --pages", "--no-forced-gc"}) {
     const Outcome outcome = jdk.run("cairn run " + options + " java Scenarios property");
     EXPECT_EQ(outcome.status, 2) << options;
-    EXPECT_THAT(outcome.err, ContainsRegex("--sample|--pages"));
+    EXPECT_THAT(outcome.err, ContainsRegex("--sample|--pages|--no-forced-gc"));
     EXPECT_EQ(outcome.out, "");
   }
 }

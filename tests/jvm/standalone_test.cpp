@@ -62,6 +62,16 @@ TEST_F(AgentAlone, AddsATableOnSigquit) {
   });
 }
 
+TEST_F(AgentAlone, WithoutGcOnlyTheStartAndTheExitArePausedFor) {
+  jdk.must(R"(set -m; mkfifo in
+    java -Xlog:gc:gc.log -agentpath:$AGENT=heap=sites,cutoff=0,gc=n KnownCounts 800 wait <in >log 2>err &
+    exec 3>in; await grep ready log; kill -QUIT $!; await grep 'SITES END' java.hprof.txt
+    exec 3>&-; wait $!)");
+  EXPECT_EQ(jdk.must("grep -c ForceGarbageCollection gc.log"), "2\n");
+  EXPECT_THAT(jdk.scratch.read("err"), HasSubstr("some garbage may count as live"));
+  EXPECT_EQ(tally(jdk.profile("java.hprof.txt"), "KnownCounts$Tenth").objects(), Objects(80, 800));
+}
+
 TEST_F(AgentAlone, ReportsAfterRunningOutOfMemory) {
   on_each_jdk([](const Jdk& each) {
     for (const std::string flags : {"", "-XX:+ExitOnOutOfMemoryError"}) {

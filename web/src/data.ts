@@ -72,6 +72,8 @@ export interface ProcessData {
 export interface Totals {
   peakBytes: number;
   peakTotalBytes: number;
+  /** False if the figure is only the most that a JVM's own collections left. */
+  isPeakVouchedFor: boolean;
   peakSnapshot: number | null;
   /** The snapshot that shows who holds the peak. */
   holdersSnapshot: number | null;

@@ -86,10 +86,12 @@ bool JavaProspects::are_any() {
 }
 
 bool JavaProspects::find_one() {
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator("/proc", ignored)) {
-    const bool is_process = std::isdigit(entry.path().filename().native().front()) != 0;
-    if (is_process && environment_has(known_ = entry.path(), mark_)) return true;
+  // If /proc cannot be listed the recording ends, and a JVM that comes later says so itself.
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end;
+       entry.increment(error)) {
+    const bool is_process = std::isdigit(entry->path().filename().native().front()) != 0;
+    if (is_process && environment_has(known_ = entry->path(), mark_)) return true;
   }
   return false;
 }

@@ -11,7 +11,7 @@ namespace {
 struct JavaTimeline {
   std::vector<ledger::Point> points;
   std::vector<ledger::Change> changes;
-  bool has_last_collection = false;
+  ledger::JavaState state{};
 };
 
 template <class Row>
@@ -38,8 +38,7 @@ JavaTimeline read_java_timeline(LedgerReader& ledger) {
   // A running JVM may thin its timeline meanwhile, though never twice in quick succession.
   for (int attempts = 0; attempts < 20; ++attempts) {
     JavaTimeline timeline;
-    timeline.has_last_collection =
-        ledger.read<ledger::JavaState>(ledger::kJavaState, 0, 1)[0].has_last_collection != 0;
+    timeline.state = ledger.read<ledger::JavaState>(ledger::kJavaState, 0, 1)[0];
     ledger.refresh();
     const ledger::TimelineState state = ledger.header().timeline;
     if (state.points > ledger::kMaxJavaPoints) break;
@@ -99,8 +98,9 @@ void add_collections(const JavaTimeline& timeline, SnapshotAdder& adder) {
   }
 }
 
-// A JVM that is gone without a last collection is shown with all that it had not collected. One
-// that is running is shown as its latest collection left it, or garbage would swamp the view.
+// Without a last collection, a JVM is shown as the latest one left it, or garbage would pass for
+// its peak. If it is gone and none were forced, that may be long ago, so it is shown with all that
+// it had not collected.
 void add_ending(const JavaTimeline& timeline, const std::vector<ledger::JavaSite>& sites,
                 bool is_running, std::uint64_t microseconds, SnapshotAdder& adder, Process& process,
                 std::vector<Gap>& gaps) {
@@ -109,9 +109,13 @@ void add_ending(const JavaTimeline& timeline, const std::vector<ledger::JavaSite
   Moment end{microseconds};
   for (const ledger::JavaSite& site : sites)
     end.bytes += site.allocated.bytes + site.collected.bytes;
-  if (!timeline.has_last_collection && !sites.empty()) {
+  if (timeline.state.has_last_collection == 0 && !sites.empty()) {
     if (is_running && has_collected) {
       gaps.push_back({"what is live is as of its latest garbage collection"});
+    } else if (has_collected && timeline.state.forces_collections != 0) {
+      gaps.push_back(
+          {"it ended without a last garbage collection, so what is live at the end is as of "
+           "the latest full one; the peak and the allocated amounts are unaffected"});
     } else {
       for (std::size_t site = 0; site < sites.size(); ++site) {
         adder.hold(site, sites[site].uncollected());
@@ -124,6 +128,22 @@ void add_ending(const JavaTimeline& timeline, const std::vector<ledger::JavaSite
   }
   adder.add_snapshot(end);
   if (!has_collected) process.peak = largest_snapshot(process);
+}
+
+JavaPeak java_peak_of(const JavaTimeline& timeline, const std::vector<ledger::JavaSite>& sites) {
+  const ledger::JavaState& state = timeline.state;
+  std::uint64_t uncollected = 0;
+  for (const ledger::JavaSite& site : sites) uncollected += site.uncollected().bytes;
+  JavaPeak peak{JavaPeak::Method::own_collections, state.most_reachable_bytes,
+                std::max(state.most_uncollected_bytes, uncollected)};
+  if (state.forces_collections == 0) return peak;
+  // A refusal does not matter if the heap was later seen to be about as large.
+  const bool has_missed =
+      state.most_refused_bytes >
+      (timeline.points.size() > 1 ? ledger::next_java_peak(peak.least_bytes) : 0);
+  peak.method =
+      has_missed ? JavaPeak::Method::refused_collections : JavaPeak::Method::forced_collections;
+  return peak;
 }
 
 void add_java_warnings(const LedgerReader& ledger, std::vector<Gap>& gaps) {
@@ -202,6 +222,7 @@ Process JavaReader::read(LedgerReader& ledger, bool is_running, std::uint64_t en
   const std::uint64_t age = end_nanoseconds - std::min(end_nanoseconds, header.start_nanoseconds);
   add_java_warnings(ledger, gaps);
   add_ending(timeline, sites, is_running, age / 1000, adder, process, gaps);
+  process.java_peak = java_peak_of(timeline, sites);
   return process;
 }
 

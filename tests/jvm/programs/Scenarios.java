@@ -48,11 +48,11 @@ public final class Scenarios {
         System.gc();
     }
 
-    /** Two million of those, ten million small objects and 2,000 large ones, which die at once. */
+    /** Two million of those, forty million small objects and 2,000 large ones, which die at once. */
     static void garbage() {
         for (int i = 0; i < 2_000_000; i++) {
             sink = new long[126];
-            for (int j = 0; j < 5; j++) sink = new Small();
+            for (int j = 0; j < 20; j++) sink = new Small();
             if (i % 1000 == 0) sink = new int[100_000];
         }
         sink = null;

@@ -34,17 +34,18 @@ function useTime(snapshot: number): string {
 function Peak() {
   const page = usePage();
   const { words, process, moment } = page;
-  const { peakBytes, peakTotalBytes, peakSnapshot } = process.totals;
+  const { peakBytes, peakTotalBytes, peakSnapshot, isPeakVouchedFor } = process.totals;
   const time = useTime(peakSnapshot ?? 0);
   const hasStacks = process.timeline.stackBytes[peakSnapshot ?? 0] > 0;
   return (
     <Tile
-      label={`Peak ${words.heap}`}
+      label={isPeakVouchedFor ? `Peak ${words.heap}` : "Most after GC"}
       figure={<Figure value={peakBytes} />}
       next={!!moment && moment.kind !== "peak" && ["Who holds it", () => goTo(page, "peak")]}
     >
       {peakBytes > 0 &&
         (hasTimeline(page) ? <b>at {time}</b> : <span>The one moment that is known</span>)}
+      {!isPeakVouchedFor && <span>The true peak may be higher or lower</span>}
       {peakTotalBytes > peakBytes && (
         <span>
           <Figure value={peakTotalBytes} /> with overhead{hasStacks && " and stacks"}
