@@ -71,8 +71,8 @@ void add_details(const Blame& blame, const Process& process, const Breakdown& br
 
 }  // namespace
 
-Holders find_holders(const Profile& profile, const Blame& blame, const Process& process,
-                     const Breakdown& breakdown, std::size_t limit) {
+Holders find_holders(const Blame& blame, const Process& process, const Breakdown& breakdown,
+                     std::size_t limit) {
   Table<PlaceId, Amount> live(blame.places().size());
   AmountByType types;
   for (const SiteId site : process.sites.ids()) {
@@ -83,14 +83,10 @@ Holders find_holders(const Profile& profile, const Blame& blame, const Process& 
   Holders holders;
   holders.types = type_shares_of(types);
   holders.without_stack = live[PlaceId::none];
-  holders.bytes_by_module.resize(profile.modules.size());
   std::vector<PlaceId> order;
   for (const PlaceId place : live.ids()) {
     if (live[place].bytes == 0 || place == PlaceId::none) continue;
     order.push_back(place);
-    if (blame.relevance(place) > Relevance::runtime) {
-      holders.bytes_by_module[blame.places()[place].module] += live[place].bytes;
-    }
   }
   std::stable_sort(order.begin(), order.end(), [&](PlaceId left, PlaceId right) {
     return live[left].bytes > live[right].bytes;

@@ -35,12 +35,11 @@ struct Holders {
   std::vector<Holder> largest;  // Largest first.
   std::size_t other_places = 0;
   Amount others;
-  Amount without_stack;                            // Such as what Massif left below its threshold.
-  Table<ModuleId, std::uint64_t> bytes_by_module;  // Of all places outside the runtime.
-  std::vector<TypeShare> types;                    // Of the whole heap, largest first.
+  Amount without_stack;          // Such as what Massif left below its threshold.
+  std::vector<TypeShare> types;  // Of the whole heap, largest first.
 };
 
-Holders find_holders(const Profile& profile, const Blame& blame, const Process& process,
-                     const Breakdown& breakdown, std::size_t limit);
+Holders find_holders(const Blame& blame, const Process& process, const Breakdown& breakdown,
+                     std::size_t limit);
 
 }  // namespace cairn

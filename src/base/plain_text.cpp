@@ -70,6 +70,18 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string printable_lines(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t stop = std::min(text.find_first_of("\t\n"), text.size());
+    const bool is_crlf = stop > 0 && text.substr(stop - 1).starts_with("\r\n");
+    result += printable(text.substr(0, is_crlf ? stop - 1 : stop));
+    result += text.substr(stop, 1);
+    text.remove_prefix(std::min(stop + 1, text.size()));
+  }
+  return result;
+}
+
 std::string shell_quoted(std::string_view word) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";

@@ -9,6 +9,9 @@ namespace cairn {
 // Users' text made harmless for a terminal: control characters and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
+// The same for whole lines, which keep their ends and their tabs.
+std::string printable_lines(std::string_view text);
+
 // One word for a shell, which is also printable.
 std::string shell_quoted(std::string_view word);
 

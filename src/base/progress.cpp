@@ -5,11 +5,21 @@
 
 #include <chrono>
 #include <cstdio>
+#include <system_error>
+
+#include "base/blocked_signals.h"
 
 namespace cairn {
 
 Progress::Progress(std::string step) {
-  if (::isatty(STDERR_FILENO) == 1) painter_ = std::thread(&Progress::show, this, std::move(step));
+  if (::isatty(STDERR_FILENO) != 1) return;
+  // The painter must not take a signal that the working thread has put off.
+  const BlockedSignals blocked;
+  try {
+    painter_ = std::thread(&Progress::show, this, std::move(step));
+  } catch (const std::system_error&) {
+    // At the limit on threads, the work is still done.
+  }
 }
 
 Progress::~Progress() {

@@ -84,7 +84,8 @@ std::string exported(Profile& profile, const Process& process, const ExportArgum
 void export_profile(const ExportArguments& arguments) {
   const bool to_stdout = arguments.output == "-";
   if (!to_stdout) check_output_file(arguments.output);
-  if (to_stdout && arguments.format == "pprof" && ::isatty(STDOUT_FILENO) != 0) {
+  const bool to_terminal = to_stdout && ::isatty(STDOUT_FILENO) != 0;
+  if (to_terminal && arguments.format == "pprof") {
     throw Error("a pprof file is binary and would garble the terminal: add -o heap.pb.gz");
   }
   if (std::error_code ignored;
@@ -97,10 +98,12 @@ void export_profile(const ExportArguments& arguments) {
           ? digest_of(input, arguments)
           : exported(input.profile, input.profile.processes[input.process], arguments);
   print_warnings(input, arguments.input);
-  if (to_stdout) {
+  if (to_terminal) {
+    write_stdout(printable_lines(content));
+  } else if (to_stdout) {
     write_stdout(content);
   } else {
-    write_output_file(arguments.output, content);
+    write_output_file(arguments.output, content, {Readers::of_path(arguments.input.file)});
   }
 }
 

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -11,6 +12,12 @@
 
 namespace cairn::cli {
 namespace {
+
+// A write past `ulimit -f` then fails as one to a full disk does. Unlike SIG_IGN, a handler is not
+// inherited by the programs that cairn starts.
+void survive_file_size_limit() {
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+}
 
 int dispatch(int argc, char** argv) {
   CLI::App app("cairn: a heap profiler that counts every allocation at nearly native speed",
@@ -50,6 +57,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace cairn::cli
 
 int main(int argc, char** argv) {
+  cairn::cli::survive_file_size_limit();
   try {
     return cairn::cli::dispatch(argc, argv);
   } catch (const cairn::StartError& error) {

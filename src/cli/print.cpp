@@ -36,14 +36,6 @@ double parse_print_threshold(std::string_view text) {
   return percent;
 }
 
-std::string printable_lines(std::string_view text) {
-  std::string lines;
-  for (std::size_t end = 0; (end = text.find('\n')) != text.npos; text.remove_prefix(end + 1)) {
-    lines.append(printable(text.substr(0, end))).push_back('\n');
-  }
-  return lines;
-}
-
 Input read_print_input(const InputOptions& options) {
   if (options.process.empty() && filter_arguments(options.filters).empty()) {
     if (auto profile = load_massif_as_written(options.file)) return {std::move(*profile)};

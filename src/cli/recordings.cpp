@@ -66,7 +66,11 @@ void link_recording(RecordingFolder& folder, const std::string& name, Link kind)
     fmt::print(stderr, "cairn: {} led to another run's recording, which stays in {}\n",
                printable(link), printable(fs::read_symlink(link).string()));
   }
-  folder.link_from(link);
+  // A file system without links is no reason to speak, but a file in the way can be moved.
+  if (folder.link_from(link) == std::errc::file_exists) {
+    fmt::print(stderr, "cairn: {} is in the way; if cairn is killed, the recording is in {}\n",
+               printable(link), printable(folder.path().string()));
+  }
 }
 
 fs::path unwritten_profile_in(const fs::path& recording) { return recording / "profile.cairn"; }
@@ -89,6 +93,14 @@ Profile load_recording(const fs::path& recording) {
   return RecordingReader(recording).read_all(symbolizer);
 }
 
+std::optional<std::string> newer_recording_beside(const std::string& path) {
+  const std::string link = recording_link_of(path);
+  std::error_code ignored;
+  const bool is_newer = path != "-" && fs::is_regular_file(path, ignored) &&
+                        fs::is_symlink(link, ignored) && is_link_newer(link, path);
+  return is_newer ? std::optional(link) : std::nullopt;
+}
+
 Profile load_profile_or_recording(const std::string& path) {
   if (path == "-" || path.empty()) return load_profile(path);
   if (RecordingReader::is_recording(path)) return load_and_explain(path);
@@ -105,9 +117,9 @@ Profile load_profile_or_recording(const std::string& path) {
     fmt::print(stderr, "cairn: there is no {}, so {} is read instead\n", printable(path),
                printable(link));
     return load_and_explain(link, path);
-  } else if (is_link_newer(link, path)) {
-    fmt::print(stderr, "cairn: {} is from an earlier run; the latest is in {}\n", printable(path),
-               printable(link));
+  } else if (newer_recording_beside(path)) {
+    fmt::print(stderr, "cairn: warning: {} is from an earlier run; the latest is in {}\n",
+               printable(path), printable(link));
   }
   return load_profile(path);
 }

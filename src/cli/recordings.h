@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "launch/recording_folder.h"
@@ -24,6 +25,10 @@ std::string how_to_keep_recording(const std::filesystem::path& recording,
 
 // What a recording's folder, or a link to it, holds so far.
 Profile load_recording(const std::filesystem::path& recording);
+
+// The link to a run that began after this file was written and has not replaced it, even if its
+// recording is gone.
+std::optional<std::string> newer_recording_beside(const std::string& path);
 
 // As load_profile, but also for a recording, or for the name of the profile that one was to
 // become. Says on stderr what it read, or that a newer recording lies beside the file.

@@ -33,6 +33,10 @@ void check_page_name(const std::string& page, const ReportArguments& arguments) 
     if (arguments.open) throw Error("--open needs a file, and -o - writes to standard output");
     return;
   }
+  if (arguments.output.empty() && is_other_than_report(page)) {
+    throw Error("{} exists, and is no page of cairn's; give -o a name (that one, to replace it)",
+                page);
+  }
   check_output_file(page);
   for (const std::string& file : {arguments.input.file, arguments.baseline}) {
     if (std::error_code ignored; std::filesystem::equivalent(file, page, ignored)) {
@@ -65,7 +69,9 @@ void write_report(const ReportArguments& arguments) {
   const Report report = make_report(arguments);
   for (const std::string& warning : report.warnings) print_warning(warning);
   if (page == "-") return write_stdout(report.html);
-  write_output_file(page, report.html);
+  std::vector<Readers> sources = {Readers::of_path(arguments.input.file)};
+  if (!arguments.baseline.empty()) sources.push_back(Readers::of_path(arguments.baseline));
+  write_output_file(page, report.html, sources);
   fmt::print(stderr, "cairn: wrote {}\n", printable(page));
   try {
     if (arguments.open) open_in_browser(page);

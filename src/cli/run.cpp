@@ -45,43 +45,51 @@ Profile profile_so_far(ProfileBuilder builder, Collector& collector, Symbolizer&
   return builder.build(collector.census(), symbolizer, command);
 }
 
-// Returns what went wrong, if anything. The recording then holds the profile, if it has room: that
-// has the names of files that are gone, and processes whose ledgers were not kept.
-std::string try_to_write(const Profile& profile, const std::string& name,
+struct WriteResult {
+  std::string file;     // Empty if the profile was not written.
+  std::string failure;  // What went wrong, if anything.
+};
+
+// After a failure the recording holds the profile, if it has room: that has the names of files that
+// are gone, and processes whose ledgers were not kept.
+WriteResult try_to_write(const Profile& profile, RunOutputs& outputs, const std::string& name,
                          const std::filesystem::path& fallback) {
   const std::string content = write_cairn(profile);
   try {
-    write_output_file(name, content);
-    return "";
+    return {.file = outputs.write(name, content)};
   } catch (const Error& failure) {
     try {
       if (!fallback.empty()) write_output_file(fallback, content);
     } catch (const Error&) {
       // Its ledgers can still be read.
     }
-    return failure.what();
+    return {.failure = failure.what()};
   }
 }
 
-// Returns whether the profile was written.
-bool report(const std::function<Profile()>& make_profile, const std::string& name,
-            const std::filesystem::path& fallback, bool open) {
+WriteResult report(const std::function<Profile()>& make_profile, RunOutputs& outputs,
+                   const std::string& name, const std::filesystem::path& fallback, bool open) {
   std::string summary;
-  std::string failure;
+  WriteResult result;
   try {
     const Progress progress("naming frames and writing the profile");
     const Profile profile = make_profile();
-    failure = try_to_write(profile, name, fallback);
+    result = try_to_write(profile, outputs, name, fallback);
     SummaryOptions options = summary_options_for(STDERR_FILENO);
-    if (failure.empty()) options.file = name;
+    if (!result.file.empty()) options.file = result.file;
     summary = render_summary(profile, options);
-    if (open) summary += write_and_open_report(profile, name);
+    if (open) summary += write_and_open_report(profile, result.file.empty() ? name : result.file);
   } catch (const std::exception& error) {
-    failure = fmt::format("cannot make the profile: {}", error.what());
+    result = {.failure = fmt::format("cannot make the profile: {}", error.what())};
   }
   std::fputs(summary.c_str(), stderr);
-  if (!failure.empty()) std::fprintf(stderr, "cairn: %s\n", printable(failure).c_str());
-  return failure.empty();
+  if (result.file.empty()) {
+    std::fprintf(stderr, "cairn: %s\n", printable(result.failure).c_str());
+  } else if (result.file != name) {
+    std::fprintf(stderr, "cairn: warning: a newer run has taken %s, so this profile is in %s\n",
+                 printable(name).c_str(), printable(result.file).c_str());
+  }
+  return result;
 }
 
 [[noreturn]] void record(const RunArguments& arguments) {
@@ -103,10 +111,12 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
 
   const auto whole = [&] { return builder.build(collector.census(), symbolizer, command); };
   const auto so_far = [&] { return profile_so_far(builder, collector, symbolizer, command); };
+  RunOutputs& outputs = launch.outputs();
   const bool has_descendants = collector.has_processes();
-  const bool is_written = has_descendants
-                              ? report(so_far, name, {}, arguments.open)
-                              : report(whole, name, unwritten_profile_in(folder), arguments.open);
+  const WriteResult result =
+      has_descendants ? report(so_far, outputs, name, {}, arguments.open)
+                      : report(whole, outputs, name, unwritten_profile_in(folder), arguments.open);
+  const bool is_written = !result.file.empty();
   if (!is_written) {
     std::fprintf(stderr, "cairn: nothing is lost: the recording is kept in %s\n%s",
                  printable(folder.string()).c_str(), how_to_keep_recording(folder, name).c_str());
@@ -116,8 +126,13 @@ bool report(const std::function<Profile()>& make_profile, const std::string& nam
     std::fputs(
         "cairn: some descendants are still running; the profile will be replaced when they end\n",
         stderr);
+    if (std::error_code ignored;
+        result.file == name && std::filesystem::is_regular_file(name, ignored)) {
+      std::fprintf(stderr, "cairn: if a newer run has taken its name by then, it goes to %s\n",
+                   printable(outputs.spare_name(name)).c_str());
+    }
     launch.detach(collector, [&] {
-      if (!try_to_write(whole(), name, unwritten_profile_in(folder)).empty()) {
+      if (try_to_write(whole(), outputs, name, unwritten_profile_in(folder)).file.empty()) {
         launch.folder().let_go();
       }
     });
@@ -148,6 +163,8 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
       ->capture_default_str();
   command.add_flag("--no-children", arguments->no_children,
                    "Record only the program, and leave its children a clean environment");
+  command.add_flag("--keep-arguments", settings.keep_arguments,
+                   "Store every process's whole command line, credentials included");
   command.add_flag("--open", arguments->open,
                    "Also write the HTML report, and open it in a browser");
   command.add_flag("--pages", settings.pages,

@@ -35,7 +35,7 @@ void write_snapshot(const SnapshotArguments& arguments) {
   check_output_file(arguments.output);
   std::optional<Progress> progress("reading the recording");
   const Profile profile = load_recording(recording);
-  write_output_file(arguments.output, write_cairn(profile));
+  write_output_file(arguments.output, write_cairn(profile), {Readers::of_path(recording)});
   progress.reset();
   for (const std::string& warning : profile.warnings) print_warning(warning);
 }

@@ -83,6 +83,7 @@ void Child::start(std::function<void()> on_end) {
   watcher_ = std::thread([this, on_end = std::move(on_end)] { watch(on_end); });
   const Descriptor socket = std::move(socket_);
   ::send(socket.get(), "g", 1, MSG_NOSIGNAL);
+  // The socket closes when exec succeeds. If the child was killed first, the watcher tells.
   int error = 0;
   if (::recv(socket.get(), &error, sizeof error, 0) == sizeof error) throw StartError(path_, error);
 }

@@ -10,6 +10,8 @@
 #include <array>
 #include <fstream>
 
+#include "base/plain_text.h"
+#include "launch/arguments/argument_filter.h"
 #include "launch/jvm/java_launch.h"
 #include "launch/program.h"
 
@@ -25,7 +27,11 @@ const std::string& program_of(const LaunchOptions& options) {
 // The stand-in is closed again when the program starts.
 void fill_standard_descriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
+    // Where there is no /dev, anything that cannot be written will do.
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDWR | O_CLOEXEC) < 0 &&
+        ::open("/", O_PATH | O_CLOEXEC) < 0) {
+      throw Error("cannot open a file: {}", std::strerror(errno));
+    }
   }
 }
 
@@ -44,7 +50,7 @@ ledger::Settings for_this_machine(ledger::Settings settings) {
 // Each running process takes one.
 void allow_many_descriptors() {
   rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
@@ -78,6 +84,7 @@ Launch::Launch(const LaunchOptions& options)
              settings_.jvm ? java_environment(options.command, folder_.path())
                            : folder_.environment(ledger::tolerates_preload(prospect_))) {
   folder_.session().first_pid = pid();
+  save_typed_command(folder_.path(), options.command);
   allow_many_descriptors();
 }
 
@@ -104,21 +111,31 @@ Ending Launch::run(Collector& collector, const std::vector<std::string>& outputs
 
 void Launch::detach(Collector& collector, const std::function<void()>& on_end) {
   child_.stop_watching();
+  const auto leave_recording = [this] {
+    const std::string cause = std::strerror(errno);
+    std::fprintf(stderr, "cairn: cannot follow the descendants: %s; their recording stays in %s\n",
+                 cause.c_str(), printable(folder_.path().string()).c_str());
+    folder_.let_go();
+  };
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return leave_recording();
   const Descriptor ready(ends[0]);
   Descriptor ready_signal(ends[1]);
   const pid_t successor = ::fork();
+  if (successor < 0) return leave_recording();
   if (successor != 0) {
     ready_signal = Descriptor();
-    if (char none = 0; successor > 0 && ::read(ready.get(), &none, 1) == 0) folder_.let_go();
-    return;
+    // It returns when the successor has closed its end.
+    char none = 0;
+    std::ignore = ::read(ready.get(), &none, 1);
+    return folder_.let_go();
   }
 
   try {
     ::setsid();
     close_callers_descriptors([](int) { return false; });
     folder_.take_over();
+    outputs_.detach();
     ready_signal = Descriptor();
     // Told to end, as at shutdown, it leaves a recording behind that can still be read.
     sigset_t none;

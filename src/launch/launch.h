@@ -6,6 +6,7 @@
 
 #include "launch/child.h"
 #include "launch/collector.h"
+#include "launch/run_outputs.h"
 
 namespace cairn {
 
@@ -23,6 +24,7 @@ class Launch {
 
   std::uint32_t pid() const { return static_cast<std::uint32_t>(child_.pid()); }
   RecordingFolder& folder() { return folder_; }
+  RunOutputs& outputs() { return outputs_; }
   const ledger::Settings& settings() const { return settings_; }
 
   const std::string& program_path() const { return path_; }
@@ -34,7 +36,8 @@ class Launch {
   Ending run(Collector& collector, const std::vector<std::string>& outputs);
 
   // Hands the descendants that are still running to a process that holds none of the caller's
-  // descriptors, and that calls `on_end` when they have ended.
+  // descriptors, and that calls `on_end` when they have ended. If there can be no such process,
+  // it says so and leaves the recording.
   void detach(Collector& collector, const std::function<void()>& on_end);
 
  private:
@@ -43,6 +46,7 @@ class Launch {
   ledger::Settings settings_;
   RecordingFolder folder_;
   Child child_;
+  RunOutputs outputs_{folder_, pid()};
 };
 
 }  // namespace cairn

@@ -4,6 +4,7 @@
 #include "analysis/runtime_sites.h"
 #include "analysis/totals.h"
 #include "launch/ledger_notes.h"
+#include "launch/malloc_arenas.h"
 #include "launch/reading/gaps.h"
 #include "launch/reading/read_process.h"
 #include "types/site_types.h"
@@ -24,6 +25,7 @@ ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem
 ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
     : settings_(other.settings_),
       folder_(other.folder_),
+      arguments_(other.arguments_),
       profile_(other.profile_),
       code_(profile_, other.code_),
       gathered_(other.gathered_),
@@ -40,6 +42,10 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
     Process process = java_ ? java_->read(ledger, is_running, end_nanoseconds, java_gaps)
                             : read_process(ledger, code_, is_running, end_nanoseconds);
     const std::uint64_t start = ledger.header().start_nanoseconds;
+    if (!settings_.keep_arguments) {
+      process.command =
+          arguments_.filter(process.command, ledger.text(ledger.header().working_directory));
+    }
     process.ending = ending;
     process.start_microseconds = start / 1000;
     if (!process.command.empty()) {
@@ -121,7 +127,10 @@ Profile ProfileBuilder::build(const Census& census, Symbolizer& symbolizer,
     processes.push_back(std::move(gathered.process));
   }
   if (processes.empty()) {
-    processes.push_back({.command = command, .timeline = {{.has_breakdown = true}}, .peak = 0});
+    processes.push_back(
+        {.command = settings_.keep_arguments ? command : arguments_.filter(command, {}),
+         .timeline = {{.has_breakdown = true}},
+         .peak = 0});
     profile_.complete = false;
     if (profile_.warnings.empty()) {
       profile_.warnings.emplace_back(settings_.jvm ? kNoJvmWarning : "no process was recorded");
@@ -139,6 +148,7 @@ Profile ProfileBuilder::build(const Census& census, Symbolizer& symbolizer,
     mark_runtime_sites(profile_);
     type_sites(profile_, symbolizer);
   }
+  if (profile_.subject == Subject::pages) label_malloc_arenas(profile_);
   return std::move(profile_);
 }
 

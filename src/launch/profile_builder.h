@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "launch/arguments/argument_filter.h"
 #include "launch/census.h"
 #include "launch/follower.h"
 #include "launch/jvm/java_reader.h"
@@ -49,6 +50,7 @@ class ProfileBuilder : public Follower {
 
   ledger::Settings settings_;
   std::filesystem::path folder_;
+  ArgumentFilter arguments_{folder_};
   Profile profile_;
   SharedCode code_{profile_};
   std::optional<JavaReader> java_;

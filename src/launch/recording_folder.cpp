@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 
 #include "base/descriptor.h"
@@ -42,12 +41,17 @@ fs::path recorder_library() {
 }
 
 void start_lifelines(ledger::Session& session) {
+  const auto require = [](int error) {
+    if (error != 0) throw Error("cannot make a robust mutex: {}", std::strerror(error));
+  };
   pthread_mutexattr_t robust;
   ::pthread_mutexattr_init(&robust);
   ::pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
   ::pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-  for (pthread_mutex_t& lifeline : session.lifelines) ::pthread_mutex_init(&lifeline, &robust);
-  ::pthread_mutex_lock(&session.lifelines.front());
+  for (pthread_mutex_t& lifeline : session.lifelines) {
+    require(::pthread_mutex_init(&lifeline, &robust));
+  }
+  require(::pthread_mutex_lock(&session.lifelines.front()));
 }
 
 }  // namespace
@@ -79,16 +83,19 @@ RecordingFolder::RecordingFolder(const ledger::Settings& settings,
   session_->settings = settings;
   std::ranges::copy(patterns, session_->skipped_programs.begin());
   session_->start_nanoseconds = monotonic_nanoseconds();
-  start_lifelines(*session_);
+  try {
+    start_lifelines(*session_);
+  } catch (const Error&) {
+    remove();
+    throw;
+  }
 }
 
 void RecordingFolder::create_session() {
   const Descriptor file(::open((path_ / ledger::kSessionFileName).c_str(),
                                O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   // With its room claimed now, no store into it can meet a full disk.
-  const sighandler_t inherited = std::signal(SIGXFSZ, SIG_IGN);
   int error = file ? ::posix_fallocate(file.get(), 0, sizeof *session_) : errno;
-  std::signal(SIGXFSZ, inherited);
   void* mapping =
       ::mmap(nullptr, sizeof *session_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (error == 0 && mapping == MAP_FAILED) error = errno;
@@ -148,11 +155,20 @@ std::vector<std::string> RecordingFolder::environment(bool is_recorded) const {
   return entries;
 }
 
-void RecordingFolder::link_from(const fs::path& link) {
+std::error_code RecordingFolder::link_from(const fs::path& link) {
   std::error_code error;
   if (fs::is_symlink(link, error)) fs::remove(link, error);
   fs::create_symlink(path_, link, error);
   if (!error) link_ = fs::absolute(link);
+  return error;
+}
+
+RecordingFolder::LinkState RecordingFolder::link_state() const {
+  if (link_.empty()) return LinkState::never_made;
+  std::error_code error;
+  const fs::path target = fs::read_symlink(link_, error);
+  if (error) return LinkState::removed;
+  return target == path_ ? LinkState::intact : LinkState::taken;
 }
 
 void RecordingFolder::wait(std::uint32_t rings, std::chrono::nanoseconds limit) const {

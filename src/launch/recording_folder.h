@@ -28,7 +28,10 @@ class RecordingFolder {
   std::vector<std::string> environment(bool is_recorded) const;
 
   // Leaves a link to the folder, for as long as the folder lasts, where a user would look for it.
-  void link_from(const std::filesystem::path& link);
+  std::error_code link_from(const std::filesystem::path& link);
+  // What has become of that link. If it is taken, it leads to the recording of a newer run.
+  enum class LinkState : std::uint8_t { never_made, intact, taken, removed };
+  LinkState link_state() const;
 
   // Sleeps until the bell is rung after it showed `rings`, or the time is up.
   void wait(std::uint32_t rings, std::chrono::nanoseconds limit) const;

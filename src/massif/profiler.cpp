@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/output_file.h"
 #include "base/plain_text.h"
 #include "formats/massif/massif_writer.h"
 
@@ -17,6 +16,7 @@ std::string process_name(const std::vector<std::string>& command, std::uint32_t 
 
 Profiler::Profiler(const Options& options, Launch& launch)
     : options_(options),
+      outputs_(launch.outputs()),
       first_pid_(launch.pid()),
       symbolizer_(options.names),
       collector_(launch.folder(), symbolizer_, *this) {}
@@ -104,8 +104,10 @@ void Profiler::write_file(const Profile& profile, std::uint32_t pid, const std::
                                    gap.is_loss ? "incomplete" : "warning", gap.text);
   }
   try {
-    write_output_file(name, write_massif(profile, profile.processes.front(), file));
-    names_written_.insert(name);
+    const std::string used =
+        outputs_.write(name, write_massif(profile, profile.processes.front(), file));
+    names_written_.insert(used);
+    if (used != name) warn(name, "a newer run has taken it, so this run's profile is in " + used);
   } catch (const Error& error) {
     warn(process_name(profile.processes.front().command, pid), error.what());
   }

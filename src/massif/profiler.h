@@ -40,6 +40,7 @@ class Profiler : private Follower {
   void warn(const std::string& who, const std::string& what);
 
   const Options& options_;
+  RunOutputs& outputs_;
   std::uint32_t first_pid_;
   Symbolizer symbolizer_;
   Collector collector_;

@@ -8,6 +8,7 @@
 #include <array>
 #include <chrono>
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "analysis/processes.h"
@@ -23,8 +24,10 @@ namespace {
 int spawn_detached(pid_t& pid, std::string program, std::string argument) {
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
+  int error = 0;
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+    if (error != 0) break;
+    error = ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   }
   sigset_t no_signals;
   ::sigemptyset(&no_signals);
@@ -33,7 +36,9 @@ int spawn_detached(pid_t& pid, std::string program, std::string argument) {
   ::posix_spawnattr_setsigmask(&attributes, &no_signals);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
   const std::array<char*, 3> words = {program.data(), argument.data(), nullptr};
-  const int error = ::posix_spawnp(&pid, words[0], &actions, &attributes, words.data(), environ);
+  if (error == 0) {
+    error = ::posix_spawnp(&pid, words[0], &actions, &attributes, words.data(), environ);
+  }
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   return error;
@@ -43,6 +48,18 @@ int spawn_detached(pid_t& pid, std::string program, std::string argument) {
 
 std::filesystem::path report_name_for(std::filesystem::path profile) {
   return profile.extension() == ".cairn" ? profile.replace_extension(".html") : profile += ".html";
+}
+
+bool is_other_than_report(const std::filesystem::path& page) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(std::filesystem::symlink_status(page, ignored))) return false;
+  if (!std::filesystem::is_regular_file(page, ignored)) return true;
+  std::string start(1024, '\0');
+  std::ifstream(page).read(start.data(), std::ssize(start));
+  // As web/bundle.js begins every page.
+  return !start.starts_with("<!doctype html>") ||
+         start.find("content=\"default-src 'none'; img-src data:;") == std::string::npos ||
+         start.find("<title>cairn</title>") == std::string::npos;
 }
 
 void open_in_browser(const std::filesystem::path& page) {
@@ -70,7 +87,12 @@ std::string write_and_open_report(const Profile& profile,
       report_name_for(std::filesystem::is_other(profile_name, ignored) ? "report" : profile_name);
   std::string lines;
   try {
-    write_output_file(page, render_report(profile, {choose_process(profile, "")}).html);
+    if (is_other_than_report(page)) {
+      throw Error("{} exists, and is no page of cairn's; write one with cairn report -o",
+                  page.string());
+    }
+    write_output_file(page, render_report(profile, {choose_process(profile, "")}).html,
+                      {Readers::of_path(profile_name)});
     lines = fmt::format("cairn: wrote {}\n", printable(page.string()));
     open_in_browser(page);
   } catch (const Error& failure) {

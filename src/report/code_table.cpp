@@ -1,5 +1,7 @@
 #include "report/code_table.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/plain_text.h"
@@ -82,10 +84,17 @@ nlohmann::json CodeTable::to_json(bool with_sources, std::vector<std::string>& w
   nlohmann::json sources;
   if (with_sources) {
     sources = nlohmann::json::object();
+    std::vector<std::string_view> refused;
     for (auto& [path, lines] : own_lines) {
+      if (is_other_than_source(paths[path])) refused.push_back(paths[path]);
       for (const auto& [number, text] : read_lines_around(paths[path], std::move(lines))) {
         sources[std::to_string(index_of(path))][std::to_string(number)] = text;
       }
+    }
+    if (!refused.empty()) {
+      warnings.push_back(
+          fmt::format("--source leaves out what is no source file: {}{}", refused[0],
+                      refused.size() == 1 ? "" : fmt::format(" and {} more", refused.size() - 1)));
     }
     if (sources.empty()) warnings.emplace_back("--source found none of the program's source files");
   }

@@ -5,41 +5,12 @@
 #include <cstring>
 
 #include "analysis/name_list.h"
+#include "analysis/peak_certainty.h"
 #include "base/plain_text.h"
-#include "text/units.h"
+#include "text/name_hint.h"
 
 namespace cairn {
 namespace {
-
-// Empty if the module has the best names that there are.
-std::string how_to_get_names(const Module& module) {
-  if (module.names == NameSource::unknown || module.names == NameSource::debug_info) return "";
-  if (module.names == NameSource::missing_file) {
-    return "which was deleted or rebuilt. For names, keep it in place and record again";
-  }
-  return fmt::format(
-      "which has {}. For {}, {} and record again",
-      module.names == NameSource::symbol_table ? "no debug information" : "been stripped",
-      module.names == NameSource::symbol_table ? "lines" : "names and lines",
-      is_system_module(module.path) ? "install its debug symbols or set DEBUGINFOD_URLS,"
-                                    : "build it with -g, do not strip it,");
-}
-
-void hint_at_names(const Profile& profile, std::uint64_t heap_bytes, Findings& findings) {
-  const Table<ModuleId, std::uint64_t>& bytes = findings.holders.bytes_by_module;
-  ModuleId worst = ModuleId::none;
-  std::uint64_t most = heap_bytes / 10;
-  for (const ModuleId id : bytes.ids()) {
-    if (bytes[id] <= most || how_to_get_names(profile.modules[id]).empty()) continue;
-    worst = id;
-    most = bytes[id];
-  }
-  if (worst == ModuleId::none) return;
-  const Module& module = profile.modules[worst];
-  findings.hints.push_back(fmt::format("{} of the peak is in {}, {}.",
-                                       format_share(most, heap_bytes), file_name_of(module.path),
-                                       how_to_get_names(module)));
-}
 
 bool has_jvm(const Profile& profile) {
   return std::ranges::any_of(profile.modules, [](const Module& module) {
@@ -47,16 +18,13 @@ bool has_jvm(const Profile& profile) {
   });
 }
 
-// Unless the heap was never higher than at the end, of which either a warning speaks, or it is
-// exact.
-void explain_java_peak(const Process& process, Findings& findings) {
-  if (process.timeline.empty() ||
-      findings.totals.peak_bytes == process.timeline.back().heap_bytes) {
-    return;
-  }
-  findings.hints.emplace_back(
-      "The peak is the most that any garbage collection left. One of the young generation also "
-      "leaves the old objects that have died.");
+// Mapped files are left out: --pages would count them whole, and they are no mystery.
+bool needs_pages(const ResidentSplit& resident) {
+  constexpr std::uint64_t kWorthMentioning = 32 << 20;
+  const MemorySample& sample = resident.sample;
+  const std::uint64_t mapped = sample.anonymous_bytes + sample.stack_bytes;
+  return resident.is_mostly_not_heap() &&
+         mapped > std::max(kWorthMentioning, sample.resident_bytes() / 4);
 }
 
 }  // namespace
@@ -70,19 +38,24 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
   Findings findings{totals_of(profile, process), peak_with_breakdown(process)};
   findings.resident = largest_resident(process);
   if (profile.subject == Subject::java_objects) {
-    explain_java_peak(process, findings);
+    if (const PeakCertainty peak = peak_certainty_of(profile, process); !peak.is_vouched_for()) {
+      findings.hints.push_back(
+          fmt::format("Here {}. For the most that was reachable, {}.", peak.reason, peak.remedy));
+    }
   } else if (has_jvm(profile)) {
     findings.hints.emplace_back(
         "This is a JVM's native memory. For its Java objects: cairn run --jvm");
-  } else if (findings.resident && findings.resident->is_mostly_not_heap() &&
+  } else if (findings.resident && needs_pages(*findings.resident) &&
              profile.subject == Subject::heap_blocks) {
     findings.hints.emplace_back(
         "Most resident memory is not heap. To see who maps it: cairn run --pages");
   }
   if (const std::optional<std::size_t> snapshot = findings.holders_snapshot) {
-    findings.holders =
-        find_holders(profile, blame, process, breakdown_at(process, *snapshot), max_holders);
-    hint_at_names(profile, process.timeline[*snapshot].heap_bytes, findings);
+    const Breakdown breakdown = breakdown_at(process, *snapshot);
+    findings.holders = find_holders(blame, process, breakdown, max_holders);
+    if (auto hint = hint_at_names(profile, blame, process, breakdown)) {
+      findings.hints.push_back(std::move(*hint));
+    }
   }
   return findings;
 }

@@ -46,7 +46,7 @@ void TopView::update(Profile profile, std::uint32_t identity) {
 
 Holders TopView::holders_at(const Blame& blame, std::size_t snapshot) const {
   const Process& process = profile_.processes.front();
-  return find_holders(profile_, blame, process, breakdown_at(process, snapshot), SIZE_MAX);
+  return find_holders(blame, process, breakdown_at(process, snapshot), SIZE_MAX);
 }
 
 TopView::Reading TopView::reading_of(const Holders& holders, std::size_t snapshot) const {

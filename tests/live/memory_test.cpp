@@ -56,6 +56,17 @@ TEST_F(Memory, LargeBlocksAreToldFromTheMappingsThatTheyMergeWith) {
                {.live_heap = 40, .other_mappings = 20});
 }
 
+TEST_F(Memory, ABlockIsHeapHoweverItsMappingIsSplit) {
+  EXPECT_THAT(
+      expect_split("advised 60 mapping 10 advised 40", {.live_heap = 100, .other_mappings = 10}),
+      testing::Not(testing::HasSubstr("--pages")));
+  expect_split("advised-in-thread 20", {.live_heap = 20, .allocator = 20});
+}
+
+TEST_F(Memory, MappedFilesGetNoHint) {
+  EXPECT_THAT(expect_split("file 60", {.files = 61}), testing::Not(testing::HasSubstr("--pages")));
+}
+
 TEST_F(Memory, TheRecordersOwnPagesAreLeftOut) {
   EXPECT_THAT(expect_split("small 80", {.live_heap = 78, .allocator = 2}),
               testing::Not(testing::HasSubstr("--pages")));
@@ -85,6 +96,7 @@ TEST_F(Memory, AnotherAllocatorsMappingsAreHeap) {
   const std::string preload = "LD_PRELOAD=libjemalloc.so.2";
   if (!scratch.run(preload + " /bin/true").err.empty()) GTEST_SKIP() << "no jemalloc";
   expect_split("small 40 mapping 30 large 20", {.live_heap = 59, .other_mappings = 30}, preload, 8);
+  expect_split("advised 60 mapping 30", {.live_heap = 60, .other_mappings = 30}, preload, 8);
 }
 
 }  // namespace

@@ -66,7 +66,8 @@ TEST_F(Pages, EachKindOfCallIsExact) {
   EXPECT_EQ(pages_under("before_growing"), Amount{});
   EXPECT_EQ(pages_under("grown"), (Amount{333, 1}));
   EXPECT_EQ(pages_under("large_block"), (Amount{1001, 1}));
-  EXPECT_EQ(pages_under("small_block"), (Amount{33, 1}));
+  EXPECT_EQ(pages_under("small_block"), Amount{});
+  EXPECT_EQ(pages_under("[malloc's main arena]"), (Amount{33, 1}));
   EXPECT_EQ(pages_under("moved_break"), (Amount{60, 1}));
   EXPECT_EQ(pages_under("attached"), (Amount{17, 1}));
   EXPECT_EQ(pages_under("detached"), Amount{});
@@ -78,7 +79,7 @@ TEST_F(Pages, EachKindOfCallIsExact) {
 
   EXPECT_THAT(stack_under("holed").front(), HasSubstr("mmap"));
   EXPECT_THAT(stack_under("grown").front(), HasSubstr("mremap"));
-  EXPECT_THAT(stack_under("small_block").front(), HasSubstr("brk"));
+  EXPECT_THAT(stack_under("moved_break").front(), HasSubstr("brk"));
   EXPECT_THAT(stack_under("large_block"),
               Contains(ContainsRegex("^(__GI___libc_|__libc_)?malloc")));
   const Stack& at_start = profile.stacks[profile.processes[0].sites.begin()->stack];
@@ -88,6 +89,26 @@ TEST_F(Pages, EachKindOfCallIsExact) {
   EXPECT_THAT(summary, HasSubstr("large_block"));
   EXPECT_THAT(summary, HasSubstr("(mapped at the start)"));
   EXPECT_THAT(summary, Not(HasSubstr("runtime keeps")));
+}
+
+TEST_F(Pages, MallocsArenasAreBlamedOnNoCall) {
+  build_program(scratch, "holder");
+  summary = scratch.must("cairn run --pages -o out.cairn ./holder small 10 threads 2 large 5 2>&1");
+  profile = load_profile(scratch / "out.cairn");
+  EXPECT_EQ(pages_under("small_blocks"), Amount{});
+  EXPECT_EQ(pages_under("[malloc's thread arenas]"), (Amount{(128 << 20) / kPage, 2}));
+  EXPECT_GE(pages_under("[malloc's main arena]").bytes * kPage, 10 << 20);
+  EXPECT_EQ(pages_under("large_block").blocks, 1);
+  EXPECT_THAT(summary, HasSubstr("[malloc's thread arenas]"));
+}
+
+TEST_F(Pages, SoAreThoseOfAnAllocatorThatIsLinkedIn) {
+  const std::string build = "cc -g -pthread $SRC/tests/live/programs/holder.c -l:libjemalloc.a -lm";
+  if (scratch.run(build).status != 0) GTEST_SKIP() << "no static jemalloc";
+  scratch.must("cairn run --pages -o out.cairn ./a.out small 10");
+  profile = load_profile(scratch / "out.cairn");
+  EXPECT_EQ(pages_under("small_blocks"), Amount{});
+  EXPECT_GE(pages_under("[jemalloc's arenas]").bytes * kPage, 10 << 20);
 }
 
 TEST_F(Pages, RandomOverlapsAndHolesAgreeWithTheKernel) {
@@ -112,6 +133,7 @@ TEST_F(Pages, OtherAllocatorsMapThroughTheHooks) {
     if (!scratch.run("LD_PRELOAD=" + library + " /bin/true").err.empty()) GTEST_SKIP() << library;
     record("threads-and-forks", "TCMALLOC_SKIP_SBRK=1 LD_PRELOAD=" + library);
     expect_kernels_total(profile.processes[0]);
+    EXPECT_THAT(summary, ContainsRegex("(jemalloc|TCMalloc)'s arenas"));
   }
 }
 

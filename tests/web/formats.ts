@@ -15,7 +15,7 @@ import {
   status,
   visit,
 } from "./browser";
-import { cairn, run, SOURCE, shop, shopProfile, summaryOf } from "./cli";
+import { cairn, programPath, run, SOURCE, shop, shopProfile, summaryOf } from "./cli";
 
 const PASTED = join(SOURCE, "../shared/corpus/pasted");
 
@@ -73,6 +73,21 @@ export function formatTests() {
       await press(page, "Sites");
       await press(page, "Types");
       assert.match(await page.locator(".empty").innerText(), /does not know the type/);
+    });
+  });
+
+  it("shows only what changed over a range of Massif's snapshots, and by which stack", async () => {
+    run("cc", "-g", "-o", "phases", programPath("phases.c"));
+    const options = ["--time-unit=B", "--detailed-freq=1", "--massif-out-file=phases.out"];
+    run("valgrind", "--tool=massif", ...options, "./phases");
+    await visit(`${report("phases.out")}#at=2-22`, async (page) => {
+      const rows = region(page, "Holders").locator("tbody tr");
+      assert.deepEqual(await figures(rows.locator('[data-column="bytes"]')), [20_000_000]);
+      await rows.first().click();
+      await settle(page);
+      const detail = await page.getByLabel("Selection").innerText();
+      assert.match(detail, /Change.*handle_request/s);
+      assert.doesNotMatch(detail, /load_config/);
     });
   });
 

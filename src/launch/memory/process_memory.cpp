@@ -89,6 +89,19 @@ void ProcessMemory::for_each_block(AddressSpan span,
   }
 }
 
+std::uint64_t ProcessMemory::end_of_last_block(AddressSpan span) const {
+  std::uint64_t end = 0;
+  for (std::uint64_t step = 16 * kPageBytes; end == 0 && span.begin < span.end; step *= 4) {
+    const AddressSpan part{span.end - std::min(step, span.bytes()), span.end};
+    for_each_block(part, [&](AddressSpan block) {
+      end = std::max(end, block.end);
+      return true;
+    });
+    span.end = part.begin;
+  }
+  return end;
+}
+
 // Moves the start of `span` beyond its first leaf, and beyond the blocks that begin there.
 bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
                                const std::function<bool(AddressSpan)>& visit) const {
@@ -109,7 +122,7 @@ bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
     for (const std::uint32_t word : words) {
       block += kHeapPerWord;
       if ((word & 1) == 0 || block < start || block >= end) continue;
-      const std::uint64_t block_end = std::min(span.end, block + size_of(plane, block, word));
+      const std::uint64_t block_end = block + size_of(plane, block, word);
       if (!visit({block, block_end})) return false;
       span.begin = std::max(span.begin, block_end / kPageBytes * kPageBytes);
     }

@@ -28,6 +28,8 @@ class ProcessMemory {
   // Visits the live heap blocks that begin in a span, by rising address within each plane, for as
   // long as `visit` returns true.
   void for_each_block(AddressSpan span, const std::function<bool(AddressSpan)>& visit) const;
+  // Where the last block that begins in a span ends, which may be beyond the span; or 0.
+  std::uint64_t end_of_last_block(AddressSpan span) const;
 
  private:
   bool visit_leaf(std::uint64_t plane, AddressSpan& span,

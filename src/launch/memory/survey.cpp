@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <fstream>
+#include <span>
+#include <utility>
 
 #include "launch/memory/process_memory.h"
 #include "ledger/smaps.h"
@@ -49,19 +51,27 @@ std::vector<Mapping> read_mappings(std::uint32_t pid) {
   return mappings;
 }
 
-// glibc gives threads heaps of 64 MiB, so aligned, of which the unused end is inaccessible.
-bool is_arena(const Mapping& mapping, const Mapping& above) {
+// glibc gives threads heaps of 64 MiB, so aligned, of which the unused end is inaccessible. Advice
+// about a block splits one into several mappings. Returns how many of the first are such a heap.
+std::size_t count_arena_parts(std::span<const Mapping> mappings) {
   constexpr std::uint64_t kArenaBytes = 64 << 20;
-  const bool has_reserve = above.is_inaccessible && above.span.begin == mapping.span.end &&
-                           above.span.end >= (mapping.span.end | (kArenaBytes - 1));
-  return mapping.span.begin % kArenaBytes == 0 && mapping.has_flag(" nr") &&
-         (has_reserve || mapping.span.end % kArenaBytes == 0);
+  std::uint64_t end = mappings.front().span.begin;
+  if (end % kArenaBytes != 0 || mappings.front().is_inaccessible) return 0;
+  for (std::size_t count = 0; count < mappings.size(); ++count) {
+    const Mapping& part = mappings[count];
+    if (part.span.begin != end || !part.is_anonymous() || !part.has_flag(" nr")) break;
+    if (part.is_inaccessible && part.span.end >= (end | (kArenaBytes - 1))) return count;
+    end = part.span.end;
+    if (end % kArenaBytes == 0) return count + 1;
+  }
+  return 0;
 }
 
 // A thread's stack has a guard below it. Since Linux 6.7 it also refuses huge pages, which keeps
-// it from merging with the mapping above.
+// it from merging with the mapping above. The recorder's guards belong to no stack.
 bool is_thread_stack(const Mapping& mapping, const Mapping& below) {
   const bool has_guard = below.is_inaccessible && below.is_anonymous() &&
+                         !ledger::has_recorders_flags(below.flags) &&
                          below.span.end == mapping.span.begin && below.span.bytes() <= 64 << 10;
   return mapping.has_flag(" nh") ? has_guard || mapping.has_flag(" gu")
                                  : has_guard && mapping.span.bytes() <= 16 << 20;
@@ -77,7 +87,11 @@ class Surveyor {
         memory_(header.pid, header.shadow),
         survey_{{0, 0, glance.ledger_bytes, glance.live_bytes, glance.mapped_bytes}} {}
 
-  void add(const Mapping& below, const Mapping& mapping, const Mapping& above) {
+  // Adds the first of `rest`, which goes on to the highest mapping.
+  void add(const Mapping& below, std::span<const Mapping> rest) {
+    const Mapping& mapping = rest.front();
+    if (below.span.end != mapping.span.begin) searched_to_ = mapping.span.begin;
+    if (!has_size_classes_ && mapping.span.begin >= arena_end_) note_arena(rest);
     const std::uint64_t bytes = mapping.resident_bytes;
     survey_.totals.private_bytes += static_cast<std::int64_t>(mapping.private_bytes);
     survey_.totals.shared_bytes += static_cast<std::int64_t>(bytes - mapping.private_bytes);
@@ -94,8 +108,7 @@ class Surveyor {
     } else if (!mapping.is_anonymous()) {
       split.file_bytes += bytes;
     } else if (bytes != 0) {
-      const std::uint64_t heap =
-          has_size_classes_ ? whole_if_heap(mapping) : glibc_bytes(mapping, above);
+      const std::uint64_t heap = has_size_classes_ ? whole_if_heap(mapping) : glibc_bytes(mapping);
       split.heap_bytes += heap;
       (is_thread_stack(mapping, below) ? split.stack_bytes : split.anonymous_bytes) += bytes - heap;
     }
@@ -116,13 +129,32 @@ class Surveyor {
   }
 
  private:
-  bool is_own(const Mapping& mapping, const Mapping& below) const {
+  void note_arena(std::span<const Mapping> rest) {
+    const std::size_t parts = count_arena_parts(rest);
+    if (parts == 0) return;
+    const AddressSpan span{rest.front().span.begin, rest[parts - 1].span.end};
+    // A runtime's own heap can be laid out as a split arena is.
+    if (parts == 1 || memory_.end_of_last_block(span) != 0) arena_end_ = span.end;
+  }
+
+  // Whether a block that begins in a lower mapping goes on in this one. madvise, mprotect and mlock
+  // split a mapping wherever they begin and end, and numpy advises on every large array.
+  bool continues_a_block(const Mapping& mapping) {
+    const std::uint64_t begin = mapping.span.begin;
+    const auto longest = std::min(begin, static_cast<std::uint64_t>(survey_.totals.live_bytes));
+    const std::uint64_t from = std::max(std::exchange(searched_to_, begin), begin - longest);
+    blocks_end_ = std::max(blocks_end_, memory_.end_of_last_block({from, begin}));
+    return blocks_end_ > begin;
+  }
+
+  bool is_own(const Mapping& mapping, const Mapping& below) {
     const bool is_recorders_zeroed_data = below.is_recorder() && mapping.path.empty() &&
                                           below.span.end == mapping.span.begin &&
                                           mapping.span.bytes() <= 2 << 20;
     return is_recorders_zeroed_data || mapping.is_recorder() ||
            ledger::is_in_folder(mapping.path, folder_) ||
-           (mapping.path.empty() && ledger::has_recorders_flags(mapping.flags));
+           (mapping.path.empty() && ledger::has_recorders_flags(mapping.flags) &&
+            !continues_a_block(mapping));
   }
 
   std::uint64_t whole_if_heap(const Mapping& mapping) {
@@ -134,24 +166,29 @@ class Surveyor {
         return false;
       });
     }
+    if (found == 0 && continues_a_block(mapping)) found = mapping.span.begin;
     if (found == 0) return 0;
     survey_.heap_addresses.push_back(found);
     return mapping.resident_bytes;
   }
 
   // A large block is a mapping of its own, which the kernel merges with any others beside it.
-  std::uint64_t glibc_bytes(const Mapping& mapping, const Mapping& above) const {
+  std::uint64_t glibc_bytes(const Mapping& mapping) {
     constexpr std::uint64_t kInPage = 4095;
     constexpr std::uint64_t kChunkOverhead = 24;
-    if (is_arena(mapping, above)) return mapping.resident_bytes;
+    if (mapping.span.begin < arena_end_) return mapping.resident_bytes;
     std::vector<AddressSpan> runs;
-    memory_.for_each_block(mapping.span, [&](AddressSpan block) {
+    const auto add_block = [&](AddressSpan block) {
+      blocks_end_ = std::max(blocks_end_, block.end);
       const std::uint64_t begin = block.begin & ~kInPage;
       if (runs.empty() || runs.back().end < begin) runs.push_back({begin, begin});
       runs.back().end = std::clamp((block.end + kChunkOverhead + kInPage) & ~kInPage,
                                    runs.back().end, mapping.span.end);
       return true;
-    });
+    };
+    if (continues_a_block(mapping)) add_block({mapping.span.begin, blocks_end_});
+    memory_.for_each_block(mapping.span, add_block);
+    searched_to_ = mapping.span.end;
     if (runs.size() == 1 && runs[0].bytes() == mapping.span.bytes()) return mapping.resident_bytes;
     std::uint64_t bytes = 0;
     for (const AddressSpan run : runs) bytes += memory_.resident_bytes(run);
@@ -163,6 +200,9 @@ class Surveyor {
   const std::vector<std::uint64_t>& known_heap_;
   ProcessMemory memory_;
   Survey survey_;
+  std::uint64_t arena_end_ = 0;
+  std::uint64_t blocks_end_ = 0;  // Of the blocks that begin below `searched_to_`.
+  std::uint64_t searched_to_ = 0;
 };
 
 }  // namespace
@@ -176,8 +216,7 @@ std::optional<Survey> survey_process(const ledger::Header& header,
   Surveyor surveyor(header, ledger_path.parent_path(), glance, heap_addresses);
   const Mapping none;
   for (std::size_t index = 0; index < mappings.size(); ++index) {
-    surveyor.add(index == 0 ? none : mappings[index - 1], mappings[index],
-                 index + 1 == mappings.size() ? none : mappings[index + 1]);
+    surveyor.add(index == 0 ? none : mappings[index - 1], std::span(mappings).subspan(index));
   }
   return surveyor.finish();
 }

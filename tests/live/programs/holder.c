@@ -1,5 +1,6 @@
 // Obeys its arguments in turn. Sizes are in MiB, and every page is touched.
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,6 +34,31 @@ void fragments(long size) {
 
 void mapping(long size, int sharing) {
   touched(mmap(0, size * MIB, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0), size * MIB);
+}
+
+// Splits the block's mapping as numpy does, and then in every other way.
+void advised_block(long size) {
+  char* const block = touched(malloc(size * MIB), size * MIB);
+  char* const page = block + 4096 - (unsigned long)block % 4096;
+  madvise(page, size * MIB - 8192, MADV_HUGEPAGE);
+  if (mprotect(page + size / 4 * MIB, size / 4 * MIB, PROT_READ) != 0) exit(9);
+  if (madvise(page + size / 2 * MIB, size / 4 * MIB, MADV_DONTDUMP) != 0) exit(9);
+  mlock(page + MIB, 4096);
+}
+
+// In a thread's arena, where a freed block is kept for reuse.
+void* advising_thread(void* size) {
+  mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+  void* const freed = touched(malloc(*(long*)size * MIB), *(long*)size * MIB);
+  advised_block(*(long*)size);
+  free(freed);
+  return 0;
+}
+
+void advised_in_thread(long size) {
+  pthread_t thread;
+  pthread_create(&thread, 0, advising_thread, &size);
+  pthread_join(thread, 0);
 }
 
 void spike(long size) { free(touched(malloc(size * MIB), size * MIB)); }
@@ -101,6 +127,8 @@ int main(int count, char** words) {
     ON("fragments") fragments(number);
     ON("mapping") mapping(number, MAP_PRIVATE);
     ON("shared") mapping(number, MAP_SHARED);
+    ON("advised") advised_block(number);
+    ON("advised-in-thread") advised_in_thread(number);
     ON("spike") spike(number);
     ON("file") file(number);
     ON("threads") threads(number, idle_thread);

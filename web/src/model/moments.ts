@@ -1,6 +1,7 @@
 // The heap at a moment, and how it changed over a range of them.
 import type { Changes, ProcessData, TimeUnit } from "../data";
 import { parseRange } from "../state";
+import { matchUnlisted } from "./unlisted";
 
 /** What each site holds. */
 export interface Breakdown {
@@ -44,7 +45,7 @@ export const detailedSnapshots = (process: ProcessData) =>
   process.timeline.changes.flatMap((changes, snapshot) => (changes ? [snapshot] : []));
 
 /** What the URL's `at` means, or else the peak. Null if no snapshot has a breakdown. */
-export function momentAt(process: ProcessData, at: string): Moment | null {
+export function momentAt(process: ProcessData, at: string, hasThreshold = false): Moment | null {
   const { changes } = process.timeline;
   const peak = process.totals.holdersSnapshot;
   if (peak === null) return null;
@@ -52,7 +53,9 @@ export function momentAt(process: ProcessData, at: string): Moment | null {
 
   const range = parseRange(at);
   if (range?.every((snapshot) => changes[snapshot])) {
-    return { kind: "range", ...state(range[1]), start: state(range[0]) };
+    const [start, end] = range.map(state);
+    if (hasThreshold) matchUnlisted(process.sites, start.live.bytes, end.live.bytes);
+    return { kind: "range", ...end, start };
   }
   if (at === "exit") {
     const { snapshot, live } = state(changes.findLastIndex(Boolean));

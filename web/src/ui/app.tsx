@@ -39,7 +39,10 @@ export function App({ data }: { data: ReportData }) {
   const first = data.processes[data.firstProcess];
   const process =
     view === "baseline" ? first : (data.processes[Number(state.process) - 1] ?? first);
-  const moment = useMemo(() => momentAt(process, state.at), [process, state.at]);
+  const moment = useMemo(
+    () => momentAt(process, state.at, !data.hasCounts),
+    [data, process, state.at],
+  );
   const unit = data.timeUnits.find((known) => known === state.unit) ?? usualUnit(data, process);
   const prefersDark = usePrefersDark();
   const isDark = state.theme === "auto" ? prefersDark : state.theme === "dark";

@@ -4,7 +4,7 @@ import { formatCount, formatShare } from "../format";
 import { callTreeOf } from "../model/call-tree";
 import { NOWHERE } from "../model/code";
 import { historiesOf } from "../model/history";
-import type { Moment } from "../model/moments";
+import { amountsOf, type Moment } from "../model/moments";
 import {
   type Column,
   type Grouping,
@@ -76,6 +76,16 @@ function Neighbours(props: { place: number; weights: Column; measure: string }) 
   );
 }
 
+/** Over a range in which the members changed: how far each site went the same way. */
+function changeOf(moment: Moment, members: number[]) {
+  if (!moment.start) return null;
+  const { bytes } = amountsOf(moment);
+  const total = sum(members.map((site) => bytes[site]));
+  if (total === 0) return null;
+  const weights = bytes.map((change) => Math.max(0, change * Math.sign(total)));
+  return { total, weights, measure: total > 0 ? "gained" : "freed" };
+}
+
 function Panel(props: { groups: Groups; groupKey: number; members: number[]; moment: Moment }) {
   const { groups, groupKey, members, moment } = props;
   const { data, words, process, unit, update } = usePage();
@@ -88,7 +98,12 @@ function Panel(props: { groups: Groups; groupKey: number; members: number[]; mom
   const over = (column: Column) => sum(members.map((site) => column[site]));
 
   const isLive = over(moment.live.bytes) > 0 || !data.hasCounts;
-  const weights = isLive ? moment.live.bytes : counts.allocatedBytes;
+  const change = useMemo(() => changeOf(moment, members), [moment, members]);
+  const { weights, measure } =
+    change ??
+    (isLive
+      ? { weights: moment.live.bytes, measure: "live" }
+      : { weights: counts.allocatedBytes, measure: "allocated" });
   const site = members.reduce((a, b) => (weights[b] > weights[a] ? b : a));
   const trace = traceOf(sites, site);
   const [picked, pick] = useState(NOWHERE);
@@ -108,6 +123,14 @@ function Panel(props: { groups: Groups; groupKey: number; members: number[]; mom
       </div>
       <section>
         <dl>
+          {change && (
+            <div>
+              <dt>Change</dt>
+              <dd>
+                <Figure value={change.total} isChange />
+              </dd>
+            </div>
+          )}
           <div>
             <dt>Live</dt>
             <dd>
@@ -147,7 +170,7 @@ function Panel(props: { groups: Groups; groupKey: number; members: number[]; mom
           <h3>
             {members.length === 1
               ? "Stack"
-              : `The largest of ${formatCount(members.length, "stack")}`}
+              : `${change ? "The most changed" : "The largest"} of ${formatCount(members.length, "stack")}`}
             {sites.type[site] !== 0 && (
               <>
                 , allocating <Name code={code} name={sites.type[site]} />
@@ -158,9 +181,7 @@ function Panel(props: { groups: Groups; groupKey: number; members: number[]; mom
           <Source code={code} place={place} />
         </section>
       )}
-      {place !== NOWHERE && (
-        <Neighbours place={place} weights={weights} measure={isLive ? "live" : "allocated"} />
-      )}
+      {place !== NOWHERE && <Neighbours place={place} weights={weights} measure={measure} />}
     </aside>
   );
 }

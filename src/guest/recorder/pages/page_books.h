@@ -22,6 +22,9 @@ inline constinit PageBooks page_books;
 // Whether this call is to be recorded. If so, the thread is ready for it.
 bool should_record_pages();
 
+// The site whose stack is that one frame; see ledger/page_frames.h.
+std::uint32_t site_of_frame(std::uintptr_t address);
+
 // Signals would mostly arrive just as a system call returns, and a handler may map memory or never
 // return.
 class HeldSignals {

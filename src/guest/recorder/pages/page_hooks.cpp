@@ -9,8 +9,10 @@
 #include "guest/base/replace_x86_64.h"
 #include "guest/base/syscall_hook.h"
 #include "guest/process/memory_limits.h"
+#include "guest/recorder/launcher_link.h"
 #include "guest/recorder/pages/page_books.h"
 #include "guest/recorder/record.h"
+#include "ledger/page_frames.h"
 
 extern "C" void* __curbrk;
 
@@ -18,6 +20,8 @@ namespace cairn::guest {
 namespace {
 
 using MappingArguments = std::array<std::uintptr_t, 6>;
+
+constinit AddressRange libc_range;
 
 long call_kernel(long number, const MappingArguments& with) {
   return call_within_memory_limits(number, std::bit_cast<SystemCallArguments>(with));
@@ -41,14 +45,23 @@ std::uintptr_t segment_bytes(std::uintptr_t id) {
   return segment.shm_segsz;
 }
 
+// In glibc only malloc reserves inaccessible memory without swap space: a thread's arena. Massif
+// blames it on the call, and so does `cairn massif`.
+bool is_thread_arena(const MappingArguments& with, Anchor anchor) {
+  const std::uintptr_t wrappers_caller = anchor[2];
+  return with[2] == PROT_NONE && (with[3] & MAP_NORESERVE) != 0 && !launcher.settings().journal &&
+         libc_range.contains(wrappers_caller);
+}
+
 long map_recorded(long number, const MappingArguments& with, Anchor anchor) {
   // This can take long, to fill the pages, and nobody else knows their address yet.
   const long result = call_kernel(number, with);
   if (result < 0) return result;
   const std::uintptr_t bytes = number == SYS_mmap ? with[1] : segment_bytes(with[0]);
   const ChangingPages changing;
+  const bool is_arena = number == SYS_mmap && is_thread_arena(with, anchor);
   page_books.map.add(PageRange::around(static_cast<std::uintptr_t>(result), bytes),
-                     find_site(anchor));
+                     is_arena ? site_of_frame(ledger::kThreadArenaFrame) : find_site(anchor));
   return result;
 }
 
@@ -126,6 +139,7 @@ CAIRN_PAGE_HOOK(syscall)
 }  // extern "C"
 
 bool install_page_hooks() {
+  LoadedObject::containing(LoadedObject(LoadedObject::libc()).address("mmap"), &libc_range);
   const auto install = [](const char* name, std::uintptr_t& wrapper, void (*entry)()) {
     // As a return address, it stands for the function's first byte.
     wrapper = LoadedObject(LoadedObject::libc()).address(name) + 1;

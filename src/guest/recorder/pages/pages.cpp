@@ -10,6 +10,7 @@
 #include "guest/recorder/record.h"
 #include "guest/recorder/thread.h"
 #include "ledger/allocator_notes.h"
+#include "ledger/page_frames.h"
 
 namespace cairn::guest {
 namespace {
@@ -21,13 +22,14 @@ bool attach_for_pages() {
   return this_process.status == Status::recording;
 }
 
-// Its stack is one frame, of address 0.
-std::uint32_t site_of_unseen_mappings() {
-  const std::array<std::uintptr_t, 2> frame_pointer_and_return_address = {0, 1};
-  return find_site(frame_pointer_and_return_address.data());
-}
+std::uint32_t site_of_unseen_mappings() { return site_of_frame(ledger::kUnseenMappingFrame); }
 
 }  // namespace
+
+std::uint32_t site_of_frame(std::uintptr_t address) {
+  const std::array<std::uintptr_t, 2> frame_pointer_and_return_address = {0, address + 1};
+  return find_site(frame_pointer_and_return_address.data());
+}
 
 HeldSignals::HeldSignals() {
   // A fault, or a sandbox's trap, kills a process that has blocked its signal.
@@ -64,7 +66,7 @@ void start_pages() {
 
   const ChangingPages changing;
   const std::uint32_t site = site_of_unseen_mappings();
-  match_kernel_view(page_books.map, site);
+  if (!match_kernel_view(page_books.map, site)) own_ledger.header().gaps.unseen_inheritance = 1;
   page_books.loaded.start(page_books.map, site);
   page_books.heap_end = static_cast<std::uintptr_t>(sys(SYS_brk, 0));
 }
@@ -91,7 +93,9 @@ void resume_pages_in_child() {
   if (is_single_threaded() || !attach_for_pages()) return;
 
   const ChangingPages changing;
-  match_kernel_view(page_books.map, site_of_unseen_mappings());
+  if (!match_kernel_view(page_books.map, site_of_unseen_mappings())) {
+    own_ledger.header().gaps.unseen_inheritance = 1;
+  }
   page_books.heap_end = static_cast<std::uintptr_t>(sys(SYS_brk, 0));
 }
 

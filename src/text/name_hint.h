@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/blame.h"
+#include "profile/breakdown.h"
+
+namespace cairn {
+
+// If over a tenth of the heap comes from one file's code that lacks names or lines: how to get
+// them.
+std::optional<std::string> hint_at_names(const Profile& profile, const Blame& blame,
+                                         const Process& process, const Breakdown& breakdown);
+
+}  // namespace cairn
