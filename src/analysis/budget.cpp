@@ -2,161 +2,218 @@
 
 #include <algorithm>
 
-#include "analysis/function_matcher.h"
+#include "analysis/filtered_peak.h"
+#include "analysis/judged_processes.h"
+#include "analysis/leaks.h"
+#include "analysis/peak_certainty.h"
+#include "analysis/process_pairing.h"
+#include "analysis/processes.h"
 #include "analysis/totals.h"
 #include "base/error.h"
 
 namespace cairn {
 namespace {
 
-using Limit = Judgement::Limit;
+using Result = Judgement::Result;
 
-// A Massif file may have a peak and no tree.
-Breakdown held_at_peak(const Process& process) {
-  const std::optional<std::size_t> peak = peak_with_breakdown(process);
-  return peak ? breakdown_at(process, *peak) : Breakdown(process.sites.size());
+Measurement exactly(std::uint64_t figure) { return {{figure, figure}}; }
+
+Measurement total_bytes_of(const Breakdown& breakdown) {
+  std::uint64_t bytes = 0;
+  for (const Amount& amount : breakdown) bytes += amount.bytes;
+  return exactly(bytes);
 }
 
-template <class Measure>
-Judgement judge_largest(Limit limit, std::span<const std::size_t> processes, std::uint64_t allowed,
-                        const Measure& measure) {
-  Judgement worst{limit, processes.front(), 0, allowed};
-  for (const std::size_t index : processes) {
-    if (const std::uint64_t measured = measure(index); measured > worst.measured) {
-      worst.process = index;
-      worst.measured = measured;
-    }
+Amount allocated_by(const Process& process) {
+  Amount allocated;
+  for (const Site& site : process.sites) allocated += site.allocated;
+  return allocated;
+}
+
+Measurement measure_peak(const Profile& profile, const Process& process) {
+  // Another tool's file is judged by what it says.
+  const bool is_foreign = !is_recorded(process) && !profile.digest;
+  if (const PeakCertainty peak = peak_certainty_of(profile, process);
+      !peak.is_vouched_for() && !is_foreign) {
+    return {{peak.least_bytes, peak.most_bytes.value_or(UINT64_MAX)},
+            fmt::format("{}; {}", peak.reason, peak.remedy)};
+  }
+  if (!process.peak_bounds) return exactly(peak_bytes_of(process));
+  return {*process.peak_bounds,
+          profile.has_counts
+              ? "a filtered peak is known only at the snapshots; limit the whole peak, or the "
+                "filtered allocations"
+              : "Massif's files have a filtered peak only at their trees; record with cairn run, "
+                "or give Massif the filter"};
+}
+
+Measurement measure_figure(const Profile& profile, std::size_t index, Budgeted figure) {
+  const Process& process = profile.processes[index];
+  if (figure == Budgeted::peak) return measure_peak(profile, process);
+  if (figure == Budgeted::leaked) return total_bytes_of(leaks_of(process));
+  return exactly(allocated_by(process).blocks);
+}
+
+std::vector<std::size_t> processes_with(const JudgedRun& run, Budgeted figure) {
+  if (figure != Budgeted::peak && !run.profile.has_counts) {
+    throw Error("Massif's formats do not {}", figure == Budgeted::leaked
+                                                  ? "record what is live at the exit"
+                                                  : "count allocations");
+  }
+  std::vector<std::size_t> having;
+  std::ranges::copy_if(run.processes, std::back_inserter(having), [&](std::size_t index) {
+    return figure != Budgeted::leaked || has_exit(run.profile.processes[index]);
+  });
+  if (having.empty()) throw Error("it does not have the program's exit, and so no leaks");
+  return having;
+}
+
+Breakdown held_at_peak(const Process& process) {
+  Breakdown held(process.sites.size());
+  if (process.peak_bounds && process.peak_bounds->least > peak_bytes_of(process) &&
+      !process.sites.empty()) {
+    // One block is larger than any snapshot.
+    const auto site = std::ranges::max_element(process.sites, {}, mean_block_bytes);
+    held[static_cast<SiteId>(site - process.sites.begin())] = {mean_block_bytes(*site), 1};
+  } else if (const std::optional<std::size_t> peak = peak_with_breakdown(process)) {
+    held = breakdown_at(process, *peak);  // A Massif file may have a peak and no tree.
+  }
+  return held;
+}
+
+Breakdown held_for(const Process& process, Budgeted figure) {
+  return figure == Budgeted::leaked ? leaks_of(process) : held_at_peak(process);
+}
+
+Metric metric_for(Budgeted figure) {
+  return figure == Budgeted::allocations ? Metric::count : Metric::live;
+}
+
+std::uint64_t grown_by(std::uint64_t baseline, const Growth& growth) {
+  const auto base = static_cast<long double>(baseline);
+  // The last term makes up for a percentage that binary cannot hold, such as 0.3.
+  const long double most = base + growth.amount + base * growth.percent / 100 + 1e-3L;
+  return most < 0x1p64L ? static_cast<std::uint64_t>(most) : UINT64_MAX;
+}
+
+// A fixed limit is a growth from nothing.
+Judgement decided(Judgement judgement, const Growth& growth) {
+  const Bounds now = judgement.measurement.bounds;
+  const Bounds before = judgement.baseline.value_or(Measurement()).bounds;
+  if (now.least > grown_by(before.most, growth)) {
+    judgement.result = Result::over;
+  } else if (now.most == UINT64_MAX || now.most > grown_by(before.least, growth) ||
+             before.most == UINT64_MAX) {
+    judgement.result = Result::unproven;
+  }
+  judgement.measured = judgement.is_over() ? now.least : now.most;
+  judgement.baseline_measured = judgement.is_over() ? before.most : before.least;
+  judgement.allowed = grown_by(judgement.baseline_measured, growth);
+  return judgement;
+}
+
+Judgement worst_of(const std::vector<Judgement>& judgements) {
+  return *std::ranges::max_element(judgements, {}, [](const Judgement& judgement) {
+    return std::pair(judgement.result,
+                     static_cast<long double>(judgement.measured) - judgement.baseline_measured);
+  });
+}
+
+std::vector<MeasuredProcess> measure_each(const JudgedRun& run, Budgeted figure) {
+  std::vector<MeasuredProcess> measured;
+  for (const std::size_t index : processes_with(run, figure)) {
+    measured.push_back({index, figure == Budgeted::peak
+                                   ? peak_bytes_of(run.profile.processes[index])
+                                   : measure_figure(run.profile, index, figure).bounds.most});
+  }
+  return measured;
+}
+
+}  // namespace
+
+Judgement judge_limit(const JudgedRun& run, Budgeted figure, std::uint64_t allowed) {
+  std::vector<Judgement> each;
+  for (const std::size_t index : processes_with(run, figure)) {
+    each.push_back(
+        decided({figure, index, measure_figure(run.profile, index, figure)}, {.amount = allowed}));
+  }
+  Judgement worst = worst_of(each);
+  if (const Process& process = run.profile.processes[worst.process]; worst.is_over()) {
+    worst.causes =
+        diff_from_nothing({run.profile, process, held_for(process, figure)}, metric_for(figure));
   }
   return worst;
 }
 
-class LeakFinder {
- public:
-  struct Leaks {
-    Breakdown by_site;
-    std::uint64_t bytes = 0;
-    std::uint64_t suppressed_bytes = 0;
-  };
-
-  LeakFinder(const Profile& profile, const std::vector<std::string>& suppressions)
-      : profile_(profile), matcher_(profile.strings), verdicts_(profile.stacks.size()) {
-    matcher_.add("--suppress", FunctionMatcher::Kind::name_or_pattern, suppressions);
-    verdicts_[StackId::empty] = Suppressed::no;
-  }
-
-  Leaks leaks_of(const Process& process) {
-    Leaks leaks{breakdown_at(process, process.timeline.size() - 1)};
-    for (const SiteId id : process.sites.ids()) {
-      const Site& site = process.sites[id];
-      Amount& live = leaks.by_site[id];
-      // What a forked child inherited is its parent's to free.
-      if (site.allocated.bytes < live.bytes) live = site.allocated;
-      if (site.kept_by_runtime) live = {};
-      if (live.bytes > 0 && is_suppressed(site.stack)) {
-        leaks.suppressed_bytes += std::exchange(live, {}).bytes;
-      }
-      leaks.bytes += live.bytes;
-    }
-    return leaks;
-  }
-
-  std::vector<std::string> unused_rules() const { return matcher_.unused_rules(); }
-
- private:
-  enum class Suppressed : std::uint8_t { unknown, no, yes };
-
-  bool is_suppressed(StackId stack) {
-    std::vector<StackId> unknown;
-    for (; verdicts_[stack] == Suppressed::unknown; stack = profile_.stacks[stack].caller) {
-      unknown.push_back(stack);
-    }
-    Suppressed verdict = verdicts_[stack];
-    for (auto next = unknown.rbegin(); next != unknown.rend(); ++next) {
-      for (const Location& location : profile_.frames[profile_.stacks[*next].frame].locations) {
-        if (matcher_.matches(location.function)) verdict = Suppressed::yes;
-      }
-      verdicts_[*next] = verdict;
-    }
-    return verdict == Suppressed::yes;
-  }
-
-  const Profile& profile_;
-  FunctionMatcher matcher_;
-  Table<StackId, Suppressed> verdicts_;
-};
-
-}  // namespace
-
-Judgement judge_peak(const Profile& profile, std::span<const std::size_t> processes,
-                     std::uint64_t allowed_bytes) {
-  Judgement judgement =
-      judge_largest(Limit::peak, processes, allowed_bytes,
-                    [&](std::size_t index) { return peak_bytes_of(profile.processes[index]); });
-  if (const Process& process = profile.processes[judgement.process]; judgement.is_over()) {
-    judgement.causes = diff_from_nothing({profile, process, held_at_peak(process)}, Metric::live);
-  }
-  return judgement;
-}
-
-Judgement judge_allocations(const Profile& profile, std::span<const std::size_t> processes,
-                            std::uint64_t allowed) {
-  if (!profile.has_counts) throw Error("Massif's formats do not count allocations");
-  Judgement judgement =
-      judge_largest(Limit::allocations, processes, allowed, [&](std::size_t index) {
-        return totals_of(profile, profile.processes[index]).allocated.value_or(Amount()).blocks;
-      });
-  if (const Process& process = profile.processes[judgement.process]; judgement.is_over()) {
-    judgement.causes = diff_from_nothing({profile, process, held_at_peak(process)}, Metric::count);
-  }
-  return judgement;
-}
-
 Judgement judge_leaks(Profile& profile, std::span<const std::size_t> processes,
                       std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions) {
-  if (!profile.has_counts) throw Error("Massif's formats do not record what is live at the exit");
-  std::vector<std::size_t> ended;
-  std::ranges::copy_if(processes, std::back_inserter(ended), [&](std::size_t index) {
-    const Process& process = profile.processes[index];
-    return process.ending.kind != Ending::Kind::replaced &&
-           process.ending.kind != Ending::Kind::killed && !process.timeline.empty() &&
-           process.timeline.back().has_breakdown;
-  });
-  if (ended.empty()) throw Error("it does not have the program's exit, and so no leaks");
-
-  LeakFinder finder(profile, suppressions);
-  Judgement judgement = judge_largest(Limit::leaked, ended, allowed_bytes, [&](std::size_t index) {
-    return finder.leaks_of(profile.processes[index]).bytes;
-  });
-  const Process& process = profile.processes[judgement.process];
-  const LeakFinder::Leaks leaks = finder.leaks_of(process);
-  judgement.suppressed_bytes = leaks.suppressed_bytes;
-  if (judgement.is_over()) {
-    judgement.causes = diff_from_nothing({profile, process, leaks.by_site}, Metric::live);
+  LeakSuppressions excused(profile, suppressions);
+  std::vector<Judgement> each;
+  for (const std::size_t index : processes_with({profile, processes}, Budgeted::leaked)) {
+    Breakdown leaks = leaks_of(profile.processes[index]);
+    const std::uint64_t suppressed = excused.remove_from(leaks, profile.processes[index]);
+    each.push_back(
+        decided({Budgeted::leaked, index, total_bytes_of(leaks)}, {.amount = allowed_bytes}));
+    each.back().suppressed_bytes = suppressed;
   }
-  for (const std::string& rule : finder.unused_rules()) {
+  Judgement worst = worst_of(each);
+  if (const Process& process = profile.processes[worst.process]; worst.is_over()) {
+    Breakdown leaks = leaks_of(process);
+    excused.remove_from(leaks, process);
+    worst.causes = diff_from_nothing({profile, process, leaks}, Metric::live);
+  }
+  for (const std::string& rule : excused.unused_rules()) {
     profile.warnings.push_back(fmt::format("{} matched no leak", rule));
   }
-  return judgement;
+  return worst;
 }
 
-Judgement judge_growth(const Profile& profile, std::size_t process, const Profile& baseline,
-                       std::size_t baseline_process, const Growth& allowed) {
-  if (profile.subject != baseline.subject) {
+Judgement judge_growth(const JudgedRun& run, const JudgedRun& baseline, Budgeted figure,
+                       const Growth& allowed) {
+  const Profile& profile = run.profile;
+  if (profile.subject != baseline.profile.subject) {
     throw Error("it and the baseline are of different things: heap blocks, pages or Java objects");
   }
-  const Process& before = baseline.processes[baseline_process];
-  const Process& after = profile.processes[process];
-  Judgement judgement{Limit::growth, process, peak_bytes_of(after)};
-  judgement.baseline_bytes = peak_bytes_of(before);
-  const auto base = static_cast<long double>(judgement.baseline_bytes);
-  // The last term makes up for a percentage that binary cannot hold, such as 0.3.
-  const long double most = base + allowed.bytes + base * allowed.percent / 100 + 1e-3L;
-  judgement.allowed = most < 0x1p64L ? static_cast<std::uint64_t>(most) : UINT64_MAX;
-  if (judgement.is_over()) {
-    judgement.causes =
-        diff_heaps({baseline, before, held_at_peak(before)}, {profile, after, held_at_peak(after)});
+  const std::vector<MeasuredProcess> before = measure_each(baseline, figure);
+  const std::vector<MeasuredProcess> after = measure_each(run, figure);
+  std::vector<std::optional<std::size_t>> partners =
+      pair_processes(baseline.profile, before, profile, after);
+
+  std::vector<Judgement> each;
+  for (std::optional<std::size_t>& partner : partners) {
+    const std::size_t index = after[each.size()].index;
+    const Process& process = profile.processes[index];
+    // A system's program is judged only while it is the largest, so it need not be new.
+    if (!partner && index == run.processes.front() && !runs_own_code(profile, process)) {
+      partner = before.front().index;
+    }
+    Judgement judgement{figure, index, measure_figure(profile, index, figure),
+                        partner ? measure_figure(baseline.profile, *partner, figure) : exactly(0),
+                        !partner};
+    if (!partner && figure == Budgeted::peak && profile.has_counts) {
+      // What a new child inherits by fork is no growth.
+      Bounds& bounds = judgement.measurement.bounds;
+      const std::uint64_t own = allocated_by(process).bytes;
+      bounds = {std::min(bounds.least, own), std::min(bounds.most, own)};
+    }
+    each.push_back(decided(std::move(judgement), allowed));
   }
-  return judgement;
+
+  Judgement worst = worst_of(each);
+  if (!worst.is_over()) return worst;
+  const Process& process = profile.processes[worst.process];
+  const Breakdown held = held_for(process, figure);
+  const auto position = std::ranges::find(after, worst.process, &MeasuredProcess::index);
+  if (const auto partner = partners[static_cast<std::size_t>(position - after.begin())]) {
+    const Process& old = baseline.profile.processes[*partner];
+    worst.causes = diff_heaps({baseline.profile, old, held_for(old, figure)},
+                              {profile, process, held}, {metric_for(figure)});
+  } else {
+    worst.causes = diff_from_nothing({profile, process, held}, metric_for(figure));
+  }
+  return worst;
 }
+
+void require_figure(const JudgedRun& run, Budgeted figure) { processes_with(run, figure); }
 
 }  // namespace cairn

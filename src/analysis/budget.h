@@ -11,40 +11,61 @@
 
 namespace cairn {
 
-// How far a peak may rise over its baseline.
+enum class Budgeted : std::uint8_t { peak, leaked, allocations };
+
+// How far a figure may rise over its baseline.
 struct Growth {
   double percent = 0;
-  std::uint64_t bytes = 0;
+  std::uint64_t amount = 0;  // Bytes, or allocations.
 };
 
-// One limit, applied to the process that is nearest to it or furthest over it.
+// What a process measures. Only a peak can be in doubt.
+struct Measurement {
+  Bounds bounds;      // `most` is UINT64_MAX if nothing limits it.
+  std::string doubt;  // If the bounds differ: why, and what to do about it.
+};
+
+// One limit, applied to the process that does worst under it.
 struct Judgement {
-  enum class Limit : std::uint8_t { peak, leaked, allocations, growth };
-  Limit limit = Limit::peak;
+  enum class Result : std::uint8_t { within, unproven, over };
+
+  Budgeted figure = Budgeted::peak;
   std::size_t process = 0;
+  Measurement measurement;
+  std::optional<Measurement> baseline;  // For growth.
+  bool is_new_process = false;          // The baseline has none like it, and so counts as 0.
+  Result result = Result::within;
+  // What proves the result. If it is over, the process's lower bound and the baseline's upper
+  // bound; otherwise, the reverse.
   std::uint64_t measured = 0;
+  std::uint64_t baseline_measured = 0;
   std::uint64_t allowed = 0;
-  std::uint64_t baseline_bytes = 0;    // For growth.
   std::uint64_t suppressed_bytes = 0;  // For leaks.
   Diff causes;                         // Only if it is over.
 
-  bool is_over() const { return measured > allowed; }
+  bool is_over() const { return result == Result::over; }
 };
 
-// Each of these throws if the profile does not record what it judges.
+// The processes of one run that a budget is about, the main one first.
+struct JudgedRun {
+  const Profile& profile;
+  std::span<const std::size_t> processes;
+};
 
-Judgement judge_peak(const Profile& profile, std::span<const std::size_t> processes,
-                     std::uint64_t allowed_bytes);
+// Each of these throws if a profile does not record what it judges.
 
-Judgement judge_allocations(const Profile& profile, std::span<const std::size_t> processes,
-                            std::uint64_t allowed);
+Judgement judge_limit(const JudgedRun& run, Budgeted figure, std::uint64_t allowed);
 
 // A block is suppressed if any function of its stack matches a name or a pattern. Those that
 // suppress nothing get a warning in the profile.
 Judgement judge_leaks(Profile& profile, std::span<const std::size_t> processes,
                       std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions);
 
-Judgement judge_growth(const Profile& profile, std::size_t process, const Profile& baseline,
-                       std::size_t baseline_process, const Growth& allowed);
+// Compares each process with its counterpart in the baseline.
+Judgement judge_growth(const JudgedRun& run, const JudgedRun& baseline, Budgeted figure,
+                       const Growth& allowed);
+
+// Throws what the others would, so that the caller can say which file is at fault.
+void require_figure(const JudgedRun& run, Budgeted figure);
 
 }  // namespace cairn

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/filtered_peak.h"
 #include "analysis/function_matcher.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
@@ -26,23 +27,21 @@ void warn_of_unused(Profile& profile, const FunctionMatcher& matcher, std::strin
   }
 }
 
-void strip_alloc_fns(Profile& profile, FunctionMatcher& matcher) {
-  if (matcher.empty()) return;
-  AllocFnStripper stripper(profile, [&](StringId function) { return matcher.matches(function); });
-  restack_sites(profile, [&](StackId stack) { return stripper.strip(stack); });
-  warn_of_unused(profile, matcher, "no such function calls an allocator or another --alloc-fn");
+// What becomes of each stack that a site has: another one, or none if its sites are left out.
+using StackFates = tsl::robin_map<StackId, std::optional<StackId>>;
+
+template <class Step>
+void revise_fates(StackFates& fates, const Step& step) {
+  for (auto entry = fates.begin(); entry != fates.end(); ++entry) {
+    if (std::optional<StackId>& stack = entry.value()) stack = step(*stack);
+  }
 }
 
-// Returns whether there were any.
-template <class Predicate>
-bool drop_sites_if(Profile& profile, const Predicate& is_unwanted) {
-  bool dropped = false;
-  restack_sites(profile, [&](StackId stack) -> std::optional<StackId> {
-    if (!is_unwanted(stack)) return stack;
-    dropped = true;
-    return std::nullopt;
-  });
-  return dropped;
+void strip_alloc_fns(Profile& profile, FunctionMatcher& matcher, StackFates& fates) {
+  if (matcher.empty()) return;
+  AllocFnStripper stripper(profile, [&](StringId function) { return matcher.matches(function); });
+  revise_fates(fates, [&](StackId stack) { return stripper.strip(stack); });
+  warn_of_unused(profile, matcher, "no such function calls an allocator or another --alloc-fn");
 }
 
 // For each stack, its innermost part whose frame has a name.
@@ -57,19 +56,20 @@ Table<StackId, StackId> first_named_frames(const Profile& profile) {
   return first;
 }
 
-bool drop_ignored(Profile& profile, FunctionMatcher& matcher) {
-  if (matcher.empty()) return false;
+void drop_ignored(Profile& profile, FunctionMatcher& matcher, StackFates& fates) {
+  if (matcher.empty()) return;
   const Table<StackId, StackId> first = first_named_frames(profile);
-  const bool dropped = drop_sites_if(profile, [&](StackId stack) {
-    return first[stack] != StackId::empty &&
-           frame_matches(profile.frames[profile.stacks[first[stack]].frame], matcher);
+  revise_fates(fates, [&](StackId stack) {
+    const bool is_ignored =
+        first[stack] != StackId::empty &&
+        frame_matches(profile.frames[profile.stacks[first[stack]].frame], matcher);
+    return is_ignored ? std::nullopt : std::optional(stack);
   });
   warn_of_unused(profile, matcher, "no such function calls an allocator or an --alloc-fn itself");
-  return dropped;
 }
 
-bool drop_unfocused(Profile& profile, FunctionMatcher& matcher) {
-  if (matcher.empty()) return false;
+void drop_unfocused(Profile& profile, FunctionMatcher& matcher, StackFates& fates) {
+  if (matcher.empty()) return;
   std::vector<bool> frames;
   for (const Frame& frame : profile.frames) frames.push_back(frame_matches(frame, matcher));
   std::vector<bool> stacks(profile.stacks.size());
@@ -78,7 +78,24 @@ bool drop_unfocused(Profile& profile, FunctionMatcher& matcher) {
     stacks[index] = stacks[index_of(stack.caller)] || frames[index_of(stack.frame)];
   }
   warn_of_unused(profile, matcher, "no stack has such a function");
-  return drop_sites_if(profile, [&](StackId stack) { return !stacks[index_of(stack)]; });
+  revise_fates(fates, [&](StackId stack) {
+    return stacks[index_of(stack)] ? std::optional(stack) : std::nullopt;
+  });
+}
+
+// This needs the sites that are about to be dropped. Returns whether there are any.
+bool bound_peak(const Profile& profile, Process& process, const StackFates& fates, bool ignores) {
+  Table<SiteId, SiteFate> by_site;
+  for (const Site& site : process.sites) {
+    const std::optional<StackId> stack = fates.at(site.stack);
+    const bool may_be_ignored = ignores && site.is_stack_cut && stack == StackId::empty;
+    const SiteFate if_kept = may_be_ignored ? SiteFate::kept_in_doubt : SiteFate::kept;
+    by_site.add(stack ? if_kept : SiteFate::dropped);
+  }
+  if (std::ranges::count(by_site, SiteFate::dropped) == 0) return false;
+  process.peak_bounds = bound_filtered_peak(profile, process, by_site);
+  process.java_peak.least_bytes = 0;
+  return true;
 }
 
 // Makes a timeline agree with the sites that are left.
@@ -103,20 +120,13 @@ void recount_timeline(Process& process) {
 }
 
 void recount(Profile& profile) {
-  bool peak_moved = false;
   std::size_t lost_snapshots = 0;
   for (Process& process : profile.processes) {
-    const std::uint64_t old_peak = peak_bytes_of(process);
     const std::size_t old_snapshots = process.timeline.size();
     recount_timeline(process);
     lost_snapshots += old_snapshots - process.timeline.size();
-    // Only the old peak is known to bound the heap between snapshots.
-    peak_moved |= peak_bytes_of(process) != old_peak && !process.sites.empty();
   }
-  if (peak_moved) {
-    profile.warnings.emplace_back(
-        "the filtered peak is approximate: it may have been higher between two snapshots");
-  }
+  warn_of_approximate_peak(profile);
   if (lost_snapshots > 0) {
     profile.warnings.push_back(
         fmt::format("snapshots without a tree cannot be filtered: {} left out", lost_snapshots));
@@ -136,11 +146,21 @@ void apply_filters(Profile& profile, const Filters& filters) {
   focus.add("--focus", MatchKind::name_or_pattern, filters.focus);
   if (alloc_fns.empty() && ignore_fns.empty() && focus.empty()) return;
 
+  StackFates fates;
+  for (const Process& process : profile.processes) {
+    for (const Site& site : process.sites) fates.try_emplace(site.stack, site.stack);
+  }
   // The focus comes first, so that it can be a wrapper too.
-  bool dropped = drop_unfocused(profile, focus);
-  strip_alloc_fns(profile, alloc_fns);
-  dropped |= drop_ignored(profile, ignore_fns);
-  for (Process& process : profile.processes) forget_written_trees(process);
+  drop_unfocused(profile, focus, fates);
+  strip_alloc_fns(profile, alloc_fns, fates);
+  drop_ignored(profile, ignore_fns, fates);
+
+  bool dropped = false;
+  for (Process& process : profile.processes) {
+    dropped |= bound_peak(profile, process, fates, !ignore_fns.empty());
+    forget_written_trees(process);
+  }
+  restack_sites(profile, [&](StackId stack) { return fates.at(stack); });
   if (dropped) recount(profile);
 }
 

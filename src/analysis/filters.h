@@ -20,6 +20,7 @@ struct Filters {
 };
 
 // Rewrites the profile, finds its peaks again, and warns of each filter that matched nothing.
+// A peak that it can only approximate gets a warning and Process::peak_bounds.
 void apply_filters(Profile& profile, const Filters& filters);
 
 }  // namespace cairn

@@ -49,7 +49,11 @@ std::string name_for_errors(const Process& process) {
 
 std::vector<std::size_t> without_launchers(const Profile& profile) {
   const Blame blame(profile);
-  const std::vector<std::size_t> order = processes_by_peak(profile);
+  std::vector<std::size_t> order = processes_by_peak(profile);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) {
+    const Process& process = profile.processes[index];
+    return process.peak_bounds ? process.peak_bounds->most : peak_bytes_of(process);
+  });
   std::vector<std::size_t> judged;
   bool has_own = false;
   std::optional<std::size_t> largest_system;
@@ -73,19 +77,29 @@ void require_an_end(const Process& process, bool is_main) {
   const auto [kind, code] = process.ending;
   const std::string name = name_for_errors(process);
   if (kind == Ending::Kind::running) throw Error("it is cut short: {} was still running", name);
+  if (kind == Ending::Kind::unknown && is_recorded(process)) {
+    throw Error("it is cut short: {} did not exit, and how it ended is not known", name);
+  }
   // These are how a program tells its helpers that the work is done.
   const bool was_dismissed =
       !is_main && (code == SIGTERM || code == SIGPIPE || code == SIGINT || code == SIGHUP);
   if (kind == Ending::Kind::killed && !was_dismissed) {
-    throw Error("it is cut short: {} was killed by signal {}", name, code);
+    throw Error("it is cut short: {} was killed by signal {}{}", name, code,
+                code == SIGTERM ? ". If it is meant to end that way, add --allow-sigterm" : "");
   }
   if (kind == Ending::Kind::exited && (code == 126 || code == 127) && is_main) {
     throw Error("{} exited with status {}, so the real program did not start", name, code);
   }
 }
 
+// The user's program may have died before it allocated anything, or anything that a filter keeps.
+bool is_own_executable(const Process& process) {
+  return !process.command.empty() && process.command.front().find('/') != std::string::npos &&
+         !is_system_module(process.command.front());
+}
+
 bool is_empty_heap(const Process& process) {
-  return peak_bytes_of(process) == 0 ||
+  return (peak_bytes_of(process) == 0 && !process.peak_bounds) ||
          (!process.sites.empty() && std::ranges::all_of(process.sites, &Site::kept_by_runtime));
 }
 
@@ -97,10 +111,15 @@ std::vector<std::size_t> processes_to_judge(const Profile& profile,
     throw Error("it is incomplete: {}",
                 printable(fmt::format("{}", fmt::join(profile.warnings, "; "))));
   }
+  // A digest has only processes that were judged when it was made.
+  if (profile.digest && !chosen) return processes_by_peak(profile);
   if (!chosen) require_an_end(profile.processes.front(), true);
   std::vector<std::size_t> judged = chosen ? std::vector{*chosen} : without_launchers(profile);
   for (const std::size_t index : judged) {
     require_an_end(profile.processes[index], index == judged.front());
+  }
+  for (const Process& process : profile.processes) {
+    if (!chosen && is_own_executable(process)) require_an_end(process, false);
   }
   const Process& main = profile.processes[judged.front()];
   if (!chosen && profile.subject == Subject::heap_blocks && program_name_of(main) == "java") {
@@ -113,6 +132,18 @@ std::vector<std::size_t> processes_to_judge(const Profile& profile,
     throw Error("it is empty: it has no allocation by {}", name_for_errors(main));
   }
   return judged;
+}
+
+bool runs_own_code(const Profile& profile, const Process& process) {
+  return role_of(profile, Blame(profile), process) == Role::own_program;
+}
+
+void count_sigterm_as_exit(Profile& profile) {
+  for (Process& process : profile.processes) {
+    if (process.ending == Ending{Ending::Kind::killed, SIGTERM}) {
+      process.ending = {Ending::Kind::exited};
+    }
+  }
 }
 
 }  // namespace cairn

@@ -15,4 +15,9 @@ namespace cairn {
 std::vector<std::size_t> processes_to_judge(const Profile& profile,
                                             std::optional<std::size_t> chosen);
 
+bool runs_own_code(const Profile& profile, const Process& process);
+
+// Makes each death by SIGTERM an exit, for a server that is meant to be stopped in that way.
+void count_sigterm_as_exit(Profile& profile);
+
 }  // namespace cairn

@@ -17,4 +17,7 @@ std::size_t choose_process(const Profile& profile, std::string_view choice);
 
 std::string_view program_name_of(const Process& process);
 
+// Whether cairn recorded it. Massif's and HPROF's files, and digests, have no pids or endings.
+inline bool is_recorded(const Process& process) { return process.pid != 0; }
+
 }  // namespace cairn

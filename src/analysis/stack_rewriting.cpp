@@ -37,8 +37,8 @@ void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
 }
 
 void restack_process(Process& process, const Restack& restack) {
-  // The program's new sites, then the runtime's.
-  std::array<tsl::robin_map<std::uint64_t, SiteId, SiteKeyHash>, 2> by_key;
+  // The program's new sites, the runtime's, and the same two of those inherited by fork.
+  std::array<tsl::robin_map<std::uint64_t, SiteId, SiteKeyHash>, 4> by_key;
   Table<SiteId, SiteId> new_ids(process.sites.size(), kNoSite);
   std::size_t count = 0;
   for (const SiteId id : process.sites.ids()) {
@@ -46,8 +46,8 @@ void restack_process(Process& process, const Restack& restack) {
     const std::optional<StackId> stack = restack(site.stack);
     if (!stack) continue;
     site.stack = *stack;
-    const auto [entry, is_new] =
-        by_key[site.kept_by_runtime ? 1 : 0].try_emplace(site.key(), static_cast<SiteId>(count));
+    const std::size_t kind = (site.kept_by_runtime ? 1 : 0) + (site.allocated.blocks == 0 ? 2 : 0);
+    const auto [entry, is_new] = by_key[kind].try_emplace(site.key(), static_cast<SiteId>(count));
     const SiteId merged = entry->second;
     if (is_new) {
       ++count;

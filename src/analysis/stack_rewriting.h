@@ -34,8 +34,8 @@ class AllocFnStripper {
 };
 
 // Gives each site another stack, or none to leave it out. Sites of one type that get the same stack
-// become one, unless only some are kept by the runtime. Snapshots' heap_bytes are left as they
-// were.
+// become one, unless only some are kept by the runtime or were inherited by fork. Snapshots'
+// heap_bytes are left as they were.
 using Restack = std::function<std::optional<StackId>(StackId)>;
 void restack_sites(Profile& profile, const Restack& restack);
 

@@ -1,13 +1,14 @@
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "analysis/budget.h"
-#include "analysis/judged_processes.h"
+#include "analysis/processes.h"
 #include "analysis/quantity.h"
 #include "base/error.h"
 #include "base/plain_text.h"
+#include "cli/baseline.h"
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "formats/suppressions.h"
 #include "text/judgements.h"
 
@@ -16,12 +17,16 @@ namespace {
 
 constexpr int kOverBudget = 1;
 
+// In the order of Budgeted.
+constexpr std::array kGrowthOptions = {"--max-growth", "--max-leaked-growth",
+                                       "--max-allocations-growth"};
+
 struct CheckArguments {
   InputOptions input;
   std::optional<std::uint64_t> peak_bytes;
   std::optional<std::uint64_t> leaked_bytes;
   std::optional<std::uint64_t> allocations;
-  std::optional<Growth> growth;
+  std::array<std::optional<Growth>, kGrowthOptions.size()> growths;
   std::optional<std::string> baseline;
   std::vector<std::string> suppressions;
 };
@@ -32,7 +37,13 @@ std::optional<Growth> parse_growth(std::string_view text) {
   const std::optional<std::uint64_t> bytes = parse_size(text);
   const bool is_bare = text.find_first_not_of("0123456789. ") == text.npos;
   if (!bytes || (is_bare && text.find_first_of("123456789") != text.npos)) return std::nullopt;
-  return Growth{.bytes = *bytes};
+  return Growth{.amount = *bytes};
+}
+
+std::optional<Growth> parse_count_growth(std::string_view text) {
+  if (const auto percent = parse_percent(text)) return Growth{.percent = *percent};
+  if (const auto count = parse_count(text)) return Growth{.amount = *count};
+  return std::nullopt;
 }
 
 // An empty value, as from a variable that is not set, must not mean no limit.
@@ -47,12 +58,16 @@ CLI::Option* add_limit(CLI::App& command, const char* name, std::optional<Value>
 }
 
 void require_limits(const CheckArguments& arguments) {
-  if (arguments.growth && !arguments.baseline) throw Error("--max-growth needs --baseline=FILE");
-  if (arguments.baseline && !arguments.growth) {
+  bool has_growth = false;
+  for (std::size_t index = 0; index < kGrowthOptions.size(); ++index) {
+    if (!arguments.growths[index]) continue;
+    if (!arguments.baseline) throw Error("{} needs --baseline=FILE", kGrowthOptions[index]);
+    has_growth = true;
+  }
+  if (arguments.baseline && !has_growth) {
     throw Error("--baseline needs a limit, such as --max-growth=5%");
   }
-  if (!arguments.peak_bytes && !arguments.leaked_bytes && !arguments.allocations &&
-      !arguments.growth) {
+  if (!arguments.peak_bytes && !arguments.leaked_bytes && !arguments.allocations && !has_growth) {
     throw Error(
         "no limit was given: add --max-peak, --max-leaked, --max-allocations, or "
         "--baseline with --max-growth");
@@ -71,20 +86,17 @@ auto or_cannot_judge(const std::string& file, const Step& step) {
   }
 }
 
-std::vector<std::size_t> processes_of(const Input& input, const InputOptions& options) {
-  const auto chosen = options.process.empty() ? std::nullopt : std::optional(input.process);
-  return processes_to_judge(input.profile, chosen);
-}
-
 std::vector<Judgement> judge_limits(Profile& profile, const std::vector<std::size_t>& processes,
                                     const CheckArguments& arguments) {
   std::vector<Judgement> all;
-  if (arguments.peak_bytes) all.push_back(judge_peak(profile, processes, *arguments.peak_bytes));
+  if (arguments.peak_bytes) {
+    all.push_back(judge_limit({profile, processes}, Budgeted::peak, *arguments.peak_bytes));
+  }
   if (arguments.leaked_bytes) {
     all.push_back(judge_leaks(profile, processes, *arguments.leaked_bytes, arguments.suppressions));
   }
   if (arguments.allocations) {
-    all.push_back(judge_allocations(profile, processes, *arguments.allocations));
+    all.push_back(judge_limit({profile, processes}, Budgeted::allocations, *arguments.allocations));
   }
   if (const Ending& ending = profile.processes[processes.front()].ending;
       ending.kind == Ending::Kind::exited && ending.code != 0) {
@@ -92,6 +104,37 @@ std::vector<Judgement> judge_limits(Profile& profile, const std::vector<std::siz
         "the program exited with status {}, and may not have done all its work", ending.code));
   }
   return all;
+}
+
+void judge_growths(Input& input, std::span<const std::size_t> processes, const Input& baseline,
+                   const InputOptions& baseline_options, const CheckArguments& arguments,
+                   std::vector<Judgement>& judgements) {
+  const std::string by_baseline = "by the baseline " + baseline_options.file;
+  const std::vector<std::size_t> old_processes =
+      or_cannot_judge(by_baseline, [&] { return judged_processes_of(baseline, baseline_options); });
+  if (processes.size() > 1 && !has_every_process(baseline, baseline_options)) {
+    input.profile.warnings.push_back(fmt::format(
+        "the baseline has one process, so growth is judged only in the largest of these {}; make "
+        "it again to judge them all",
+        processes.size()));
+    processes = processes.first(1);
+  }
+  const JudgedRun run{input.profile, processes};
+  for (std::size_t index = 0; index < arguments.growths.size(); ++index) {
+    const std::optional<Growth>& growth = arguments.growths[index];
+    if (!growth) continue;
+    const auto figure = static_cast<Budgeted>(index);
+    or_cannot_judge(arguments.input.file, [&] { require_figure(run, figure); });
+    judgements.push_back(or_cannot_judge(by_baseline, [&] {
+      return judge_growth(run, {baseline.profile, old_processes}, figure, *growth);
+    }));
+  }
+}
+
+void warn_of_hprof_peak(const Profile& profile, std::string_view side) {
+  if (profile.subject != Subject::java_objects || profile.digest) return;
+  if (is_recorded(profile.processes.front())) return;
+  print_warning(fmt::format("{}HPROF records no peak, so its largest table stands for one", side));
 }
 
 void run_check(const CheckArguments& arguments) {
@@ -106,25 +149,31 @@ void run_check(const CheckArguments& arguments) {
   Input& input = inputs.second;
 
   const auto processes =
-      or_cannot_judge(file, [&] { return processes_of(input, arguments.input); });
+      or_cannot_judge(file, [&] { return judged_processes_of(input, arguments.input); });
   std::vector<Judgement> judgements =
       or_cannot_judge(file, [&] { return judge_limits(input.profile, processes, arguments); });
-  if (arguments.growth) {
-    judgements.push_back(or_cannot_judge("by the baseline " + baseline_options.file, [&] {
-      return judge_growth(input.profile, processes.front(), baseline.profile,
-                          processes_of(baseline, baseline_options).front(), *arguments.growth);
-    }));
+  if (arguments.baseline) {
+    judge_growths(input, processes, baseline, baseline_options, arguments, judgements);
   }
 
   for (const std::string& warning : input.profile.warnings) print_warning(warning);
   for (const std::string& warning : baseline.profile.warnings)
     print_warning("baseline: " + warning);
+  if (std::ranges::count(judgements, Budgeted::peak, &Judgement::figure) > 0) {
+    warn_of_hprof_peak(input.profile, "");
+    if (arguments.baseline) warn_of_hprof_peak(baseline.profile, "baseline: ");
+  }
+  // One limit that is surely exceeded settles it, whatever is unproven.
+  const Judgement& worst = *std::ranges::max_element(judgements, {}, &Judgement::result);
+  if (worst.result == Judgement::Result::unproven) {
+    throw Error("cannot judge {}: {}", printable(file), describe_doubt(input.profile, worst));
+  }
   Screen screen = screen_for_stdout();
   const bool estimated =
       input.profile.sample_interval_bytes != 0 || baseline.profile.sample_interval_bytes != 0;
   show_judgements(input.profile, judgements, estimated, screen);
   write_stdout(screen.text());
-  if (std::ranges::any_of(judgements, &Judgement::is_over)) throw CLI::RuntimeError(kOverBudget);
+  if (worst.is_over()) throw CLI::RuntimeError(kOverBudget);
 }
 
 }  // namespace
@@ -143,10 +192,19 @@ void add_check_command(CLI::App& app) {
   add_limit(command, "--max-allocations", arguments->allocations, parse_count,
             "a count such as 5000, 1,000,000 or 2.5M", "The most allocations in the whole run")
       ->type_name("N");
-  add_limit(command, "--max-growth", arguments->growth, parse_growth,
-            "a percentage or a size with its unit, such as 5% or 10M",
-            "How far the peak may be over the baseline's: 5%, or a size")
+  const auto add_growth = [&](Budgeted figure, auto parse, const char* examples, const char* help) {
+    return add_limit(command, kGrowthOptions[index_of(figure)],
+                     arguments->growths[index_of(figure)], parse, examples, help);
+  };
+  constexpr const char* kGrowths = "a percentage or a size with its unit, such as 5% or 10M";
+  add_growth(Budgeted::peak, parse_growth, kGrowths,
+             "How far the peak may be over the baseline's: 5%, or a size")
       ->type_name("PERCENT|SIZE");
+  add_growth(Budgeted::leaked, parse_growth, kGrowths, "The same for the leaked bytes")
+      ->type_name("PERCENT|SIZE");
+  add_growth(Budgeted::allocations, parse_count_growth,
+             "a percentage or a count, such as 5% or 1000", "The same for the allocations")
+      ->type_name("PERCENT|N");
   command
       .add_option_function<std::string>(
           "--baseline", [arguments](const std::string& file) { arguments->baseline = file; },
@@ -168,6 +226,7 @@ void add_check_command(CLI::App& app) {
           "A file with one of those on each line")
       ->trigger_on_parse()
       ->type_name("FILE");
+  add_sigterm_option(command, arguments->input);
   add_input_options(command, arguments->input);
   command.callback([arguments] { run_check(*arguments); });
 }

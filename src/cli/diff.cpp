@@ -1,6 +1,7 @@
 #include <map>
 #include <memory>
 
+#include "analysis/peak_certainty.h"
 #include "analysis/snapshot_choice.h"
 #include "base/error.h"
 #include "base/progress.h"
@@ -34,12 +35,26 @@ bool is_running(const Input& input) {
 
 constexpr std::string_view kLatest = "the snapshot";
 
+bool is_end(std::string_view at) { return at == "exit" || at == kLatest; }
+
+// What the runtime keeps is no leak, but neither was it freed. So it is left out only if it is
+// left out of both sides.
+bool leaves_out_runtime(const Input& input, std::string_view at) {
+  return is_end(at) && input.profile.has_counts;
+}
+
 // Adds the side's warnings to the report.
-Breakdown breakdown_for(Input& input, std::string_view at, const char* side, DiffReport& report) {
+Breakdown breakdown_for(Input& input, std::string_view at, bool with_runtime, const char* side,
+                        DiffReport& report) {
   Profile& profile = input.profile;
-  SnapshotChoice choice =
-      choose_snapshot(profile, profile.processes[input.process], at == kLatest ? "exit" : at);
+  const Process& process = profile.processes[input.process];
+  SnapshotChoice choice = choose_snapshot(profile, process, is_end(at) ? "exit" : at);
+  if (with_runtime && is_end(at)) choice.live = breakdown_at(process, choice.index);
   if (!choice.caveat.empty() && at != kLatest) profile.warnings.push_back(choice.caveat);
+  if (const PeakCertainty peak = peak_certainty_of(profile, process);
+      at == "peak" && report.diff.metric == Metric::live && !peak.is_vouched_for()) {
+    profile.warnings.emplace_back(peak.reason);
+  }
   for (const std::string& warning : profile.warnings) {
     report.warnings.push_back(fmt::format("{}: {}", side, warning));
   }
@@ -51,7 +66,7 @@ Breakdown breakdown_for(Input& input, std::string_view at, const char* side, Dif
 DiffReport compare(Input& before, Input& after, const DiffArguments& arguments) {
   const Progress progress("comparing");
   const Metric metric = metrics().at(arguments.metric);
-  DiffReport report{.subject = after.profile.subject};
+  DiffReport report{.diff = {metric}, .subject = after.profile.subject};
   if (metric != Metric::live && !(arguments.at + arguments.old_at).empty()) {
     report.warnings.emplace_back("--at has no effect: this metric covers the whole run");
   } else {
@@ -64,8 +79,10 @@ DiffReport compare(Input& before, Input& after, const DiffArguments& arguments) 
     report.warnings.emplace_back(
         "these are of different things: heap blocks, pages or Java objects");
   }
-  const Breakdown old_live = breakdown_for(before, report.old_at, "OLD", report);
-  const Breakdown new_live = breakdown_for(after, report.new_at, "NEW", report);
+  const bool with_runtime =
+      !leaves_out_runtime(before, report.old_at) || !leaves_out_runtime(after, report.new_at);
+  const Breakdown old_live = breakdown_for(before, report.old_at, with_runtime, "OLD", report);
+  const Breakdown new_live = breakdown_for(after, report.new_at, with_runtime, "NEW", report);
   report.diff =
       diff_heaps({before.profile, before.profile.processes[before.process], old_live},
                  {after.profile, after.profile.processes[after.process], new_live}, {metric});

@@ -8,6 +8,7 @@
 #include "base/output_file.h"
 #include "base/plain_text.h"
 #include "base/progress.h"
+#include "cli/baseline.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "formats/digest/digest.h"
@@ -35,15 +36,7 @@ std::string digest_of(Input& input, const ExportArguments& arguments) {
     input.profile.warnings.emplace_back(
         "--at, --time-unit and --threshold have no effect on a digest");
   }
-  const auto chosen = arguments.input.process.empty() ? std::nullopt : std::optional(input.process);
-  try {
-    input.process = processes_to_judge(input.profile, chosen).front();
-  } catch (const Error& error) {
-    throw Error("{} cannot be a baseline: {}", printable(arguments.input.file), error.what());
-  }
-  return write_digest(
-      input.profile, input.profile.processes[input.process],
-      filters_of_digest(input.profile).value_or(filter_arguments(arguments.input.filters)));
+  return baseline_digest(input, arguments.input);
 }
 
 // Adds its warnings to the profile's.
@@ -127,6 +120,7 @@ void add_export_command(CLI::App& app) {
       ->check(CLI::Range(0.0, 100.0));
   command.add_option("-o,--output", arguments->output, "Where to write it; by default, stdout")
       ->type_name("OUT");
+  add_sigterm_option(command, arguments->input);
   add_input_options(command, arguments->input);
   command.callback([arguments] { export_profile(*arguments); });
 }

@@ -7,12 +7,14 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "analysis/judged_processes.h"
+#include "analysis/process_pairing.h"
 #include "analysis/processes.h"
+#include "analysis/totals.h"
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "base/progress.h"
 #include "cli/recordings.h"
-#include "formats/digest/digest.h"
 #include "text/summary.h"
 
 namespace cairn::cli {
@@ -39,13 +41,54 @@ constexpr std::array<FilterOption, 5> kFilterOptions = {{
 
 // A digest has no stacks left to filter, so it must have been made with the same filters.
 void require_same_filters(const Input& input, const InputOptions& options) {
-  const std::optional<std::vector<std::string>> made_with = filters_of_digest(input.profile);
-  if (!made_with || std::ranges::is_permutation(*made_with, filter_arguments(options.filters))) {
+  const std::optional<DigestOrigin>& digest = input.profile.digest;
+  if (!digest || std::ranges::is_permutation(digest->filters, filter_arguments(options.filters))) {
     return;
   }
-  const std::string filters = fmt::format("{}", fmt::join(*made_with, " "));
+  const std::string filters = fmt::format("{}", fmt::join(digest->filters, " "));
   throw Error("{} is a digest that was made with {}; give the same filters, or make it again",
               printable(options.file), filters.empty() ? "no filters" : printable(filters));
+}
+
+// Without choosing a process.
+Input read_filtered(const InputOptions& options) {
+  const Progress progress("reading the profile");
+  Input input{load_profile_or_recording(options.file)};
+  if (options.allow_sigterm) count_sigterm_as_exit(input.profile);
+  if (!input.profile.digest) {
+    apply_filters(input.profile, options.filters);
+  } else if (!filter_arguments(options.filters).empty()) {
+    require_same_filters(input, options);
+  }
+  return input;
+}
+
+void choose_own_process(Input& input, const InputOptions& options) {
+  // Such a digest was made of the chosen process, whose pid and number it does not have.
+  if (input.profile.digest && input.profile.processes.size() == 1) return;
+  input.process = choose_process(input.profile, options.process);
+}
+
+std::vector<MeasuredProcess> peaks_in(const Profile& profile) {
+  std::vector<MeasuredProcess> peaks;
+  peaks.reserve(profile.processes.size());
+  for (const Process& process : profile.processes) {
+    peaks.push_back({peaks.size(), peak_bytes_of(process)});
+  }
+  return peaks;
+}
+
+// A digest has neither the pids nor the numbers of a run's processes.
+void choose_counterpart(Input& digest, const InputOptions& options, const Input& other) {
+  if (digest.profile.processes.size() == 1) return;
+  const std::optional<std::size_t> partner =
+      pair_processes(digest.profile, peaks_in(digest.profile), other.profile,
+                     peaks_in(other.profile))[other.process];
+  if (!partner) {
+    throw Error("{} has no process like the one that --process={} picks", printable(options.file),
+                printable(options.process));
+  }
+  digest.process = *partner;
 }
 
 }  // namespace
@@ -87,24 +130,27 @@ std::vector<std::string> filter_arguments(const Filters& filters) {
 }
 
 Input read_input(const InputOptions& options) {
-  const Progress progress("reading the profile");
-  Input input{load_profile_or_recording(options.file)};
-  if (filters_of_digest(input.profile)) {
-    if (!filter_arguments(options.filters).empty()) require_same_filters(input, options);
-    return input;
-  }
-  apply_filters(input.profile, options.filters);
-  input.process = choose_process(input.profile, options.process);
+  Input input = read_filtered(options);
+  choose_own_process(input, options);
   return input;
 }
 
 std::pair<Input, Input> read_pair(const InputOptions& first, const InputOptions& second) {
-  Input input = read_input(first);
-  require_same_filters(input, first);
-  if (first.file == second.file) return {input, input};
-  std::pair<Input, Input> pair(std::move(input), read_input(second));
-  require_same_filters(pair.second, second);
-  return pair;
+  Input one = read_filtered(first);
+  require_same_filters(one, first);
+  Input other = first.file == second.file ? one : read_filtered(second);
+  require_same_filters(other, second);
+  if (first.process.empty() || one.profile.digest.has_value() == other.profile.digest.has_value()) {
+    choose_own_process(one, first);
+    choose_own_process(other, second);
+  } else if (one.profile.digest) {
+    choose_own_process(other, second);
+    choose_counterpart(one, first, other);
+  } else {
+    choose_own_process(one, first);
+    choose_counterpart(other, second, one);
+  }
+  return {std::move(one), std::move(other)};
 }
 
 void print_warning(std::string_view warning) {

@@ -17,6 +17,7 @@ struct InputOptions {
   std::string file;
   std::string process;
   Filters filters;
+  bool allow_sigterm = false;
 };
 
 // Adds FILE, --process and the filters. `options` must outlive the parsing.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "analysis/peak_certainty.h"
 #include "analysis/snapshot_choice.h"
 #include "base/plain_text.h"
 #include "report/process_data.h"
@@ -115,6 +116,10 @@ nlohmann::json baseline_json(const ComparedProcess& before, const ComparedProces
                              CodeTable& code, std::vector<std::string>& warnings) {
   for (const std::string& warning : before.profile.warnings)
     warnings.push_back("Baseline: " + warning);
+  if (const PeakCertainty peak = peak_certainty_of(before.profile, before.process);
+      !peak.is_vouched_for()) {
+    warnings.push_back("Baseline: " + std::string(peak.reason));
+  }
   if (before.profile.subject != after.profile.subject) {
     warnings.emplace_back("The baseline is of another thing: heap blocks, pages or Java objects");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "analysis/budget.h"
@@ -10,5 +11,8 @@ namespace cairn {
 // A line for each limit, and then the sites responsible for each that is exceeded.
 void show_judgements(const Profile& profile, const std::vector<Judgement>& judgements,
                      bool estimated, Screen& screen);
+
+// Why a limit is unproven, and what to do about it.
+std::string describe_doubt(const Profile& profile, const Judgement& judgement);
 
 }  // namespace cairn

@@ -130,7 +130,12 @@ TEST_P(DiffProperty, RowsAddUpToTheChangeAndFall) {
     for (const Change& row : diff_of(profile_of(before), profile_of(after), GetParam()).changes) {
       total += measure_of(row.after, GetParam()) - measure_of(row.before, GetParam());
       const std::uint64_t size = distance_between(row.before, row.after, GetParam());
-      RC_ASSERT(size > 0 && size <= last);
+      RC_ASSERT((size > 0 || row.callers.size() > 1) && size <= last);
+      std::uint64_t by_callers = measure_of(row.before, GetParam());
+      for (const CallerShare& caller : row.callers) {
+        by_callers += measure_of(caller.after, GetParam()) - measure_of(caller.before, GetParam());
+      }
+      RC_ASSERT(row.callers.empty() || by_callers == measure_of(row.after, GetParam()));
       last = size;
     }
     RC_ASSERT(total == total_of(after, GetParam()));
@@ -179,7 +184,7 @@ TEST_P(DiffProperty, MovingAndRenamingChangeNothing) {
 TEST_P(DiffProperty, ADigestStandsForItsProfile) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed) {
     const Profile profile = profile_of(Programmer(seed).program());
-    const Profile digest = read_digest(write_digest(profile, profile.processes[0], {}));
+    const Profile digest = read_digest(write_digest(profile, std::array<std::size_t, 1>{}, {}));
     RC_ASSERT(peak_bytes_of(digest.processes[0]) == peak_bytes_of(profile.processes[0]));
     RC_ASSERT(diff_of(digest, profile, GetParam()).changes.empty());
   }));

@@ -40,7 +40,7 @@ void write_seeds(const std::filesystem::path& folder) {
         write_hprof(profile, tabulate_sites(profile, recording.process(), peak, {}), seed);
     save("hprof", "txt", hprof + hprof.substr(hprof.find("SITES BEGIN")));
     save("hprof", "pasted", with_each_line(hprof, kPastings[seed]));
-    save("digest", "json", write_digest(profile, recording.process(), {"--focus=a"}));
+    save("digest", "json", write_digest(profile, std::array<std::size_t, 2>{}, {{"--focus=a"}}));
     save("suppressions", "txt", "# Known\nb(int, char)  # why\nleak:^inl*d$\nc::*\n[a-b]?\n");
     save("compressed", "gz", gzip(seed % 2 == 0 ? massif : own));
     save("compressed", "zst", zstd(seed % 2 == 0 ? report : massif));

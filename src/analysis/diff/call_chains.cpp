@@ -40,8 +40,12 @@ CallChains::CallChains(const Profile& profile, const Process& process)
     const Stack& stack = profile.stacks[id];
     End end = ends_[stack.caller];
     for (const PlaceId place : blame_.places_in(stack.frame)) end = after_call_at(place, end);
+    const End& outer = ends_[stack.caller];
+    end.inner_path =
+        combine_keys(end.link == outer.link ? outer.inner_path : 0, index_of(stack.frame) + 1);
     ends_[id] = end;
   }
+  forget_cut_stacks(process);
   list_calls(process);
 }
 
@@ -65,6 +69,8 @@ void CallChains::describe_places(const Profile& profile) {
                  key_of_name(file_name_of(profile.strings[location.file])), location.line};
     if (facts.is_wrapper) relevances_[id] = std::min(relevances_[id], Relevance::library_allocator);
   }
+  // A digest's stacks are chains already, and lack the folders that tell whose code a place is.
+  if (profile.digest) std::ranges::fill(relevances_, Relevance::own);
 }
 
 CallChains::End CallChains::after_call_at(PlaceId place, End end) {
@@ -76,6 +82,18 @@ CallChains::End CallChains::after_call_at(PlaceId place, End end) {
                             blame_.places()[place].offset == blame_.places()[outer.place].offset;
   const bool is_skipped = is_recursive || relevances_[outer.place] <= Relevance::runtime;
   return {links_.add({is_skipped ? outer.caller : end.link, place})};
+}
+
+// Where Massif cut a stack short of the code that would be blamed, what is left must not be.
+void CallChains::forget_cut_stacks(const Process& process) {
+  const auto relevance_at = [&](const Site& site) {
+    return relevances_[links_[blamed(site.stack)].place];
+  };
+  Relevance best = Relevance::unnamed_library;
+  for (const Site& site : process.sites) best = std::max(best, relevance_at(site));
+  for (const Site& site : process.sites) {
+    if (site.is_stack_cut && relevance_at(site) < best) ends_[site.stack] = {};
+  }
 }
 
 void CallChains::list_calls(const Process& process) {

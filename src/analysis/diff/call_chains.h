@@ -35,6 +35,8 @@ class CallChains {
 
   LinkId blamed(StackId stack) const { return ends_[stack].link; }
   PlaceId callee(StackId stack) const { return ends_[stack].callee; }  // Of the blamed place.
+  // A hash of the frames from the blamed one to the allocator.
+  NameKey inner_path(StackId stack) const { return ends_[stack].inner_path; }
   const Link& operator[](LinkId link) const { return links_[link]; }
   const CodePlace& place(LinkId link) const { return blame_.places()[links_[link].place]; }
   const PlaceKeys& keys(PlaceId place) const { return keys_[place]; }
@@ -55,10 +57,12 @@ class CallChains {
   struct End {
     LinkId link = LinkId::none;
     PlaceId callee = PlaceId::none;
+    NameKey inner_path = 0;
   };
 
   void describe_places(const Profile& profile);
   End after_call_at(PlaceId place, End end);
+  void forget_cut_stacks(const Process& process);
   void list_calls(const Process& process);
 
   Blame blame_;

@@ -1,9 +1,10 @@
 #include "analysis/diff/diff.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
+#include <span>
 
+#include "analysis/diff/callers.h"
 #include "analysis/diff/rows.h"
 #include "base/error.h"
 
@@ -41,42 +42,12 @@ std::optional<Culprit> culprit_in(const Sides& sides, const DiffRow& row, std::s
                  profile.modules[place.module].path, std::string(main_type_of(sides, row, which))};
 }
 
-std::string main_caller_of(const Sides& sides, const DiffRow& row, const NewNames& new_names) {
-  struct Caller {
-    double growth = 0;
-    const Side* side = nullptr;
-    LinkId link = LinkId::none;
-  };
-  std::map<NameKey, Caller> callers;
-  double total = 0;
-  for (std::size_t which = 0; which < 2; ++which) {
-    const Side& side = sides[which];
-    for (const SiteId site : row.sites[which]) {
-      const LinkId link = side.chains[side.links[site]].caller;
-      NameKey name = side.chains.keys(link).function;
-      if (const auto renamed = new_names.find(name); renamed != new_names.end()) {
-        name = renamed->second;
-      }
-      const double growth = static_cast<double>(side.measure(site)) * (which == 0 ? -1 : 1);
-      Caller& caller = callers[combine_keys(name, side.chains.place(link).offset)];
-      caller = {caller.growth + growth, &side, link};
-      total += growth;
-    }
-  }
-  if (callers.size() < 2 || row.is_unlisted) return "";
-  // If callers changed places, one of them could match the change by chance.
-  double moved = 0;
-  for (const auto& [name, caller] : callers) moved += std::abs(caller.growth);
-  if (moved > 2 * std::abs(total)) return "";
-  double best_error = 0.5;
-  std::string best;
-  for (const auto& [name, caller] : callers) {
-    const double error = std::abs(caller.growth / total - 1);
-    if (!(error < best_error) || caller.link == LinkId::none) continue;
-    best_error = error;
-    best = name_of(caller.side->heap.profile, caller.side->chains.place(caller.link));
-  }
-  return best;
+// Two moments of one process, whose lines need no pairing.
+bool is_one_run(const HeapView& before, const HeapView& after) {
+  return before.process == after.process && before.profile.stacks == after.profile.stacks &&
+         before.profile.frames == after.profile.frames &&
+         before.profile.strings == after.profile.strings &&
+         before.profile.modules == after.profile.modules;
 }
 
 // The largest first. Ties are broken in a way that does not depend on which side is the old one.
@@ -103,28 +74,39 @@ Culprit Change::culprit() const {
   return shown;
 }
 
+std::string Change::sole_caller(Metric metric) const {
+  if (callers.empty()) return "";
+  std::uint64_t others = 0;
+  for (const CallerShare& other : std::span(callers).subspan(1)) {
+    others += distance_between(other.before, other.after, metric);
+  }
+  return others <= distance_between(before, after, metric) / 100 ? callers.front().function : "";
+}
+
 Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions& options) {
   Diff diff{options.metric, before.profile.has_counts && after.profile.has_counts};
   if (diff.metric != Metric::live && !diff.has_counts) {
     throw Error("Massif's formats have only live bytes, so allocations cannot be compared");
   }
-  Sides sides = {Side(before, diff.metric, diff.has_counts),
-                 Side(after, diff.metric, diff.has_counts)};
+  const bool one_run = is_one_run(before, after);
+  Sides sides = {Side(before, diff.metric, diff.has_counts, one_run),
+                 Side(after, diff.metric, diff.has_counts, one_run)};
   std::vector<DiffRow> rows = split_into_rows(sides, group_lines(sides));
   const NewNames new_names = find_new_names(sides, rows);
   if (options.with_successors) diff.successors = find_successors(sides, rows, new_names);
-  for (const DiffRow& row : rows) {
+  for (DiffRow& row : rows) {
+    row.callers = split_by_caller(sides, row, new_names);
     diff.before += row.amounts[0];
     diff.after += row.amounts[1];
   }
   std::erase_if(rows, [&](const DiffRow& row) {
-    return distance_between(row.amounts[0], row.amounts[1], diff.metric) == 0;
+    return distance_between(row.amounts[0], row.amounts[1], diff.metric) == 0 &&
+           row.callers.empty();
   });
   sort_rows(sides, rows);
-  for (const DiffRow& row : rows) {
+  for (DiffRow& row : rows) {
     diff.changes.push_back({culprit_in(sides, row, 0), culprit_in(sides, row, 1), row.amounts[0],
-                            row.amounts[1], main_caller_of(sides, row, new_names),
-                            sides[1].has_types()});
+                            row.amounts[1], std::move(row.callers), sides[1].has_types()});
   }
   return diff;
 }

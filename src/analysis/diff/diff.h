@@ -32,15 +32,26 @@ struct Culprit {
   std::string type;
 };
 
+// One caller's part of a Change.
+struct CallerShare {
+  std::string function;  // Empty for all those that cannot be told apart.
+  Amount before;
+  Amount after;
+};
+
 // What one line allocates of one type. Amounts are live or allocated, as the metric says.
 struct Change {
   std::optional<Culprit> old_culprit;  // None if it is new.
   std::optional<Culprit> new_culprit;  // None if it is gone.
   Amount before;
   Amount after;
-  std::string caller;         // If it has several callers, the one that accounts for the change.
+  // If the line has several callers and they can be told: those that changed, the largest first
+  // and the nameless last. They add up to the line's change.
+  std::vector<CallerShare> callers;
   bool new_has_types = true;  // A Massif file has none.
 
+  // The caller that has 99% of the change; empty if there is none.
+  std::string sole_caller(Metric metric) const;
   // The new one if there is one. It has the old type if the new profile could not tell any.
   Culprit culprit() const;
 };
@@ -50,7 +61,8 @@ struct Diff {
   bool has_counts = true;  // Both sides know their blocks.
   Amount before;           // In all.
   Amount after;
-  // The largest first, up or down. They add up to the whole change, and none is 0 in the metric.
+  // The largest first, up or down. They add up to the whole change. One is 0 in the metric only
+  // if its callers changed by opposite amounts.
   std::vector<Change> changes;
   // If asked for: the new site that each old one became, or none if it is gone. Several may have
   // become one. Giving each new site the amounts of its old ones makes a differential flame graph.

@@ -2,22 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "analysis/diff/split_lines.h"
+#include "analysis/diff/unlisted.h"
 
 namespace cairn {
 namespace {
 
 constexpr std::array<std::size_t, 2> kBothSides = {0, 1};
-
-// Massif's 1% is of the heap with the allocator's overhead, which the peak gives the rate of.
-std::uint64_t with_overhead(std::uint64_t bytes, const Process& process) {
-  if (!process.peak) return bytes;
-  const Snapshot& peak = process.timeline[*process.peak];
-  const double rate = static_cast<double>(peak.extra_bytes) /
-                      static_cast<double>(std::max<std::uint64_t>(peak.heap_bytes, 1));
-  return static_cast<std::uint64_t>(std::min(static_cast<double>(bytes) * (1 + rate), 0x1p63));
-}
 
 class Grouper {
  public:
@@ -25,11 +18,11 @@ class Grouper {
 
   Groups group() && {
     pair();
-    if (mark_split_lines(sides_, partners_)) pair();
-    if (lift_hidden_calls()) pair();
+    if (!is_one_run() && mark_split_lines(sides_, partners_)) pair();
+    if (!is_one_run() && lift_hidden_calls()) pair();
     number_pairs();
     merge_split_lines();
-    merge_unlisted();
+    group_unlisted(sides_, partners_, groups_);
     return std::move(groups_);
   }
 
@@ -43,8 +36,16 @@ class Grouper {
     NameKey callee;  // What that caller calls.
   };
 
+  bool is_one_run() const { return sides_[0].is_one_run; }
+
   void pair() {
     for (const std::size_t side : kBothSides) sides_[side].gather_lines(sides_[1 - side]);
+    if (is_one_run()) {
+      partners_[0].resize(sides_[0].lines.size());
+      std::iota(partners_[0].begin(), partners_[0].end(), 0);
+      partners_[1] = partners_[0];
+      return;
+    }
     LinePairs pairs = pair_lines(sides_[0].lines, sides_[1].lines);
     partners_ = {std::move(pairs.of_first), std::move(pairs.of_second)};
   }
@@ -175,37 +176,6 @@ class Grouper {
         for (const std::size_t line : lines[side]) groups_.of_line[side][line] = groups_.count;
       }
       ++groups_.count;
-    }
-  }
-
-  // Massif and digests do not list places under 1%. Such a place on the other side is not new.
-  void merge_unlisted() {
-    std::array<std::vector<std::uint64_t>, 2> measures;
-    std::array<std::uint64_t, 2> largest_unlisted{};
-    for (const std::size_t side : kBothSides) {
-      const Side& here = sides_[side];
-      measures[side].resize(here.lines.size());
-      std::uint64_t total = 0;
-      std::uint64_t unlisted = 0;
-      for (const SiteId site : here.links.ids()) {
-        if (here.line_of[site] == kNoLine) continue;
-        measures[side][here.line_of[site]] += here.measure(site);
-        total += here.measure(site);
-        if (here.links[site] == LinkId::none && here.type(site) == 0)
-          unlisted += here.measure(site);
-      }
-      largest_unlisted[side] = std::min(unlisted, with_overhead(total, here.heap.process) / 100);
-    }
-    if (largest_unlisted[0] == 0 && largest_unlisted[1] == 0) return;
-    groups_.unlisted = groups_.count++;
-    for (const std::size_t side : kBothSides) {
-      for (std::size_t line = 0; line < measures[side].size(); ++line) {
-        const bool may_be_unlisted =
-            partners_[side][line] == kNoLine && measures[side][line] <= largest_unlisted[1 - side];
-        if (may_be_unlisted || sides_[side].lines[line].function == 0) {
-          groups_.of_line[side][line] = groups_.unlisted;
-        }
-      }
     }
   }
 

@@ -13,6 +13,8 @@ struct Groups {
   std::array<std::vector<std::uint32_t>, 2> of_line;
   std::uint32_t count = 0;
   std::uint32_t unlisted = kNoLine;  // The group of memory without a stack, if there is any.
+  // By site: those that are in that group though their line is not.
+  std::array<std::vector<bool>, 2> is_unlisted;
 };
 
 // Gathers the lines of both sides, and groups them.

@@ -52,7 +52,9 @@ std::vector<DiffRow> split_into_rows(const Sides& sides, const Groups& groups) {
     const Side& here = sides[side];
     for (const SiteId site : here.links.ids()) {
       if (here.line_of[site] == kNoLine) continue;
-      const std::uint32_t group = groups.of_line[side][here.line_of[site]];
+      const std::uint32_t group = groups.is_unlisted[side][index_of(site)]
+                                      ? groups.unlisted
+                                      : groups.of_line[side][here.line_of[site]];
       DiffRow& row = by_group[group][group == groups.unlisted ? 0 : here.type(site)];
       row.is_unlisted = group == groups.unlisted;
       row.sites[side].push_back(site);

@@ -11,6 +11,7 @@ namespace cairn {
 struct DiffRow {
   std::array<std::vector<SiteId>, 2> sites;  // The largest first.
   std::array<Amount, 2> amounts;
+  std::vector<CallerShare> callers;
   bool is_unlisted = false;
   NameKey identity = 0;  // The same whichever side is the old one.
 };

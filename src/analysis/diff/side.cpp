@@ -54,10 +54,11 @@ SourceLine line_made_of(std::span<SiteOnLine> sites, const Side& other) {
 
 }  // namespace
 
-Side::Side(const HeapView& view, Metric diff_metric, bool both_have_counts)
+Side::Side(const HeapView& view, Metric diff_metric, bool both_have_counts, bool both_are_one_run)
     : heap(view),
       metric(diff_metric),
       counted(both_have_counts),
+      is_one_run(both_are_one_run),
       chains(view.profile, view.process),
       parts(view.process.sites.size()),
       types_(view.profile.strings.size()) {
@@ -94,7 +95,7 @@ void Side::gather_lines(const Side& other) {
   std::vector<SiteOnLine> sites;
   sites.reserve(links.size());
   for (const SiteId site : links.ids()) {
-    if (identifying_amount(site) == Amount()) continue;
+    if (identifying_amount(site) == Amount() && !is_one_run) continue;
     sites.push_back({chains.keys(links[site]), parts[site], site, identifying_amount(site),
                      measure(site), type(site), callee(site),
                      chains.keys(chains[links[site]].caller).function});

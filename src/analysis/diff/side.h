@@ -12,7 +12,7 @@ namespace cairn {
 
 // One of the two heaps of a diff, with its sites gathered by the line that is blamed for them.
 struct Side {
-  Side(const HeapView& view, Metric diff_metric, bool both_have_counts);
+  Side(const HeapView& view, Metric diff_metric, bool both_have_counts, bool both_are_one_run);
 
   // Fills `lines` and `line_of` from `links` and `parts`.
   void gather_lines(const Side& other);
@@ -29,6 +29,7 @@ struct Side {
   HeapView heap;
   Metric metric;
   bool counted;
+  bool is_one_run;  // Then both sides have the same sites and lines.
   CallChains chains;
   // Where each site is paired: at its blamed place, or at a caller that the other build blames.
   Table<SiteId, LinkId> links;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
+#include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "profile/profile.h"
 
@@ -11,14 +11,11 @@
 // has no addresses, times or folders, so a rerun or a rebuild of the same program gives the same.
 namespace cairn {
 
-// `filters` are the options that the profile was filtered with.
-std::string write_digest(const Profile& profile, const Process& process,
-                         const std::vector<std::string>& filters);
+// Of those processes, the main one first. Throws if it would be too large to read again.
+std::string write_digest(const Profile& profile, std::span<const std::size_t> processes,
+                         const DigestOrigin& origin);
 
 bool looks_like_digest(std::string_view content);
 Profile read_digest(std::string_view content);
-
-// If the profile was read from a digest, the filters that that was made with.
-std::optional<std::vector<std::string>> filters_of_digest(const Profile& profile);
 
 }  // namespace cairn

@@ -11,8 +11,12 @@ namespace cairn::digest {
 using Json = nlohmann::ordered_json;
 
 inline constexpr const char* kVersionField = "cairn_digest";
-inline constexpr int kVersion = 1;
+// Version 1 has one process, and no callers.
+inline constexpr int kVersion = 2;
+inline constexpr std::size_t kLargestDigestBytes = std::size_t{16} << 20;
 inline constexpr std::array kSubjects = {"heap", "pages", "java"};
+inline constexpr std::array kJavaMethods = {"unknown", "forced_collections", "own_collections",
+                                            "refused_collections"};
 
 // Each is [bytes, blocks], in the totals and in every site.
 enum Column : std::uint8_t { peak, at_exit, allocated };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/filtered_peak.h"
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "formats/consistency.h"
@@ -9,11 +10,6 @@
 namespace cairn {
 namespace digest {
 namespace {
-
-constexpr std::size_t kLargestDigestBytes = std::size_t{16} << 20;
-
-// The first mark of a digest's process. Its filters are the marks that follow.
-constexpr std::string_view kMark = "(digest)";
 
 // Not the writer's kind, which takes time in step with an object's size to add a member to it.
 using ParsedJson = nlohmann::json;
@@ -37,6 +33,33 @@ Amounts amounts_in(const ParsedJson& object) {
   return amounts;
 }
 
+const ParsedJson& list_in(const ParsedJson& object, const char* field) {
+  static const ParsedJson none = ParsedJson::array();
+  const ParsedJson& list = object.contains(field) ? object[field] : none;
+  if (!list.is_array()) throw Error("is a damaged digest: its \"{}\" is not a list", field);
+  return list;
+}
+
+// What is known of the peak, besides its figure.
+void read_peak_doubts(const ParsedJson& json, Process& process) {
+  if (json.contains("peak_bounds")) {
+    const ParsedJson& pair = json["peak_bounds"];
+    const Bounds bounds{number_in(pair.at(0)), number_in(pair.at(1))};
+    if (bounds.least > bounds.most) throw Error("is a damaged digest: its peak's bounds cross");
+    process.peak_bounds = bounds;
+  }
+  if (json.contains("java_peak")) {
+    const ParsedJson& java = json["java_peak"];
+    const auto method =
+        std::find(kJavaMethods.begin(), kJavaMethods.end(), java.value("method", ""));
+    if (method == kJavaMethods.end()) {
+      throw Error("is a damaged digest: its Java peak's method is unknown");
+    }
+    process.java_peak = {static_cast<JavaPeak::Method>(method - kJavaMethods.begin()),
+                         number_in(java, "least_bytes"), number_in(java, "most_bytes")};
+  }
+}
+
 class DigestImporter {
  public:
   Profile to_profile(const ParsedJson& json) && {
@@ -44,6 +67,20 @@ class DigestImporter {
       throw Error("is a digest of version {}, which needs a newer cairn", version);
     }
     read_head(json);
+    read_process(json);
+    for (const ParsedJson& other : list_in(json, "other_processes")) read_process(other);
+    check_consistency(profile_);
+    warn_of_approximate_peak(profile_);
+    return std::move(profile_);
+  }
+
+ private:
+  void read_process(const ParsedJson& json) {
+    if (const std::string program = json.value("program", ""); !program.empty()) {
+      process_.command = {program};
+    }
+    if (!json.value("has_exit", true)) process_.ending = {Ending::Kind::replaced};
+    read_peak_doubts(json, process_);
     Amounts unlisted = amounts_in(json);
     process_.timeline = {{.heap_bytes = unlisted[peak].bytes, .has_breakdown = true},
                          {.heap_bytes = unlisted[at_exit].bytes, .has_breakdown = true}};
@@ -61,12 +98,9 @@ class DigestImporter {
       add_site(stack_of(site), profile_.strings.intern(site.value("type", "")), amounts);
     }
     if (!is_nothing(unlisted)) add_site(StackId::empty, StringId::empty, unlisted);
-    profile_.processes.push_back(std::move(process_));
-    check_consistency(profile_);
-    return std::move(profile_);
+    profile_.processes.push_back(std::exchange(process_, {}));
   }
 
- private:
   void read_head(const ParsedJson& json) {
     const auto subject = std::find(kSubjects.begin(), kSubjects.end(), json.value("subject", ""));
     if (subject == kSubjects.end()) throw Error("is a damaged digest: its subject is unknown");
@@ -74,16 +108,21 @@ class DigestImporter {
     profile_.time_units = {TimeUnit::bytes};
     profile_.has_counts = json.value("has_counts", true);
     profile_.sample_interval_bytes = number_in(json, "sample_interval_bytes");
-    if (const std::string program = json.value("program", ""); !program.empty()) {
-      process_.command = {program};
-    }
-    process_.marks.push_back({.name = std::string(kMark)});
-    for (const ParsedJson& filter : json.at("filters")) {
-      process_.marks.push_back({.name = filter.get<std::string>()});
-    }
+    profile_.digest = {json.at("filters").get<std::vector<std::string>>(),
+                       json.value("has_every_process", false)};
   }
 
   StackId stack_of(const ParsedJson& site) {
+    const ParsedJson& callers = list_in(site, "callers");
+    StackId stack = StackId::empty;
+    for (auto caller = callers.rbegin(); caller != callers.rend(); ++caller) {
+      stack =
+          caller->is_string() ? add_call(stack, {{"function", *caller}}) : add_call(stack, *caller);
+    }
+    return add_call(stack, site);
+  }
+
+  StackId add_call(StackId caller, const ParsedJson& site) {
     Frame frame{number_in(site, "offset")};
     if (const std::string path = site.value("module", ""); !path.empty()) {
       ModuleId& module = modules_[path];
@@ -95,7 +134,7 @@ class DigestImporter {
                           profile_.strings.intern(site.value("file", "")),
                           static_cast<std::uint32_t>(number_in(site, "line"))}};
     }
-    return profile_.stacks.add({StackId::empty, profile_.frames.add(std::move(frame))});
+    return profile_.stacks.add({caller, profile_.frames.add(std::move(frame))});
   }
 
   void add_site(StackId stack, StringId type, const Amounts& amounts) {
@@ -132,18 +171,6 @@ Profile read_digest(std::string_view content) {
     const std::string_view what = fault.what();
     throw Error("is a damaged digest: {}", printable(what.substr(what.find(' ') + 1)));
   }
-}
-
-std::optional<std::vector<std::string>> filters_of_digest(const Profile& profile) {
-  const Process& process = profile.processes.front();
-  if (process.pid != 0 || process.marks.empty() || process.marks.front().name != digest::kMark) {
-    return std::nullopt;
-  }
-  std::vector<std::string> filters;
-  for (std::size_t index = 1; index < process.marks.size(); ++index) {
-    filters.push_back(process.marks[index].name);
-  }
-  return filters;
 }
 
 }  // namespace cairn

@@ -8,6 +8,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/plain_text.h"
 #include "base/progress.h"
 #include "formats/compression.h"
 #include "formats/massif/massif_reader.h"
@@ -19,6 +20,7 @@ std::optional<Profile> load_massif_as_written(const std::string& path) {
   const std::uintmax_t size = std::filesystem::file_size(path, is_irregular);
   if (path == "-" || is_irregular || size > kMaxContentBytes) return std::nullopt;
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;  // The usual reader then says why.
   void* const start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) return std::nullopt;
   const auto unmap = [size](void* mapping) { ::munmap(mapping, size); };
@@ -30,7 +32,7 @@ std::optional<Profile> load_massif_as_written(const std::string& path) {
     const Progress progress("reading the profile");
     return read_massif_as_written(content);
   } catch (const Error& error) {
-    throw Error("{}: {}", path, error.what());
+    throw Error("{}: {}", printable(path), error.what());
   }
 }
 

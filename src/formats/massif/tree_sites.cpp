@@ -141,7 +141,7 @@ class SiteDeriver {
       OpenNode& parent = open.back();
       if (parent.children_left == 0) {
         if (parent.path && (parent.own_bytes > 0 || parent.is_leaf)) {
-          charge(*parent.path, parent.own_bytes);
+          charge(*parent.path, parent.own_bytes, !parent.is_leaf);
         }
         open.pop_back();
         continue;
@@ -173,7 +173,7 @@ class SiteDeriver {
                        same_frame ? parent.chain_start : label, parent.length + 1, address});
   }
 
-  void charge(PathId id, std::uint64_t bytes) {
+  void charge(PathId id, std::uint64_t bytes, bool has_callers) {
     Path& path = paths_[id];
     if (!path.site) {
       stack_frames_ += path.length;
@@ -184,6 +184,7 @@ class SiteDeriver {
       process_.sites.add({});
       path.site = books_.add({id});
     }
+    process_.sites[*path.site].is_stack_cut |= has_callers;
     Book& book = books_[*path.site];
     if (!std::exchange(book.charged, true)) charged_.push_back(*path.site);
     book.now += bytes;

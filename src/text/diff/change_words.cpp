@@ -57,8 +57,29 @@ void add_notes(const Change& change, Subject subject, ChangeWords& words) {
       words.notes.emplace_back("was", printable(before.type));
     }
   }
-  if (!change.caller.empty()) {
-    words.notes.emplace_back("from", shown_function(change.caller, subject));
+}
+
+template <class Wording>
+void add_callers(const Change& change, Metric metric, Subject subject, const Wording& amount,
+                 ChangeWords& words) {
+  constexpr std::size_t kCallersShown = 4;
+  if (const std::string sole = change.sole_caller(metric); !sole.empty()) {
+    words.notes.emplace_back("from", shown_function(sole, subject));
+    return;
+  }
+  CallerShare rest;
+  std::size_t shown = 0;
+  for (const CallerShare& caller : change.callers) {
+    if (caller.function.empty() || ++shown > kCallersShown) {
+      rest.before += caller.before;
+      rest.after += caller.after;
+    } else {
+      words.notes.emplace_back(amount(caller.before, caller.after) + " from",
+                               shown_function(caller.function, subject));
+    }
+  }
+  if (distance_between(rest.before, rest.after, metric) != 0) {
+    words.notes.emplace_back(amount(rest.before, rest.after) + " from", "other callers");
   }
 }
 
@@ -91,6 +112,7 @@ std::vector<ChangeWords> word_changes(const Diff& diff, Subject subject, std::si
                       : format_count(change.after.blocks, noun_for(subject));
     }
     add_notes(change, subject, words);
+    add_callers(change, diff.metric, subject, amount, words);
   }
   if (shown < diff.changes.size()) {
     Change rest;
@@ -110,6 +132,7 @@ std::string describe_growth(const Diff& diff, const Change& change, Subject subj
   const Amount& after = change.after;
   if (!change.old_culprit) return "new";
   if (!change.new_culprit) return "gone";
+  if (distance_between(before, after, diff.metric) == 0) return "moved between callers";
   const std::string_view noun = noun_for(subject);
   if (!diff.has_counts) return after.bytes > before.bytes ? "grew" : "shrank";
   if (before.blocks == after.blocks) {

@@ -8,15 +8,16 @@ namespace {
 
 using DiffJson = nlohmann::ordered_json;
 
+DiffJson text_if_known(const std::string& text) {
+  return text.empty() ? DiffJson() : DiffJson(text);
+}
+
 DiffJson culprit_json(const Culprit& culprit) {
-  const auto if_known = [](const std::string& text) {
-    return text.empty() ? DiffJson() : DiffJson(text);
-  };
   return {{"function", culprit.function.empty() ? "(not listed)" : culprit.function},
-          {"file", if_known(culprit.file)},
+          {"file", text_if_known(culprit.file)},
           {"line", culprit.line == 0 ? DiffJson() : DiffJson(culprit.line)},
-          {"module", if_known(culprit.module)},
-          {"type", if_known(culprit.type)}};
+          {"module", text_if_known(culprit.module)},
+          {"type", text_if_known(culprit.type)}};
 }
 
 void add_change(const Amount& before, const Amount& after, bool has_counts, DiffJson& json) {
@@ -43,7 +44,13 @@ std::string render_diff_json(const DiffReport& report) {
     DiffJson row = culprit_json(change.culprit());
     add_change(change.before, change.after, diff.has_counts, row);
     row["how"] = describe_growth(diff, change, report.subject);
-    row["caller"] = change.caller.empty() ? DiffJson() : DiffJson(change.caller);
+    row["caller"] = text_if_known(change.sole_caller(diff.metric));
+    row["callers"] = DiffJson::array();
+    for (const CallerShare& caller : change.callers) {
+      DiffJson share = {{"function", text_if_known(caller.function)}};
+      add_change(caller.before, caller.after, diff.has_counts, share);
+      row["callers"].push_back(std::move(share));
+    }
     row["old"] = change.old_culprit ? culprit_json(*change.old_culprit) : DiffJson();
     changes.push_back(std::move(row));
   }
