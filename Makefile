@@ -15,7 +15,7 @@ test:
 	@scripts/install-packages build test
 	@cmake --preset release -DCAIRN_TESTS=ON
 	@cmake --build build -j $(JOBS)
-	@ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+	@ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error --output-junit tests.xml
 
 lint:
 	@scripts/install-packages build test lint

@@ -4,8 +4,11 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/output_file.h"
+#include "base/plain_text.h"
 #include "cli/commands.h"
 #include "cli/recordings.h"
+#include "massif/file_names.h"
 #include "massif/profiler.h"
 
 namespace cairn::cli {
@@ -20,6 +23,7 @@ Profiles a program as `valgrind --tool=massif` does, into a massif.out file for 
 Massif's options:
   --heap=yes|no               count heap blocks [yes]
   --heap-admin=0..1024        extra bytes charged for each block [8]
+  --alignment=16..4096        round each block up to this, as extra bytes [16]
   --stacks=yes|no             count the threads' stacks too [no]
   --pages-as-heap=yes|no      count mapped pages instead of blocks [no]
   --depth=1..200              frames kept of each stack [30]
@@ -41,6 +45,7 @@ Valgrind's options:
   --show-below-main=yes|no    show libc's start-up frames [no]
   --fullpath-after=TEXT       show source paths from after TEXT, or whole if it is empty
   --extra-debuginfo-path=DIR  also look for separate debug files there
+  --enable-debuginfod=yes|no  and on the servers in DEBUGINFOD_URLS [yes]
   --run-libc-freeres=yes|no   free glibc's own blocks at exit [yes]
   --run-cxx-freeres=yes|no    free libstdc++'s own blocks at exit [yes]
   --log-file=FILE, --log-fd=N where cairn's messages go [stderr]
@@ -52,15 +57,23 @@ cairn's own:
   --always-translate=yes|no   run the program as --time-unit=i does, whatever the unit [no]
 
 Options are also read from ~/.valgrindrc, VALGRIND_OPTS and ./.valgrindrc. Those that change no
-profile, such as --tool=massif, --num-callers and --alignment, are accepted.
+profile, such as --tool=massif, --num-callers and --stats, are accepted.
 )";
 
 massif::Options read_massif_options(std::span<char* const> words) {
   try {
-    return massif::parse_options(std::vector<std::string>(words.begin(), words.end()),
-                                 massif::default_option_words());
+    return massif::parse_options(std::vector<std::string>(words.begin(), words.end()));
   } catch (const Error& error) {
     fmt::print(stderr, "cairn: {}\ncairn: `cairn massif --help` lists the options\n", error.what());
+    throw CLI::RuntimeError(kBadMassifOption);
+  }
+}
+
+void check_out_file(const std::string& name) {
+  try {
+    check_output_file(name);
+  } catch (const Error& error) {
+    fmt::print(stderr, "cairn: Bad option: --massif-out-file: {}\n", printable(error.what()));
     throw CLI::RuntimeError(kBadMassifOption);
   }
 }
@@ -70,20 +83,34 @@ Descriptor open_log_file(const massif::Options& options, std::uint32_t pid) {
   const std::string name = massif::file_name_for(options.log_file, pid);
   Descriptor file(::open(name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE));
   if (file) return file;
-  fmt::print(stderr, "cairn: Bad option: --log-file: cannot write {}: {}\n", name,
-             std::strerror(errno));
+  const char* why = std::strerror(errno);
+  fmt::print(stderr, "cairn: Bad option: --log-file: cannot write {}: {}\n", printable(name), why);
   throw CLI::RuntimeError(kBadMassifOption);
 }
 
-[[noreturn]] void profile_as_massif(const massif::Options& options) {
+// A closed descriptor's number would go to one of cairn's own files, and the messages with it.
+void replace_closed_log_descriptor(massif::Options& options) {
+  const int fd = options.log_descriptor;
+  if (!options.log_file.empty() || fd <= STDERR_FILENO || ::fcntl(fd, F_GETFD) >= 0) return;
+  options.warnings.push_back(fmt::format("--log-fd={} is not open, so messages go to stderr", fd));
+  options.log_descriptor = STDERR_FILENO;
+}
+
+[[noreturn]] void profile_as_massif(massif::Options options) {
+  replace_closed_log_descriptor(options);
   Launch launch(options.launch);
+  const std::string name = massif::file_name_for(options.out_file, launch.pid());
+  check_out_file(name);
   const Descriptor log_file = open_log_file(options, launch.pid());
   const auto say = [&](const std::string& line) {
-    ::dprintf(log_file ? log_file.get() : options.log_descriptor, "cairn: %s\n", line.c_str());
+    const int fd = log_file ? log_file.get() : options.log_descriptor;
+    if (fd >= 0 && ::dprintf(fd, "cairn: %s\n", line.c_str()) < 0) {
+      ::dprintf(STDERR_FILENO, "cairn: %s\n", line.c_str());
+    }
   };
+  for (const std::string& warning : options.warnings) say("warning: " + printable(warning));
 
   massif::Profiler profiler(options, launch);
-  const std::string name = massif::file_name_for(options.out_file, launch.pid());
   link_recording(launch.folder(), name, Link::hidden);
   const Ending ending =
       launch.run(profiler.collector(), {name, fmt::format("/dev/fd/{}", options.log_descriptor)});

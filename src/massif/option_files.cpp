@@ -1,19 +1,24 @@
+#include "massif/option_files.h"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cctype>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
+#include <utility>
 
-#include "massif/options.h"
+#include "base/error.h"
 
 namespace cairn::massif {
 namespace {
 
 // Quotes keep spaces in a word, and a # at the start of one begins a comment.
-void split_into(std::vector<std::string>& words, std::string_view text, std::string_view source) {
+OptionSource split_options(std::string_view text, const std::string& source) {
+  std::vector<std::string> words;
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::string word;
   char quote = 0;
@@ -32,35 +37,47 @@ void split_into(std::vector<std::string>& words, std::string_view text, std::str
     }
   }
   if (quote != 0) throw Error("{}: a {} is never closed", source, quote);
+  return {source, std::move(words)};
 }
 
-void read_option_file(std::vector<std::string>& words, const std::filesystem::path& path) {
+OptionSource read_option_file(const std::string& path, std::vector<std::string>& warnings) {
+  const auto skip = [&](std::string_view why) {
+    warnings.push_back(fmt::format("{} is not read: {}", path, why));
+    return OptionSource{};
+  };
   struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) return;
+  if (::stat(path.c_str(), &status) != 0) {
+    // EACCES is about a folder, such as another user's HOME, which need not have such a file.
+    const bool is_absent = errno == ENOENT || errno == ENOTDIR || errno == EACCES;
+    return is_absent ? OptionSource{} : skip(std::strerror(errno));
+  }
   // Whoever could write it could choose which file the profile overwrites.
   if (!S_ISREG(status.st_mode) || status.st_uid != ::geteuid() || (status.st_mode & S_IWOTH) != 0) {
-    fmt::print(stderr, "cairn: warning: {} is not read, as it is not a file of yours alone\n",
-               path.string());
-    return;
+    return skip("it is not a file of yours alone");
   }
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  split_into(words, text.str(), path.string());
+  std::ifstream file(path);
+  std::string text(static_cast<std::size_t>(status.st_size), '\0');
+  if (!file.read(text.data(), status.st_size)) return skip(std::strerror(errno));
+  return split_options(text, path);
 }
 
 }  // namespace
 
-std::vector<std::string> default_option_words() {
-  std::vector<std::string> words;
+std::vector<OptionSource> read_option_sources(std::vector<std::string>& warnings) {
+  std::vector<OptionSource> sources;
   const char* home = std::getenv("HOME");
-  if (home != nullptr) read_option_file(words, std::filesystem::path(home) / ".valgrindrc");
-  constexpr const char* kVariable = "VALGRIND_OPTS";
-  if (const char* value = std::getenv(kVariable)) split_into(words, value, kVariable);
-  std::error_code ignored;
-  if (home == nullptr || !std::filesystem::equivalent(home, ".", ignored)) {
-    read_option_file(words, "./.valgrindrc");
+  if (home != nullptr) {
+    sources.push_back(read_option_file(std::filesystem::path(home) / ".valgrindrc", warnings));
   }
-  return words;
+  constexpr const char* kVariable = "VALGRIND_OPTS";
+  if (const char* value = std::getenv(kVariable)) {
+    sources.push_back(split_options(value, kVariable));
+  }
+  std::error_code no_such_home;
+  if (home == nullptr || !std::filesystem::equivalent(home, ".", no_such_home)) {
+    sources.push_back(read_option_file("./.valgrindrc", warnings));
+  }
+  return sources;
 }
 
 }  // namespace cairn::massif

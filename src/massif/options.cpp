@@ -2,55 +2,16 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <limits>
 
 #include "analysis/name_list.h"
 #include "base/plain_text.h"
-#include "launch/output_name.h"
+#include "massif/core_options.h"
+#include "massif/file_names.h"
+#include "massif/option_files.h"
 
 namespace cairn::massif {
 namespace {
-
-// One --name=value.
-class Setting {
- public:
-  explicit Setting(std::string_view word)
-      : word_(word), name_(word.substr(0, word.find('='))), value_(word.substr(name_.size() + 1)) {}
-
-  std::string_view name() const { return name_; }
-  std::string text() const { return std::string(value_); }
-
-  [[noreturn]] void refuse(std::string_view why) const {
-    throw Error("Bad option: {}: {}", printable(word_), why);
-  }
-
-  bool yes_or_no() const {
-    if (value_ != "yes" && value_ != "no") refuse("expected yes or no");
-    return value_ == "yes";
-  }
-
-  template <class Number>
-  Number number(Number least, Number most) const {
-    const std::string_view digits = value_.substr(value_.starts_with('+') ? 1 : 0);
-    Number number{};
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-    if (error != std::errc() || end != digits.end() || !(number >= least && number <= most)) {
-      refuse(fmt::format("expected a number from {} to {}", least, most));
-    }
-    return number;
-  }
-
-  std::string file_pattern() const {
-    if (value_.empty()) refuse("expected the name of a file");
-    return text();
-  }
-
- private:
-  std::string_view word_;
-  std::string_view name_;
-  std::string_view value_;
-};
 
 // Those that the file's desc: line repeats.
 bool apply_massif_option(const Setting& setting, Options& options) {
@@ -85,11 +46,16 @@ bool apply_massif_option(const Setting& setting, Options& options) {
   } else if (name == "--massif-out-file") {
     options.out_file = setting.file_pattern();
   } else if (name == "--alignment") {
-    if (!std::has_single_bit(setting.number(16U, 4096U))) setting.refuse("expected a power of 2");
+    rules.alignment = setting.number(16U, 4096U);
+    if (!std::has_single_bit(rules.alignment)) setting.refuse("expected a power of 2");
+  } else if (name == "--realloc-zero-bytes-frees") {
+    if (!setting.yes_or_no()) setting.refuse("cairn leaves that to the program's own allocator");
+  } else if (is_any(name, {"--trace-malloc", "--xtree-compress-strings"})) {
+    setting.yes_or_no();
   } else if (name == "--xtree-memory") {
     if (setting.text() != "none") setting.refuse("not supported; `cairn run` counts allocations");
   } else {
-    return is_any(name, {"--xtree-memory-file", "--redzone-size"});
+    return name == "--xtree-memory-file";
   }
   return true;
 }
@@ -110,6 +76,8 @@ bool apply_valgrind_option(const Setting& setting, Options& options) {
   } else if (name == "--extra-debuginfo-path") {
     options.names.debug_folders.resize(1);
     options.names.debug_folders.push_back(setting.text());
+  } else if (name == "--enable-debuginfod") {
+    options.names.debuginfod = setting.yes_or_no();
   } else if (name == "--trace-children") {
     settings.follow_execs = setting.yes_or_no();
   } else if (name == "--trace-children-skip") {
@@ -132,30 +100,9 @@ bool apply_valgrind_option(const Setting& setting, Options& options) {
   } else if (name == "--max-stacks") {
     settings.max_stacks = setting.number(1U, ledger::kMaxStacks);
   } else {
-    return false;
+    return accept_core_option(setting, options.warnings);
   }
   return true;
-}
-
-// These concern Valgrind's own machinery, or the errors that other tools report.
-bool changes_no_profile(std::string_view word) {
-  return is_any(word, {"-v", "--verbose", "-s", "--xml=no", "--merge-recursive-frames=0",
-                       "--vgdb-stop-at=none"}) ||
-         starts_with_any(
-             word,
-             {"--num-callers=", "--command-line-only=", "--child-silent-after-fork=",
-              "--time-stamp=", "--track-fds=", "--keep-debuginfo=", "--read-var-info=",
-              "--allow-mismatched-debuginfo=", "--dsymutil=", "--soname-synonyms=",
-              // Errors.
-              "--error-limit=", "--error-exitcode=", "--error-markers=", "--exit-on-first-error=",
-              "--show-error-list=", "--suppressions=", "--default-suppressions=",
-              "--gen-suppressions=", "--input-fd=", "--show-emwarns=", "--sigill-diagnostics=",
-              // The simulated machine.
-              "--vgdb=", "--vgdb-poll=", "--vgdb-prefix=", "--vgdb-shadow-registers=",
-              "--max-stackframe=", "--main-stacksize=", "--valgrind-stacksize=", "--max-threads=",
-              "--fair-sched=", "--smc-check=", "--sim-hints=", "--kernel-variant=",
-              "--num-transtab-sectors=", "--avg-transtab-entry-size=", "--aspace-minaddr=",
-              "--unw-stack-scan-", "--resync-filter=", "--px-", "--vex-"});
 }
 
 void apply_word(std::string word, Options& options) {
@@ -166,21 +113,16 @@ void apply_word(std::string word, Options& options) {
   }
   if (word == "-q" || word == "--quiet") {
     options.is_quiet = true;
-  } else if (word == "-h" || word == "--help") {
+  } else if (is_any(word, {"-h", "--help", "--help-debug", "--help-dyn-options"})) {
     options.action = Options::Action::show_help;
   } else if (word == "--version") {
     options.action = Options::Action::show_version;
-  } else if (!changes_no_profile(word)) {
+  } else if (!is_any(word, {"-v", "--verbose", "-d", "-s"})) {
     const bool has_value = word.find('=') != std::string::npos;
     if (has_value && apply_massif_option(Setting(word), options)) {
       std::optional<std::string>& description = options.file.description;
       description = description ? *description + ' ' + word : word;
     } else if (!has_value || !apply_valgrind_option(Setting(word), options)) {
-      if (starts_with_any(word, {"--trace-children-skip-by-arg=", "--log-socket=", "--xml",
-                                 "--vgdb-", "--merge-recursive-frames=", "--debuginfo-server=",
-                                 "--require-text-symbol="})) {
-        throw Error("Bad option: {}: cairn does not support it", printable(word));
-      }
       throw Error("Unknown option: {}", printable(word));
     }
   }
@@ -212,22 +154,23 @@ void conclude(Options& options) {
 
 }  // namespace
 
-Options parse_options(std::span<const std::string> words, std::span<const std::string> defaults) {
+Options parse_options(std::span<const std::string> words) {
   const auto end = std::ranges::find_if(
       words, [](const std::string& word) { return word == "--" || !word.starts_with('-'); });
   Options options;
   options.launch.command.assign(end != words.end() && *end == "--" ? end + 1 : end, words.end());
   if (std::find(words.begin(), end, "--command-line-only=yes") == end) {
-    for (const std::string& word : defaults) apply_word(word, options);
+    for (const OptionSource& source : read_option_sources(options.warnings)) {
+      try {
+        for (const std::string& word : source.words) apply_word(word, options);
+      } catch (const Error& error) {
+        throw Error("{} (in {})", error.what(), printable(source.name));
+      }
+    }
   }
   for (const std::string& word : std::span(words.begin(), end)) apply_word(word, options);
   if (options.action == Options::Action::profile) conclude(options);
   return options;
-}
-
-std::string file_name_for(std::string_view pattern, std::uint32_t pid) {
-  // %n counts a process's files, and each has one.
-  return expand_output_name(pattern, pid, /*is_strict=*/true, /*sequence=*/1);
 }
 
 }  // namespace cairn::massif

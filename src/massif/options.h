@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "formats/massif/massif_series.h"
@@ -33,18 +32,13 @@ struct Options {
       .tree = {.depth = 30}, .labels = {.module_offsets = false}, .select_snapshots = false};
 
   bool is_quiet = false;
-  std::string log_file;  // If it is empty, messages go to the descriptor.
-  int log_descriptor = 2;
+  std::string log_file;               // If it is empty, messages go to the descriptor.
+  int log_descriptor = 2;             // -1 for none.
+  std::vector<std::string> warnings;  // About the options themselves.
 };
 
-// `words` are the options and then the program's command. `defaults` are options to be read first.
-// Throws an Error that names a bad or unknown option.
-Options parse_options(std::span<const std::string> words, std::span<const std::string> defaults);
-
-// The options in ~/.valgrindrc, VALGRIND_OPTS and ./.valgrindrc, in that order.
-std::vector<std::string> default_option_words();
-
-// The name of a process's file. Throws an Error if a % code is bad.
-std::string file_name_for(std::string_view pattern, std::uint32_t pid);
+// `words` are the options and then the program's command. Those of .valgrindrc and VALGRIND_OPTS
+// are read first. Throws an Error that names a bad or unknown option.
+Options parse_options(std::span<const std::string> words);
 
 }  // namespace cairn::massif

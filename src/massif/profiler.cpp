@@ -1,9 +1,13 @@
 #include "massif/profiler.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/plain_text.h"
 #include "formats/massif/massif_writer.h"
+#include "massif/file_names.h"
+#include "symbols/module_names.h"
 
 namespace cairn::massif {
 namespace {
@@ -18,8 +22,10 @@ Profiler::Profiler(const Options& options, Launch& launch)
     : options_(options),
       outputs_(launch.outputs()),
       first_pid_(launch.pid()),
+      launcher_pid_(static_cast<std::uint32_t>(::getpid())),
       symbolizer_(options.names),
-      collector_(launch.folder(), symbolizer_, *this) {}
+      collector_(launch.folder(), symbolizer_, *this),
+      files_by_pid_{{first_pid_, 1}} {}
 
 void Profiler::poll(LedgerReader& ledger) {
   names_just_written_.clear();
@@ -37,7 +43,7 @@ FollowedProcess& Profiler::process_of(LedgerReader& ledger) {
   std::optional<Heritage> heritage;
   if (auto node = heritages_.extract(number)) heritage = std::move(node.mapped());
   if (!commands_.contains(number)) commands_[number] = command_of(ledger);
-  was_program_recorded_ |= ledger.header().pid == first_pid_;
+  was_program_recorded_ |= is_program(ledger);
 
   const auto on_fork = [this, number](std::uint32_t child, Heritage childs) {
     heritages_.insert_or_assign(child, std::move(childs));
@@ -47,11 +53,26 @@ FollowedProcess& Profiler::process_of(LedgerReader& ledger) {
       .first->second;
 }
 
+// In another pid namespace, or after the program's end, a descendant may have the program's pid.
+bool Profiler::is_program(const LedgerReader& ledger) const {
+  const ledger::Header& header = ledger.header();
+  return header.pid == first_pid_ && header.parent_pid == launcher_pid_ && header.forked_from == 0;
+}
+
+// The plain name of the program's pid is kept for the program, which may end last.
+std::string Profiler::take_file_name(const LedgerReader& ledger) {
+  const std::uint32_t pid = ledger.header().pid;
+  if (is_program(ledger) && !std::exchange(is_programs_name_taken_, true)) {
+    return file_name_for(options_.out_file, pid);
+  }
+  return file_name_for(options_.out_file, pid, ++files_by_pid_[pid]);
+}
+
 // Massif shows the program as it was typed, or given to exec: a script, and not its interpreter.
 std::vector<std::string> Profiler::command_of(const LedgerReader& ledger) {
   const ledger::Header& header = ledger.header();
   const std::string path = collector_.census().program_of(header.pid, header.start_nanoseconds);
-  if (!path.empty() && header.pid == first_pid_ && !was_program_recorded_) {
+  if (!path.empty() && is_program(ledger) && !was_program_recorded_) {
     return options_.launch.command;
   }
   std::vector<std::string> words;
@@ -79,11 +100,29 @@ void Profiler::finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nan
     profile.processes.front().command = commands_[ledger.number()];
     const std::vector<Gap> gaps = process.gaps();
     for (const Gap& gap : gaps) warn(who, gap.text);
-    write_file(profile, pid, gaps);
-  } else if (pid == first_pid_ && !options_.launch.settings.follow_execs) {
+    warn_of_lost_names(who, profile);
+    write_file(profile, pid, take_file_name(ledger), gaps);
+  } else if (is_program(ledger) && !options_.launch.settings.follow_execs) {
     warn(who, "no profile, as it ran another program by exec; --trace-children=yes follows that");
   }
   discard(ledger);
+}
+
+void Profiler::warn_of_lost_names(const std::string& who, Profile& profile) {
+  symbolizer_.add_warnings(profile);
+  for (const std::string& warning : profile.warnings) warn(who, warning);
+
+  std::set<ModuleId> unnamed;
+  for (const Frame& frame : profile.frames) {
+    if (frame.locations.empty() && frame.module != ModuleId::none) unnamed.insert(frame.module);
+  }
+  for (const ModuleId id : unnamed) {
+    const Module& module = profile.modules[id];
+    if (symbolizer_.names_of(module).best_source() != NameSource::missing_file) continue;
+    warn(who, fmt::format("frames in {} have no names, as the file was deleted or overwritten, or "
+                          "cannot be read",
+                          module.path));
+  }
 }
 
 void Profiler::discard(const LedgerReader& ledger) {
@@ -92,10 +131,10 @@ void Profiler::discard(const LedgerReader& ledger) {
   commands_.erase(ledger.number());
 }
 
-void Profiler::write_file(const Profile& profile, std::uint32_t pid, const std::vector<Gap>& gaps) {
-  const std::string name = file_name_for(options_.out_file, pid);
-  // Of processes that share a name, the last to end keeps it. When several are found ended at once,
-  // that is most likely the oldest, which waited for the others.
+void Profiler::write_file(const Profile& profile, std::uint32_t pid, const std::string& name,
+                          const std::vector<Gap>& gaps) {
+  // Without %p, processes share a name, and the last to end keeps it. When several are found ended
+  // at once, that is most likely the oldest, which waited for the others.
   if (!names_just_written_.insert(name).second) return;
   MassifFileOptions file = options_.file;
   for (const Gap& gap : gaps) {
@@ -121,7 +160,8 @@ void Profiler::note_program_ended() {
   profile.processes.front().command = options_.launch.command;
   // A child's profile under the same name is worth more than this one.
   names_just_written_ = names_written_;
-  write_file(profile, first_pid_, {{"the program could not be recorded", true}});
+  write_file(profile, first_pid_, file_name_for(options_.out_file, first_pid_),
+             {{"the program could not be recorded", true}});
 }
 
 void Profiler::warn(const std::string& who, const std::string& what) {

@@ -35,13 +35,18 @@ class Profiler : private Follower {
   void discard(const LedgerReader& ledger) override;
 
   FollowedProcess& process_of(LedgerReader& ledger);
+  bool is_program(const LedgerReader& ledger) const;
+  std::string take_file_name(const LedgerReader& ledger);
   std::vector<std::string> command_of(const LedgerReader& ledger);
-  void write_file(const Profile& profile, std::uint32_t pid, const std::vector<Gap>& gaps);
+  void write_file(const Profile& profile, std::uint32_t pid, const std::string& name,
+                  const std::vector<Gap>& gaps);
+  void warn_of_lost_names(const std::string& who, Profile& profile);
   void warn(const std::string& who, const std::string& what);
 
   const Options& options_;
   RunOutputs& outputs_;
   std::uint32_t first_pid_;
+  std::uint32_t launcher_pid_;
   Symbolizer symbolizer_;
   Collector collector_;
 
@@ -51,6 +56,8 @@ class Profiler : private Follower {
   std::map<std::uint32_t, std::vector<std::string>> commands_;
 
   bool was_program_recorded_ = false;
+  bool is_programs_name_taken_ = false;
+  std::map<std::uint32_t, std::uint32_t> files_by_pid_;  // How many names each has given.
   std::set<std::string> names_just_written_;
   std::set<std::string> names_written_;
   std::map<std::string, Affected> warnings_;

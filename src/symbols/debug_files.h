@@ -2,9 +2,10 @@
 
 #include <memory>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "symbols/elf_file.h"
+#include "symbols/name_options.h"
 
 namespace cairn {
 
@@ -12,19 +13,33 @@ namespace cairn {
 // that is proven to belong to the same build.
 class DebugFiles {
  public:
-  explicit DebugFiles(std::vector<std::string> folders) : folders_(std::move(folders)) {}
+  // The options must outlive this.
+  explicit DebugFiles(const NameOptions& options) : options_(options) {}
 
-  std::unique_ptr<ElfFile> by_build_id(const std::string& build_id) const;
-  std::unique_ptr<ElfFile> by_debuglink(const ElfFile& file) const;
+  std::unique_ptr<ElfFile> by_build_id(const std::string& build_id);
+  std::unique_ptr<ElfFile> by_debuglink(const ElfFile& file);
   // Asks debuginfod, if the user has set DEBUGINFOD_URLS.
-  static std::unique_ptr<ElfFile> from_server(const std::string& build_id);
+  std::unique_ptr<ElfFile> from_server(const std::string& build_id);
   // The file into which dwz moved what this debug file shares with others.
-  std::unique_ptr<ElfFile> shared_part_of(const ElfFile& file) const;
+  std::unique_ptr<ElfFile> shared_part_of(const ElfFile& file);
   // The symbol table that Fedora and its kin pack into .gnu_debugdata.
-  static std::unique_ptr<ElfFile> embedded_in(const ElfFile& file);
+  std::unique_ptr<ElfFile> embedded_in(const ElfFile& file);
+
+  // Why the last file that was there, or should have been, could not be used. Empty if none.
+  const std::string& problem() const { return problem_; }
+  // Why debuginfod gave no answer. Empty if it did, or was not asked.
+  const std::string& server_problem() const { return server_problem_; }
+  void forget_problems();
 
  private:
-  std::vector<std::string> folders_;
+  std::unique_ptr<ElfFile> open(const std::string& path);
+  std::unique_ptr<ElfFile> open_build(const std::string& path, const std::string& build_id);
+  std::unique_ptr<ElfFile> by_altlink(const ElfFile& file, std::string_view link);
+  std::unique_ptr<ElfFile> by_supplement_link(const ElfFile& file);
+
+  const NameOptions& options_;
+  std::string problem_;
+  std::string server_problem_;
 };
 
 }  // namespace cairn

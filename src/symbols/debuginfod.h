@@ -5,7 +5,8 @@
 namespace cairn {
 
 // The path of a debug file that the servers in DEBUGINFOD_URLS have for this build, or nothing.
-// The client library is loaded only if that variable is set.
+// The client library is loaded only if that variable is set. Throws an Error if the servers could
+// not be asked.
 std::string fetch_from_debuginfod(const std::string& build_id);
 
 }  // namespace cairn

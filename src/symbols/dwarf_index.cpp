@@ -52,13 +52,8 @@ DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
   if (!found) return nullptr;
 
   Unit& unit = units_.emplace(*offset, Unit{found->root}).first->second;
-  std::uint8_t type = 0;
-  Dwarf_Die split{};
-  dwarf_cu_info(found->root.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
   // A skeleton keeps the lines, and leaves the functions to a .dwo file.
-  const bool is_split = type == DW_UT_skeleton && split.addr != nullptr;
-  if (type == DW_UT_skeleton && !is_split) lacks_split_units_ = true;
-  unit.functions.emplace(dwarf_.elf(), is_split ? split : found->root, options_.style);
+  unit.functions.emplace(dwarf_, dwarf_.full_unit_of(found->root), options_.style);
   return &unit;
 }
 

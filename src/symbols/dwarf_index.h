@@ -31,9 +31,7 @@ class DwarfIndex {
   bool is_shared(std::uint64_t address);
   DwarfFile& file() { return dwarf_; }
   EntryNames& names() { return names_; }
-
-  // Whether an address fell in a unit whose .dwo file could not be read.
-  bool lacks_split_units() const { return lacks_split_units_; }
+  std::string problem() const { return dwarf_.problem(); }
 
  private:
   struct Unit {
@@ -49,7 +47,6 @@ class DwarfIndex {
   UnitIndex unit_index_;
   EntryNames names_;
   std::unordered_map<std::uint64_t, Unit> units_;  // By offset.
-  bool lacks_split_units_ = false;
 };
 
 }  // namespace cairn

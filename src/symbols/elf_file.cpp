@@ -9,9 +9,17 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/descriptor.h"
-
 namespace cairn {
+namespace {
+
+// Paths also come from inside files, so never wait on a pipe.
+Descriptor open_regular_file(const std::string& path, struct stat& status) {
+  Descriptor fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!fd || ::fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return fd;
+}
+
+}  // namespace
 
 std::string hex_of(std::string_view bytes) {
   const auto* first = reinterpret_cast<const unsigned char*>(bytes.data());
@@ -24,18 +32,24 @@ ElfFile::Stamp ElfFile::stamp_of(const struct stat& status) {
 }
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
-  // Paths also come from inside files, so never wait on a pipe.
-  const Descriptor fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   struct stat status {};
-  if (!fd || ::fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return nullptr;
+  const Descriptor fd = open_regular_file(path, status);
+  if (!fd) return nullptr;
 
   std::unique_ptr<ElfFile> file(new ElfFile);
   file->path_ = path;
   file->stamp_ = stamp_of(status);
   elf_version(EV_CURRENT);
   Elf* elf = elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr);
-  elf_cntl(elf, ELF_C_FDDONE);
-  return file->read_headers(elf) ? std::move(file) : nullptr;
+  // This lets go of the descriptor, and first reads a file that could not be mapped.
+  const bool is_loaded = elf_cntl(elf, ELF_C_FDREAD) == 0;
+  return file->read_headers(elf) && is_loaded ? std::move(file) : nullptr;
+}
+
+Descriptor ElfFile::reopen() const {
+  struct stat status {};
+  Descriptor fd = open_regular_file(path_, status);
+  return fd && stamp_of(status) == stamp_ ? std::move(fd) : Descriptor();
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_image(std::string image) {
@@ -63,13 +77,19 @@ bool ElfFile::read_headers(Elf* elf) {
   image_ = {start, size};
 
   std::size_t names = 0;
-  elf_getshdrstrndx(elf, &names);
+  is_damaged_ = elf_getshdrstrndx(elf, &names) != 0;
   for (Elf_Scn* next = elf_getscn(elf, 0); next != nullptr; next = elf_nextscn(elf, next)) {
     GElf_Shdr header;
-    if (gelf_getshdr(next, &header) == nullptr) break;
+    if (gelf_getshdr(next, &header) == nullptr) {
+      is_damaged_ = true;
+      break;
+    }
     const char* name = elf_strptr(elf, names, header.sh_name);
     const bool is_stored = header.sh_type != SHT_NOBITS && header.sh_offset <= size &&
                            header.sh_size <= size - header.sh_offset;
+    if (header.sh_type != SHT_NULL) {
+      is_damaged_ |= name == nullptr || (!is_stored && header.sh_type != SHT_NOBITS);
+    }
     sections_.push_back({name != nullptr ? name : "", header,
                          is_stored ? image_.substr(header.sh_offset, header.sh_size) : ""});
     if ((header.sh_flags & SHF_EXECINSTR) != 0 && header.sh_size != 0) {
@@ -77,6 +97,9 @@ bool ElfFile::read_headers(Elf* elf) {
     }
   }
   std::ranges::sort(code_);
+  // libelf shows no sections at all when their headers lie beyond the end of the file.
+  GElf_Ehdr top;
+  is_damaged_ |= gelf_getehdr(elf, &top) == nullptr || (top.e_shoff != 0 && sections_.size() < 2);
 
   const void* id = nullptr;
   if (const ssize_t length = dwelf_elf_gnu_build_id(elf, &id); length > 0) {

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
+
 namespace cairn {
 
 struct ElfCloser {
@@ -34,6 +36,10 @@ class ElfFile {
   const std::string& path() const { return path_; }
   std::string_view image() const { return image_; }
   Elf* handle() const { return elf_.get(); }
+  // A new descriptor, if the path still leads to this file.
+  Descriptor reopen() const;
+  // Whether section headers, or the sections that they describe, are lost, as in a truncated file.
+  bool is_damaged() const { return is_damaged_; }
   // Lower-case hex; empty if it has none.
   const std::string& build_id() const { return build_id_; }
 
@@ -72,6 +78,7 @@ class ElfFile {
   ElfHandle elf_;
   std::string_view image_;
   std::string build_id_;
+  bool is_damaged_ = false;
   std::vector<Section> sections_;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> code_;  // Sorted starts, with sizes.
 };

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "symbols/demangler.h"
-#include "symbols/dwarf_entries.h"
 
 namespace cairn {
 namespace {
@@ -54,11 +53,11 @@ std::string_view EntryNames::function_name(Dwarf_Die die) {
 EntryNames::Declaration EntryNames::declaration_of(Dwarf_Die die) {
   Declaration found{die};
   for (int step = 0; step < max_references; ++step) {
-    if (found.name.empty()) found.name = text_attribute(found.die, DW_AT_name);
+    if (found.name.empty()) found.name = dwarf_.text(found.die, DW_AT_name);
     for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
       if (!found.mangled_name.empty()) break;
       // In C it is an assembler name, such as glibc's __GI_strdup.
-      const std::string_view symbol = text_attribute(found.die, attribute);
+      const std::string_view symbol = dwarf_.text(found.die, attribute);
       if (is_mangled(symbol)) found.mangled_name = symbol;
     }
     auto next = dwarf_.follow(found.die, DW_AT_abstract_origin);
@@ -113,7 +112,9 @@ std::optional<Dwarf_Die> EntryNames::parent_of(Dwarf_Die die) {
   while (true) {
     const auto [entry, is_new] = children_.try_emplace(scope.addr);
     std::vector<Dwarf_Die>& children = entry->second;
-    if (is_new) for_each_child(scope, [&](const Dwarf_Die& child) { children.push_back(child); });
+    if (is_new) {
+      dwarf_.visit_children(scope, [&](const Dwarf_Die& child) { children.push_back(child); });
+    }
     auto after = std::ranges::upper_bound(children, die.addr, {}, &Dwarf_Die::addr);
     if (after == children.begin()) return std::nullopt;
     if ((--after)->addr == die.addr) return scope;

@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "symbols/dwarf_entries.h"
-
 namespace cairn {
 namespace {
 
@@ -14,8 +12,8 @@ bool has_code(Dwarf_Die& die) {
 }  // namespace
 
 // Most functions are defined outside any class or other function, and most entries are inside one.
-FunctionIndex::FunctionIndex(const ElfFile& elf, Dwarf_Die unit, NameOptions::Style style)
-    : elf_(elf), unit_(unit), style_(style) {
+FunctionIndex::FunctionIndex(DwarfFile& dwarf, Dwarf_Die unit, NameOptions::Style style)
+    : dwarf_(dwarf), unit_(unit), style_(style) {
   index_functions(Search::namespaces);
 }
 
@@ -54,11 +52,11 @@ void FunctionIndex::index_functions(Search search) {
   for (std::vector<Dwarf_Die> scopes = {unit_}; !scopes.empty();) {
     const Dwarf_Die scope = scopes.back();
     scopes.pop_back();
-    for_each_child(scope, [&](Dwarf_Die& die) {
+    dwarf_.visit_children(scope, [&](Dwarf_Die& die) {
       const int tag = dwarf_tag(&die);
       if (tag == DW_TAG_subprogram && has_code(die)) {
-        for_each_range(die, [&](std::uint64_t start, std::uint64_t end) {
-          if (elf_.is_code(start)) ranges.push_back({start, end, functions_.size()});
+        dwarf_.visit_ranges(die, [&](std::uint64_t start, std::uint64_t end) {
+          if (dwarf_.elf().is_code(start)) ranges.push_back({start, end, functions_.size()});
         });
         functions_.push_back({die});
       }
@@ -82,10 +80,10 @@ FunctionIndex::Index FunctionIndex::index_calls(Dwarf_Die function) {
   for (std::vector<InlinedCall> scopes = {{function, no_caller}}; !scopes.empty();) {
     const InlinedCall scope = scopes.back();
     scopes.pop_back();
-    for_each_child(scope.die, [&](Dwarf_Die& die) {
+    dwarf_.visit_children(scope.die, [&](Dwarf_Die& die) {
       switch (dwarf_tag(&die)) {
         case DW_TAG_inlined_subroutine:
-          for_each_range(die, [&](std::uint64_t start, std::uint64_t end) {
+          dwarf_.visit_ranges(die, [&](std::uint64_t start, std::uint64_t end) {
             ranges.push_back({start, end, calls_.size()});
           });
           scopes.push_back({die, calls_.size()});

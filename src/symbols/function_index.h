@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "symbols/elf_file.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/name_options.h"
 #include "symbols/range_index.h"
 
@@ -15,7 +15,7 @@ namespace cairn {
 // Finds the function of one unit that holds an address, and the calls inlined there.
 class FunctionIndex {
  public:
-  FunctionIndex(const ElfFile& elf, Dwarf_Die unit, NameOptions::Style style);
+  FunctionIndex(DwarfFile& dwarf, Dwarf_Die unit, NameOptions::Style style);
 
   // Innermost first: the inlined calls, then the real function. Empty if there is none.
   std::vector<Dwarf_Die> chain_at(std::uint64_t address);
@@ -40,7 +40,7 @@ class FunctionIndex {
   bool should_enter(Dwarf_Die& die, int tag) const;
   Index index_calls(Dwarf_Die function);
 
-  const ElfFile& elf_;
+  DwarfFile& dwarf_;
   Dwarf_Die unit_;
   NameOptions::Style style_;
   Search searched_ = Search::namespaces;

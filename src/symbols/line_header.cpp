@@ -18,7 +18,10 @@ std::vector<LineHeader::File> read_path_list(ByteReader& reader, DwarfFile& dwar
     form = reader.unsigned_leb();
   }
   const auto string_in = [&](std::string_view section) {
-    return ByteReader(section, reader.number(offset_size)).c_string();
+    ByteReader strings(section, reader.number(offset_size));
+    const std::string_view text = strings.c_string();
+    if (strings.failed()) dwarf.note_damage("the name of a source file");
+    return text;
   };
 
   std::vector<LineHeader::File> entries;

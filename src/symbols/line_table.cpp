@@ -63,37 +63,46 @@ std::string join_source_path(std::string_view folder, std::string_view name) {
 }  // namespace
 
 LineTable::LineTable(DwarfFile& dwarf, Dwarf_Die unit, NameOptions::Style style)
-    : style_(style), compile_folder_(text_attribute(unit, DW_AT_comp_dir)) {
+    : style_(style), compile_folder_(dwarf.text(unit, DW_AT_comp_dir)) {
+  if (dwarf_hasattr(&unit, DW_AT_stmt_list) == 0) return;
   const auto offset = number_attribute(unit, DW_AT_stmt_list);
   auto header = offset ? read_line_header(dwarf, *offset, compile_folder_) : std::nullopt;
-  if (!header) return;
-  header_ = std::move(*header);
-  paths_.resize(header_.files.size());
-  run_program(dwarf.elf());
+  if (header) {
+    header_ = std::move(*header);
+    paths_.resize(header_.files.size());
+  }
+  if (!header || !run_program(dwarf.elf())) dwarf.note_damage("a line table");
 }
 
-void LineTable::run_program(const ElfFile& elf) {
+bool LineTable::run_program(const ElfFile& elf) {
   std::vector<RangeIndex<RowSpan>::Range> sequences;
   std::size_t first = 0;
   LineState state;
-  for (ByteReader program(header_.program); !program.empty();) {
+  bool is_whole = true;
+  bool is_ordered = true;  // The current sequence.
+  ByteReader program(header_.program);
+  while (!program.empty()) {
     const LineEvent event = run_line_opcode(program, header_, state);
-    if (event == LineEvent::row) {
+    if (event == LineEvent::row && is_ordered) {
       // Of the rows at one address, the last describes the instruction.
       if (rows_.size() > first && rows_.back().address >= state.address) rows_.pop_back();
-      if (rows_.size() > first && rows_.back().address >= state.address) break;  // Damaged.
+      is_ordered = rows_.size() == first || rows_.back().address < state.address;
       rows_.push_back({state.address, static_cast<std::uint32_t>(state.file),
                        static_cast<std::uint32_t>(state.line)});
     } else if (event == LineEvent::end_of_sequence) {
-      if (rows_.size() > first && elf.is_code(rows_[first].address)) {
+      const bool is_code = rows_.size() > first && elf.is_code(rows_[first].address);
+      if (is_code && is_ordered) {
         sequences.push_back({rows_[first].address, state.address, {first, rows_.size()}});
         first = rows_.size();
       }
+      is_whole = is_whole && (is_ordered || !is_code);
+      is_ordered = true;
       rows_.resize(first);
       state = {};
     }
   }
   sequences_ = RangeIndex<RowSpan>(std::move(sequences));
+  return is_whole && !program.failed() && rows_.size() == first;
 }
 
 Place LineTable::place_of(std::uint64_t address) {

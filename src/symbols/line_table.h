@@ -34,7 +34,7 @@ class LineTable {
     std::size_t end;
   };
 
-  void run_program(const ElfFile& elf);
+  bool run_program(const ElfFile& elf);  // False if it is damaged.
   std::string path_of(const LineHeader::File& file) const;
 
   NameOptions::Style style_;

@@ -1,14 +1,17 @@
 #include "symbols/module_names.h"
 
-#include <utility>
+#include <fmt/format.h>
 
-#include "symbols/debug_files.h"
+#include <utility>
 
 namespace cairn {
 
 ModuleNames::ModuleNames(std::unique_ptr<ElfFile> file, const std::string& build_id,
                          const NameOptions& options)
-    : options_(options), build_id_(file ? file->build_id() : build_id), file_(std::move(file)) {}
+    : options_(options),
+      search_(options),
+      build_id_(file ? file->build_id() : build_id),
+      file_(std::move(file)) {}
 
 NameSource ModuleNames::best_source() {
   find_local_debug_file();
@@ -43,6 +46,18 @@ bool ModuleNames::is_folded(std::uint64_t address) {
   return symbols().is_folded(address) || (dwarf_ && dwarf_->is_shared(address));
 }
 
+std::string ModuleNames::problem() const {
+  if (!symbols_) return {};
+  for (const ElfFile* file : {file_.get(), debug_file_.get(), shared_debug_file_.get()}) {
+    if (file == nullptr || !file->is_damaged()) continue;
+    const bool is_own = file == file_.get() || file->path().empty();
+    return fmt::format("{} is damaged or cut short", is_own ? "the file" : file->path());
+  }
+  if (!search_.problem().empty()) return search_.problem();
+  if (symbols_->lacks_a_table()) return "a symbol table is damaged or compressed";
+  return dwarf_ ? dwarf_->problem() : "";
+}
+
 bool ModuleNames::was_overwritten() const {
   for (const ElfFile* file : {file_.get(), debug_file_.get(), shared_debug_file_.get()}) {
     if (file != nullptr && file->was_overwritten()) return true;
@@ -52,24 +67,25 @@ bool ModuleNames::was_overwritten() const {
 
 void ModuleNames::find_local_debug_file() {
   if (std::exchange(searched_, true) || file_with_dwarf() != nullptr) return;
-  const DebugFiles search(options_.debug_folders);
-  debug_file_ = search.by_build_id(build_id_);
-  if (!debug_file_ && file_) debug_file_ = search.by_debuglink(*file_);
-  if (!debug_file_ && file_) debug_file_ = DebugFiles::embedded_in(*file_);
+  debug_file_ = search_.by_build_id(build_id_);
+  if (!debug_file_ && file_) debug_file_ = search_.by_debuglink(*file_);
+  if (!debug_file_ && file_) debug_file_ = search_.embedded_in(*file_);
 }
 
 void ModuleNames::open_tables() {
   find_local_debug_file();
   // Only now, so that nothing is downloaded for a module that is in no stack.
   if (file_with_dwarf() == nullptr) {
-    if (auto fetched = DebugFiles::from_server(build_id_)) debug_file_ = std::move(fetched);
+    if (auto fetched = search_.from_server(build_id_)) debug_file_ = std::move(fetched);
   }
+  // A file that was passed over is no loss when a better one was found.
+  if (file_with_dwarf() != nullptr) search_.forget_problems();
 
   std::vector<const ElfFile*> files = {file_.get(), debug_file_.get()};
   std::erase(files, nullptr);
   symbols_.emplace(files, options_);
   if (const ElfFile* file = file_with_dwarf(); file != nullptr && options_.lines) {
-    shared_debug_file_ = DebugFiles(options_.debug_folders).shared_part_of(*file);
+    shared_debug_file_ = search_.shared_part_of(*file);
     dwarf_.emplace(*file, shared_debug_file_.get(), options_);
   }
 }

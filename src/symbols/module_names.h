@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "profile/code.h"
+#include "symbols/debug_files.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/elf_file.h"
 #include "symbols/name_options.h"
@@ -30,7 +31,9 @@ class ModuleNames {
   bool is_folded(std::uint64_t address);
   SymbolTable& symbols();
   DwarfIndex* dwarf();  // Null if there is none.
-  bool lacks_split_units() const { return dwarf_ && dwarf_->lacks_split_units(); }
+  // Why names that the module has could not be read, of those asked for so far. Empty if all could.
+  std::string problem() const;
+  const std::string& server_problem() const { return search_.server_problem(); }
   // If so, nothing else may be called.
   bool was_overwritten() const;
 
@@ -40,6 +43,7 @@ class ModuleNames {
   const ElfFile* file_with_dwarf() const;
 
   const NameOptions& options_;
+  DebugFiles search_;
   std::string build_id_;
   std::unique_ptr<ElfFile> file_;
   std::unique_ptr<ElfFile> debug_file_;

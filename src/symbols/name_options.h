@@ -14,8 +14,9 @@ struct NameOptions {
 
   Style style = Style::qualified;
   bool demangle = true;
-  bool inlined = true;  // If false, one location: the real function at the innermost line.
-  bool lines = true;    // If false, only symbol tables are read, and no DWARF.
+  bool inlined = true;     // If false, one location: the real function at the innermost line.
+  bool lines = true;       // If false, only symbol tables are read, and no DWARF.
+  bool debuginfod = true;  // If false, DEBUGINFOD_URLS is ignored.
   // Where separate debug files are installed.
   std::vector<std::string> debug_folders = {"/usr/lib/debug"};
 };

@@ -1,10 +1,14 @@
 #include "symbols/section_data.h"
 
+#include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <new>
 
 #include "symbols/byte_reader.h"
 
@@ -53,6 +57,7 @@ class ZstdDecompressor : public Decompressor {
   explicit ZstdDecompressor(std::string_view packed) : input_{packed.data(), packed.size(), 0} {}
 
   bool read(char* out, std::size_t size) override {
+    if (!context_) throw std::bad_alloc();
     ZSTD_outBuffer output{out, size, 0};
     // A call stops at the end of a frame, and lld writes many.
     while (context_ && output.pos < size) {
@@ -70,8 +75,17 @@ class ZstdDecompressor : public Decompressor {
 
 }  // namespace
 
+void Unmapper::operator()(char* start) const { ::munmap(start, size); }
+
+ZeroPages map_zero_pages(std::size_t size) {
+  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return {start != MAP_FAILED ? static_cast<char*>(start) : nullptr, Unmapper{size}};
+}
+
 SectionData::SectionData(const ElfFile::Section* section) {
   if (section == nullptr) return;
+  name_ = section->name;
   ByteReader reader(section->bytes);
   std::uint64_t method = ELFCOMPRESS_ZLIB;
   std::uint64_t size = 0;
@@ -83,49 +97,63 @@ SectionData::SectionData(const ElfFile::Section* section) {
   } else if (section->name.starts_with(".zdebug_") && reader.take(4) == "ZLIB") {
     size = __builtin_bswap64(reader.number(8));
   } else {
-    extent_ = section->bytes;
-    ready_ = extent_.size();
+    ready_ = section->bytes;
+    size_ = ready_.size();
     return;
   }
-  if (size > max_unpacked_bytes) return;
-  if (method != ELFCOMPRESS_ZLIB && method != elf_compress_zstd) return;
 
-  void* mapping = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) return;
-  buffer_ = static_cast<char*>(mapping);
-  extent_ = {buffer_, size};
-  if (method == ELFCOMPRESS_ZLIB) {
+  if (reader.failed() || size > max_unpacked_bytes) {
+    fail("has a damaged header, or holds over 16 GiB");
+  } else if (method == ELFCOMPRESS_ZLIB) {
     decompressor_ = std::make_unique<ZlibDecompressor>(reader.rest());
-  } else {
+  } else if (method == elf_compress_zstd) {
     decompressor_ = std::make_unique<ZstdDecompressor>(reader.rest());
+  } else {
+    fail(fmt::format("is compressed by an unknown method ({})", method));
   }
+  if (decompressor_) size_ = size;
 }
 
-SectionData::~SectionData() {
-  if (buffer_ != nullptr) ::munmap(buffer_, extent_.size());
+SectionData::~SectionData() = default;
+
+void SectionData::store_at(char* pages) {
+  buffer_ = pages;
+  ready_ = {pages, ready_.copy(pages, ready_.size())};
 }
 
 std::string_view SectionData::prefix(std::uint64_t size) {
-  while (decompressor_ && ready_ < size) {
-    const std::size_t step = std::min(unpack_step, extent_.size() - ready_);
-    ::madvise(buffer_ + ready_, step, MADV_POPULATE_WRITE);  // Cheaper than a fault a page.
-    if (!decompressor_->read(buffer_ + ready_, step)) {
-      // Damage shows late, so what came before it is in doubt too.
-      ready_ = 0;
-      decompressor_.reset();
-      break;
-    }
-    ready_ += step;
-    if (ready_ == extent_.size()) decompressor_.reset();
+  if (decompressor_) unpack(std::min<std::uint64_t>(size, size_));
+  return ready_;
+}
+
+void SectionData::unpack(std::uint64_t size) {
+  if (buffer_ == nullptr && size != 0) {
+    own_buffer_ = map_zero_pages(size_);
+    if (!own_buffer_) return fail(fmt::format("cannot be unpacked: {}", std::strerror(errno)));
+    buffer_ = own_buffer_.get();
   }
-  return extent_.substr(0, ready_);
+  while (ready_.size() < size) {
+    char* const next = buffer_ + ready_.size();
+    const std::size_t step = std::min(unpack_step, size_ - ready_.size());
+    // Cheaper than a fault a page, which is what happens where the kernel refuses.
+    ::madvise(next, step, MADV_POPULATE_WRITE);
+    if (!decompressor_->read(next, step)) return fail("is damaged, and cannot be unpacked");
+    ready_ = {buffer_, ready_.size() + step};
+  }
+  if (ready_.size() == size_) decompressor_.reset();
+}
+
+void SectionData::fail(std::string_view why) {
+  problem_ = fmt::format("its section {} {}", name_, why);
+  // Damage shows late, so what came before it is in doubt too.
+  ready_ = {};
+  decompressor_.reset();
 }
 
 std::string_view SectionData::unit_at(std::uint64_t offset) {
-  if (offset >= extent_.size()) return {};
+  if (offset >= size_) return {};
   const auto length = ByteReader(prefix(offset + 12), offset).unit_length();
-  if (length.bytes == 0 || length.bytes > extent_.size()) return {};
+  if (length.bytes == 0 || length.bytes > size_) return {};
   const std::uint64_t size = length.own_size() + length.bytes;
   return ByteReader(prefix(offset + size), offset).take(size);
 }

@@ -29,7 +29,13 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files, const NameOpt
   for (const ElfFile* file : files) {
     for (const std::uint32_t type : {SHT_SYMTAB, SHT_DYNSYM}) {
       const ElfFile::Section* table = file->section_of_type(type);
-      if (table == nullptr || table->header.sh_link >= file->sections().size()) continue;
+      if (table == nullptr) continue;
+      if (table->header.sh_link >= file->sections().size() ||
+          ((table->header.sh_flags | file->sections()[table->header.sh_link].header.sh_flags) &
+           SHF_COMPRESSED) != 0) {
+        lacks_a_table_ = true;
+        continue;
+      }
       sources_.push_back({table->bytes, file->sections()[table->header.sh_link].bytes});
       total += table->bytes.size() / sizeof(Elf64_Sym);
     }

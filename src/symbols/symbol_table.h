@@ -23,6 +23,8 @@ class SymbolTable {
   std::string_view function_at(std::uint64_t address);
   // Whether functions of different names share this code, as after identical code folding.
   bool is_folded(std::uint64_t address) const;
+  // Whether a table was left out, as damaged or compressed.
+  bool lacks_a_table() const { return lacks_a_table_; }
 
  private:
   struct Source {
@@ -49,6 +51,7 @@ class SymbolTable {
   Index index_;
   std::deque<std::string> names_;
   tsl::robin_map<std::uint64_t, std::string_view> name_by_symbol_;
+  bool lacks_a_table_ = false;
 };
 
 }  // namespace cairn

@@ -31,13 +31,11 @@ bool needs_name(const Frame& frame) {
   return frame.locations.empty() && frame.module != ModuleId::none;
 }
 
-void warn_of_split_units(Profile& profile, const Module& module) {
-  std::string warning = fmt::format(
-      "{} was built with -gsplit-dwarf, and its inlined calls are missing: keep its .dwo files "
-      "where the compiler wrote them (a .dwp package is not read)",
-      module.path);
-  if (std::ranges::count(profile.warnings, warning) == 0) {
-    profile.warnings.push_back(std::move(warning));
+// A module's first problem stands for any that come later.
+void warn_once(Profile& profile, const std::string& subject, const std::string& cause) {
+  const auto is_known = [&](const std::string& warning) { return warning.starts_with(subject); };
+  if (!cause.empty() && std::ranges::none_of(profile.warnings, is_known)) {
+    profile.warnings.push_back(subject + cause);
   }
 }
 
@@ -69,6 +67,11 @@ class Symbolizer::Modules {
       names = make(module.build_id.empty() ? nullptr : open_module(module), module);
     }
     return *names;
+  }
+
+  const ModuleNames* find(const Module& module) const {
+    const auto found = loaded_.find(key_of(module));
+    return found != loaded_.end() ? found->second.get() : nullptr;
   }
 
  private:
@@ -121,7 +124,21 @@ void Symbolizer::name_frames(Profile& profile) {
     ModuleNames& names = modules_->names_of(module);
     for (const FrameId id : unnamed[module_id]) fill_locations(profile, profile.frames[id], names);
     module.names = names.best_source();
-    if (names.lacks_split_units()) warn_of_split_units(profile, module);
+  }
+  add_warnings(profile);
+}
+
+void Symbolizer::add_warnings(Profile& profile) {
+  for (const Module& module : profile.modules) {
+    const ModuleNames* names = modules_->find(module);
+    if (names == nullptr) continue;
+    warn_once(profile,
+              fmt::format("the debug information of {} cannot be read in full, so names, lines or "
+                          "inlined calls may be missing: ",
+                          module.path),
+              names->problem());
+    warn_once(profile, "DEBUGINFOD_URLS is set, but debug information could not be fetched: ",
+              names->server_problem());
   }
 }
 

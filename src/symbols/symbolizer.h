@@ -23,9 +23,11 @@ class Symbolizer {
   void hold(const Module& module);
   // Fills the frame's locations, unless it has some.
   void name_frame(Profile& profile, FrameId id);
-  // Does that for every frame, and sets each Module::names. Adds a warning to the profile for a
-  // module whose split debug files are missing.
+  // Does that for every frame, sets each Module::names, and calls add_warnings().
   void name_frames(Profile& profile);
+  // Warns of each module whose debug information exists but, so far as it was needed, could not be
+  // read.
+  void add_warnings(Profile& profile);
   // The module's files and tables. They last until this is next asked about that module.
   ModuleNames& names_of(const Module& module);
 

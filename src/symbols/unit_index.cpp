@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "symbols/byte_reader.h"
-#include "symbols/dwarf_entries.h"
 
 namespace cairn {
 
@@ -45,7 +44,7 @@ UnitIndex::Index UnitIndex::index_unlisted_units() {
   std::uint64_t offset = 0;
   while (const auto unit = dwarf_.unit_at(offset)) {
     if (!std::ranges::binary_search(listed_offsets_, offset)) {
-      for_each_range(unit->root, [&](std::uint64_t start, std::uint64_t end) {
+      dwarf_.visit_ranges(unit->root, [&](std::uint64_t start, std::uint64_t end) {
         if (dwarf_.elf().is_code(start)) ranges.push_back({start, end, offset});
       });
     }

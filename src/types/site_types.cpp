@@ -164,4 +164,5 @@ class SiteTyper {
 
 void cairn::type_sites(Profile& profile, Symbolizer& symbolizer) {
   types::SiteTyper(profile, symbolizer).run();
+  symbolizer.add_warnings(profile);  // Types are in parts of the files that naming did not read.
 }

@@ -65,7 +65,7 @@ TEST_F(MassifCommand, BadOptionsAreRefusedByNameBeforeAnythingRuns) {
                                  "--tool=memcheck",     "--leak-check=full",
                                  "--massif-out-file=",  "--massif-out-file=%z",
                                  "--log-file=%z",       "--massif-out-file=%q{NOT_SET}",
-                                 "--xtree-memory=full", "--vgdb-error=0",
+                                 "--xtree-memory=full", "--stats=maybe",
                                  "--xml=yes",           "-x"}) {
     const Outcome outcome = scratch.run("cairn massif '" + word + "' echo ran");
     EXPECT_EQ(outcome.status, 1) << word;
@@ -93,10 +93,84 @@ TEST_F(MassifCommand, OptionsComeFromFilesAndTheEnvironmentAndTheLastWins) {
               AllOf(HasSubstr("is not read"), Not(HasSubstr("--depth=3"))));
 }
 
-TEST_F(MassifCommand, AFileThatCannotBeWrittenDoesNotChangeTheStatus) {
-  const Outcome outcome = profile("--massif-out-file=no/out sh -c 'exit 4'");
+TEST_F(MassifCommand, AFileThatCannotBeWrittenIsFoundBeforeTheRun) {
+  scratch.must("mkdir folder; touch file; echo kept > log");
+  for (const std::string name : {"no/out", "folder", "file/out", "no.%p/out", "/proc/out"}) {
+    const Outcome outcome = profile("--log-file=log --massif-out-file=" + name + " echo ran");
+    EXPECT_EQ(outcome.status, 1) << name;
+    EXPECT_EQ(outcome.out, "") << name;
+    EXPECT_THAT(outcome.err, HasSubstr("--massif-out-file: cannot write " + name.substr(0, 3)));
+  }
+  EXPECT_EQ(scratch.must("ls -A; cat log"), "file\nfolder\nlog\nkept\n");
+}
+
+TEST_F(MassifCommand, AFileThatCannotBeWrittenAtTheEndDoesNotChangeTheStatus) {
+  scratch.must("mkdir gone");
+  const Outcome outcome = profile("--massif-out-file=gone/out sh -c 'rm -r gone; exit 4'");
   EXPECT_EQ(outcome.status, 4);
-  EXPECT_THAT(outcome.err, HasSubstr("cannot write no/out"));
+  EXPECT_THAT(outcome.err, HasSubstr("cannot write gone/out"));
+}
+
+TEST_F(MassifCommand, MessagesThatTheLogCannotTakeGoToStderr) {
+  const std::string command = "cairn massif --time-unit=B --massif-out-file=out ";
+  EXPECT_EQ(scratch.must(command + "--log-fd=3 true 2>&1 3>&-"),
+            "cairn: warning: --log-fd=3 is not open, so messages go to stderr\ncairn: wrote out\n");
+  EXPECT_EQ(scratch.must(command + "--log-file=/dev/full true 2>&1"), "cairn: wrote out\n");
+  EXPECT_EQ(scratch.must(command + "--log-fd=-1 true 2>&1"), "");
+}
+
+TEST_F(MassifCommand, EveryProcessKeepsItsWholeCommand) {
+  const std::string words = " --password=hunter2 TOKEN=abc " + std::string(20'000, 'x') + " end";
+  const std::string script = "/bin/true \"$@\"; :";
+  profile("--trace-children=yes --massif-out-file=o.%p sh -c '" + script + "' sh" + words);
+  EXPECT_EQ(scratch.must("grep -h ^cmd: o.* | LC_ALL=C sort"),
+            "cmd: /bin/true" + words + "\ncmd: sh -c " + script + " sh" + words + "\n");
+}
+
+TEST_F(MassifCommand, ProcessesWithOnePidEachKeepAFile) {
+  if (scratch.run("unshare -Upf true").status != 0) GTEST_SKIP() << "no pid namespaces here";
+  scratch.must("gcc -g $SRC/tests/massif/namespaces/same_pid.c -o prog");
+  for (const std::string mode : {"in-turn", "at-once", "killed"}) {
+    EXPECT_EQ(profile("--massif-out-file=" + mode + ".%p.%%p ./prog " + mode).status, 0);
+    EXPECT_EQ(scratch.must("for n in 1 1-2 1-3; do grep -o ' 5[123]0000 .*job' " + mode +
+                           ".$n.%p | head -1 | cut -d' ' -f2; done | sort"),
+              "510000\n520000\n530000\n")
+        << mode;
+  }
+}
+
+TEST_F(MassifCommand, TheProgramKeepsItsNameFromADescendantWithItsPid) {
+  if (scratch.run("unshare -rpf --mount-proc true").status != 0) {
+    GTEST_SKIP() << "no pid namespaces here";
+  }
+  // cairn is process 1, and the program 2. So is a child in the inner namespace.
+  scratch.must(
+      "unshare -rpf --mount-proc cairn massif --time-unit=B --trace-children=yes "
+      "--massif-out-file=o.%p unshare -pf sh -c '(:); :'");
+  EXPECT_THAT(scratch.read("o.2"), HasSubstr("cmd: unshare"));
+  EXPECT_THAT(scratch.read("o.2-2"), HasSubstr("sh -c (:); :"));
+}
+
+TEST_F(MassifCommand, DebugInformationThatCannotBeReadGetsAWarning) {
+  build("free(malloc(100));", "", "-gsplit-dwarf");
+  EXPECT_EQ(profile().err, "");
+  scratch.must("rm *.dwo");
+  EXPECT_THAT(profile().err, HasSubstr("prog.dwo is missing"));
+}
+
+TEST_F(MassifCommand, AModuleThatWasOverwrittenGetsAWarning) {
+  scratch.write("lib.c", "#include <stdlib.h>\nvoid work(void) { free(malloc(100)); }");
+  scratch.must("gcc -g -fno-builtin -shared -fPIC lib.c -o lib.so");
+  build(R"(void* lib = dlopen("./lib.so", RTLD_NOW); ((void (*)(void))dlsym(lib, "work"))();
+           dlclose(lib); return truncate("lib.so", 0);)",
+        "#include <dlfcn.h>");
+  EXPECT_THAT(profile().err, HasSubstr("lib.so have no names"));
+}
+
+TEST_F(MassifCommand, AlignmentRoundsEachBlockUp) {
+  build("free(malloc(1000));");
+  profile("--alignment=512 --heap-admin=0 ./prog");
+  EXPECT_THAT(scratch.read("out"), HasSubstr("mem_heap_B=1000\nmem_heap_extra_B=24\n"));
 }
 
 TEST_F(MassifCommand, OnlyAFatalSignalAddsAClosingSnapshot) {

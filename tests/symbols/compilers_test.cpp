@@ -1,3 +1,5 @@
+#include <elfutils/libdwfl.h>
+
 #include "symbols/workshop.h"
 
 namespace cairn::test {
@@ -42,9 +44,18 @@ const Flavour flavours[] = {
     {"gcc_split5", "build g++ -O2 -gdwarf-5 -gsplit-dwarf"},
     {"gcc_split4", "build g++ -O2 -gdwarf-4 -gsplit-dwarf"},
     {"zlib", "build g++ -O2 -g -gz=zlib"},
+    {"zlib_two_units", "gcc -g -c here.c; g++ -O2 -g -gz=zlib here.o shop.cpp -o shop"},
     {"zdebug", "build g++ -O2 -g -gz=zlib-gnu"},
     {"zstd", "build g++ -O2 -g -Wl,--compress-debug-sections=zstd"},
     {"dwz", "build g++ -O2 -g; cp shop twin; dwz -m shared.debug shop twin"},
+    {"dwz_compressed",
+     "build g++ -O2 -g; cp shop twin; dwz -m shared.debug shop twin; for f in shop shared.debug; "
+     "do objcopy --compress-debug-sections $f; done"},
+    {"dwz_supplement", "build g++ -O2 -g; cp shop twin; dwz --dwarf-5 -m shared.debug shop twin"},
+    {"gcc_split_compressed", "build g++ -O2 -g -gsplit-dwarf -gz=zlib"},
+    {"gcc_split_compressed_moved",
+     "build g++ -O2 -g -gsplit-dwarf -Wl,--compress-debug-sections=zlib; mkdir old; mv shop *.dwo "
+     "old; ln -s old/shop"},
     {"clang_dwarf5", "build clang++ -O2 -gdwarf-5"},
     {"clang_dwarf4", "build clang++ -O2 -gdwarf-4"},
     {"clang_sections", "build clang++ -O2 -g -ffunction-sections"},
@@ -103,6 +114,20 @@ TEST(Compilers, SplitFilesMayMoveWithTheProgram) {
   const Workshop shop;
   shop.must("g++ -O2 -g -gsplit-dwarf shop.cpp here.o -o shop; mkdir moved; mv shop *.dwo moved");
   EXPECT_EQ(shop.names(shop.calls_of("moved/shop")), shop_in_full());
+}
+
+TEST(Compilers, PackedSplitFilesAreReadByANewerLibdwOrGetAWarning) {
+  const bool is_newer = std::string_view(dwfl_version(nullptr)) >= "0.191";
+  for (const std::string pack :
+       {"llvm-dwp -e shop -o shop.dwp; rm *.dwo", "objcopy --compress-debug-sections=zstd *.dwo"}) {
+    const Workshop shop;
+    shop.must("g++ -O2 -gdwarf-4 -gsplit-dwarf shop.cpp here.o -o shop; " + pack);
+    Profile profile = shop.calls_of("shop");
+    Symbolizer().name_frames(profile);
+    EXPECT_EQ(shop.describe(profile), is_newer ? shop_in_full() : shop_without_inlined_calls())
+        << pack;
+    EXPECT_EQ(profile.warnings.size(), is_newer ? 0 : 1) << pack;
+  }
 }
 
 TEST(Options, EachLeavesOutItsPart) {

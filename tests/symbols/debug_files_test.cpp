@@ -1,5 +1,9 @@
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include <cstdlib>
 
+#include "base/descriptor.h"
 #include "symbols/workshop.h"
 
 namespace cairn::test {
@@ -98,9 +102,28 @@ TEST_F(SeparateDebugFile, ComesFromDebuginfodOnlyWhenAsked) {
   ::setenv("DEBUGINFOD_URLS", url.c_str(), 1);
   ::setenv("DEBUGINFOD_CACHE_PATH", (shop / "cache").c_str(), 1);
   ::setenv("no_proxy", "127.0.0.1", 1);
+  EXPECT_EQ(shop.names(profile, {.debuginfod = false}), shop_without_names());
   EXPECT_EQ(shop.names(profile), shop_in_full());
   ::unsetenv("DEBUGINFOD_URLS");
   shop.must("kill $(cat server)");
+}
+
+TEST_F(SeparateDebugFile, FromAServerThatRefusesGetsAWarning) {
+  build();
+  // A port that is bound, but not listened on, refuses every connection.
+  const Descriptor port(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  ASSERT_EQ(::bind(port.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
+  ASSERT_EQ(::getsockname(port.get(), reinterpret_cast<sockaddr*>(&address), &size), 0);
+
+  ::setenv("DEBUGINFOD_URLS", fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port)).c_str(),
+           1);
+  ::setenv("DEBUGINFOD_CACHE_PATH", (shop / "cache").c_str(), 1);
+  ::setenv("no_proxy", "127.0.0.1", 1);
+  Symbolizer().name_frames(profile);
+  ::unsetenv("DEBUGINFOD_URLS");
+  EXPECT_THAT(profile.warnings, testing::ElementsAre(testing::HasSubstr("could not be fetched")));
 }
 
 }  // namespace

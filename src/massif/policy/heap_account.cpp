@@ -15,14 +15,14 @@ constexpr std::uint64_t kImpossibleBytes = std::uint64_t{1} << 57;
 
 }  // namespace
 
-std::uint64_t capacity_for(std::uint64_t bytes) {
+std::uint64_t capacity_for(std::uint64_t bytes, std::uint32_t alignment) {
   // A larger block has a mapping to itself, and gets all of it but the bookkeeping.
   constexpr std::uint64_t kLargestInArena = 4'194'240;
   constexpr std::uint64_t kBookkeepingBytes = 64;
-  const auto round_up = [](std::uint64_t value, std::uint64_t step) {
-    return (value + step - 1) / step * step;
+  const auto round_up = [](std::uint64_t value, std::uint64_t power_of_2) {
+    return (value + power_of_2 - 1) & -power_of_2;
   };
-  return bytes <= kLargestInArena ? round_up(bytes, 16)
+  return bytes <= kLargestInArena ? round_up(bytes, alignment)
                                   : round_up(bytes + kBookkeepingBytes, 4096) - kBookkeepingBytes;
 }
 
@@ -31,6 +31,7 @@ HeapAccount::HeapAccount(const Rules& rules)
       time_unit_(rules.time_unit),
       are_stamps_instructions_(rules.are_stamps_instructions),
       admin_bytes_(counts_pages_ ? 0 : rules.heap_admin_bytes),
+      alignment_(rules.alignment),
       series_(rules) {
   // Pages begin with what is mapped already.
   if (!counts_pages_) take_snapshot(series_.next_kind());
@@ -116,7 +117,7 @@ void HeapAccount::resize(const Block& from, const Block& to) {
 
 std::uint64_t HeapAccount::regular_capacity(const Block& block) const {
   const bool is_announced = (block.address & ledger::kAnnouncedBit) != 0;
-  return counts_pages_ || is_announced ? block.bytes : capacity_for(block.bytes);
+  return counts_pages_ || is_announced ? block.bytes : capacity_for(block.bytes, alignment_);
 }
 
 std::uint64_t HeapAccount::take_capacity(const Block& block) {

@@ -13,7 +13,7 @@
 namespace cairn::massif {
 
 // What Massif's own allocator would have set aside for a request.
-std::uint64_t capacity_for(std::uint64_t bytes);
+std::uint64_t capacity_for(std::uint64_t bytes, std::uint32_t alignment = Rules().alignment);
 
 // Keeps one process's books by Massif's rules. A copy carries on as the child of a fork.
 class HeapAccount {
@@ -92,6 +92,7 @@ class HeapAccount {
   TimeUnit time_unit_;
   bool are_stamps_instructions_;
   std::uint64_t admin_bytes_;
+  std::uint32_t alignment_;
   Reading now_;
   std::vector<SiteState> sites_;
   std::vector<std::uint32_t> touched_;

@@ -12,6 +12,7 @@ struct Rules {
   TimeUnit time_unit = TimeUnit::milliseconds;
   bool are_stamps_instructions = false;  // Then milliseconds come from ticks.
   std::uint32_t heap_admin_bytes = 8;
+  std::uint32_t alignment = 16;  // Sizes are rounded up to it.
   double peak_inaccuracy_percent = 1.0;
   std::uint32_t detailed_frequency = 10;
   std::uint32_t max_snapshots = 100;  // At least 10.
