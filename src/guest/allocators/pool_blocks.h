@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "guest/allocators/pool_table.h"
 #include "guest/allocators/pools.h"
 #include "guest/base/mutex.h"
