@@ -65,12 +65,12 @@ TEST_F(Leaks, AreTheThreadsThatEndedUnjoined) {
 
   // Most of these take over the stack of one that another line created.
   EXPECT_EQ(leaked_by("./threads jfdfrjfffdojocjcjcjs"), 11 * each);
-  EXPECT_EQ(must(
-      R"(cairn export --format=csv --at=exit a.cairn | tail -n +2 |
-                    while IFS=, read -r _ _ line _ _ blocks _; do
-                      [ "$blocks" = 0 ] || echo "$blocks$(sed -n "${line}s|.*// ||p" threads.cpp)" done |
-      sort) "),
-            "1s\n2o\n3c\n5f\n");
+  const std::string blocks_by_line = must(R"sh(
+      cairn export --format=csv --at=exit a.cairn | tail -n +2 |
+      while IFS=, read -r _ _ line _ _ blocks _; do
+        [ "$blocks" = 0 ] || echo "$blocks$(sed -n "${line}s|.*// ||p" threads.cpp)"
+      done | sort)sh");
+  EXPECT_EQ(blocks_by_line, "1s\n2o\n3c\n5f\n");
 
   const nlohmann::json processes = record("./threads 'ffrj|jfd'")["processes"];
   EXPECT_EQ(processes[0]["live_blocks_at_exit"], 2);

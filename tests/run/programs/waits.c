@@ -20,6 +20,7 @@ static void reap_all(int signal) {
 // It exits once its parent is asleep, or pauses for good.
 static pid_t start_child(int status) {
   const pid_t child = fork();
+  if (child < 0) exit(98);
   if (child != 0) return child;
   char path[64];
   snprintf(path, sizeof path, "/proc/%d/stat", getppid());
