@@ -99,8 +99,7 @@ bool is_own_executable(const Process& process) {
 }
 
 bool is_empty_heap(const Process& process) {
-  return (peak_bytes_of(process) == 0 && !process.peak_bounds) ||
-         (!process.sites.empty() && std::ranges::all_of(process.sites, &Site::kept_by_runtime));
+  return peak_bytes_of(process) == 0 && !process.peak_bounds;
 }
 
 }  // namespace
@@ -132,6 +131,12 @@ std::vector<std::size_t> processes_to_judge(const Profile& profile,
     throw Error("it is empty: it has no allocation by {}", name_for_errors(main));
   }
   return judged;
+}
+
+void require_own_allocations(const Process& process) {
+  if (!process.sites.empty() && std::ranges::all_of(process.sites, &Site::kept_by_runtime)) {
+    throw Error("it is empty: it has no allocation by {}", name_for_errors(process));
+  }
 }
 
 bool runs_own_code(const Profile& profile, const Process& process) {

@@ -15,6 +15,10 @@ namespace cairn {
 std::vector<std::size_t> processes_to_judge(const Profile& profile,
                                             std::optional<std::size_t> chosen);
 
+// Throws if only the runtime allocated. That proves that nothing leaked, but says nothing of the
+// peak or the allocations that a budget is meant for.
+void require_own_allocations(const Process& process);
+
 bool runs_own_code(const Profile& profile, const Process& process);
 
 // Makes each death by SIGTERM an exit, for a server that is meant to be stopped in that way.

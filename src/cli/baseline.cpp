@@ -35,8 +35,10 @@ bool has_every_process(const Input& input, const InputOptions& options) {
 std::string baseline_digest(const Input& input, const InputOptions& options) {
   const Profile& profile = input.profile;
   try {
+    const std::vector<std::size_t> processes = judged_processes_of(input, options);
+    require_own_allocations(profile.processes[processes.front()]);
     return write_digest(
-        profile, judged_processes_of(input, options),
+        profile, processes,
         {profile.digest ? profile.digest->filters : filter_arguments(options.filters),
          has_every_process(input, options)});
   } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "analysis/budget.h"
+#include "analysis/judged_processes.h"
 #include "analysis/processes.h"
 #include "analysis/quantity.h"
 #include "base/error.h"
@@ -89,6 +90,9 @@ auto or_cannot_judge(const std::string& file, const Step& step) {
 std::vector<Judgement> judge_limits(Profile& profile, const std::vector<std::size_t>& processes,
                                     const CheckArguments& arguments) {
   std::vector<Judgement> all;
+  if (arguments.peak_bytes || arguments.allocations || arguments.baseline) {
+    require_own_allocations(profile.processes[processes.front()]);
+  }
   if (arguments.peak_bytes) {
     all.push_back(judge_limit({profile, processes}, Budgeted::peak, *arguments.peak_bytes));
   }

@@ -101,9 +101,8 @@ void start_afresh() {
 void start_in_program() {
   find_next_functions();
   adopt_inherited_seccomp_filters();
-  sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK);
   find_next_signal_functions();
-  register_fork_handlers();
+  const bool sees_forks = register_fork_handlers();
   const bool is_wanted = launcher.connect() && (launcher.settings().follow_forks ||
                                                 launcher.session().first_pid == sys(SYS_getpid));
   read_memory_limits();
@@ -112,6 +111,7 @@ void start_in_program() {
                           install_memory_lock_hooks();
   allocators = install_hooks(is_wanted);
   if (launcher.settings().pages) allocators = {ledger::Allocator::pages};
+  if (is_wanted && !sees_forks) return give_up(Trouble::no_memory);
   if (is_wanted) start_afresh();
   if (own_ledger.is_open() && !is_guarded) own_ledger.header().gaps.unpatched_libc = 1;
 }

@@ -156,8 +156,12 @@ void Census::expect(std::uint32_t pid, std::uint64_t nanoseconds, std::string pr
   add(pid, {Fact::Kind::starting, nanoseconds, std::move(program), prospect});
 }
 
-void Census::note_ledger(std::uint32_t pid, std::uint32_t parent_pid, std::uint64_t nanoseconds) {
-  add(pid, {Fact::Kind::ledger, nanoseconds});
+void Census::note_ledger(const ledger::Header& header, std::uint64_t nanoseconds) {
+  const std::uint32_t pid = header.pid;
+  const std::uint32_t parent_pid = header.parent_pid;
+  add(pid, {.kind = Fact::Kind::ledger,
+            .nanoseconds = nanoseconds,
+            .is_forked = header.forked_from != 0});
   histories_[pid].parent_pid = parent_pid;
   histories_[parent_pid].has_recorded_child = true;
   if (!is_of_copy_ && pid != first_pid_ && !histories_[pid].facts.back().is_end()) watch_.add(pid);
@@ -166,7 +170,7 @@ void Census::note_ledger(std::uint32_t pid, std::uint32_t parent_pid, std::uint6
 bool Census::note_release(std::uint32_t pid, std::uint64_t start, const ledger::Header& header) {
   History& history = histories_[pid];
   const auto next = std::ranges::upper_bound(history.facts, start, {}, &Fact::nanoseconds);
-  if (next != history.facts.begin()) std::prev(next)->is_forked = header.forked_from != 0;
+  if (next != history.facts.begin()) std::prev(next)->never_executed = header.is_executing == 0;
   if (header.has_exited != 0) {
     // Under a seccomp filter, its notice may lack its pid.
     if (next == history.facts.end() || next->kind != Fact::Kind::exiting) {
@@ -211,6 +215,11 @@ Ending Census::ending_of(std::uint32_t pid, std::uint64_t nanoseconds) const {
   const Facts& facts = history->second.facts;
   const auto next = std::ranges::upper_bound(facts, nanoseconds, {}, &Fact::nanoseconds);
   if (next == facts.end()) return {};
+  // Processes in different pid namespaces can have the same pid, and so share a history.
+  const bool is_others_exec = next->kind == Fact::Kind::starting &&
+                              next->prospect != ledger::Prospect::unannounced &&
+                              next != facts.begin() && next[-1].never_executed;
+  if (next->is_forked || is_others_exec) return {};
   return next->is_end() && raw_exec_before(pid, history->second, next) != RawExec::certain
              ? next->ending
              : Ending{Ending::Kind::replaced};

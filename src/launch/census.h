@@ -29,7 +29,7 @@ class Census {
 
   void expect(std::uint32_t pid, std::uint64_t nanoseconds, std::string program,
               ledger::Prospect prospect);
-  void note_ledger(std::uint32_t pid, std::uint32_t parent_pid, std::uint64_t nanoseconds);
+  void note_ledger(const ledger::Header& header, std::uint64_t nanoseconds);
   // A program has let go of its ledger. False while its process is exiting: ask again later.
   bool note_release(std::uint32_t pid, std::uint64_t start, const ledger::Header& header);
   void note_ending(std::uint32_t pid, std::uint64_t nanoseconds, Ending ending,
@@ -64,8 +64,9 @@ class Census {
     ledger::Trouble trouble{};
     Ending ending;
     ledger::ExitReport report;
-    bool is_guess = false;   // A start, unless the process turns out to have said more itself.
-    bool is_forked = false;  // A ledger of a process that had not executed a program.
+    bool is_guess = false;        // A start, unless the process turns out to have said more itself.
+    bool is_forked = false;       // A ledger of a process that had not executed a program.
+    bool never_executed = false;  // A ledger whose process let go of it without calling exec.
 
     bool is_end() const { return kind == Kind::exiting || kind == Kind::ended; }
   };

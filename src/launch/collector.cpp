@@ -112,7 +112,7 @@ void Collector::add_to_census(Followed& followed) {
   const ledger::Header& header = followed.ledger.header();
   followed.pid = header.pid;
   followed.start_nanoseconds = std::min(header.start_nanoseconds, monotonic_nanoseconds());
-  census_.note_ledger(followed.pid, header.parent_pid, followed.start_nanoseconds);
+  census_.note_ledger(header, followed.start_nanoseconds);
   followed.is_in_census = true;
   if (sampler_) sampler_->watch(followed.ledger);
 }

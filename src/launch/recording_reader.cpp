@@ -37,7 +37,7 @@ void RecordingReader::read_session() {
   // Only 0 and 1 are safe to load from a bool.
   auto* const bytes = reinterpret_cast<unsigned char*>(&session_->settings);
   for (std::size_t at = offsetof(ledger::Settings, follow_forks);
-       at <= offsetof(ledger::Settings, pages); ++at) {
+       at <= offsetof(ledger::Settings, measure_stacks); ++at) {
     bytes[at] &= 1;
   }
 }
@@ -126,7 +126,7 @@ Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
     opened += ledger ? 1 : 0;
     if (!ledger || ledger->header().pid == 0) continue;
     const ledger::Header& header = ledger->header();
-    census.note_ledger(header.pid, header.parent_pid, header.start_nanoseconds);
+    census.note_ledger(header, header.start_nanoseconds);
     add_process(*ledger, census, builder);
   }
   // A launcher removes the folder at its end, and half of that must not pass for the whole.

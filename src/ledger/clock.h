@@ -13,6 +13,7 @@ enum class ClockTrouble : std::uint32_t {
   old_processor,
   shadow_stack,
   uses_gs,
+  no_gs,
   unknown_instruction,
   single_steps,
   filters_system_calls,

@@ -109,6 +109,7 @@ struct Header {
   Allocator allocator;
   shadow::Place shadow;
 
+  std::uint32_t is_executing;  // Nonzero while the process is in exec, or if that succeeded.
   std::uint32_t has_exited;
   std::uint32_t exit_status;
   std::uint32_t exited_in_recorder;  // From a signal handler, and so perhaps within an event.

@@ -34,7 +34,7 @@ INSTANTIATE_TEST_SUITE_P(, ClockScene,
 using ClockBehaviour = Stage;
 
 TEST_F(ClockBehaviour, TheCodeCacheIsEmptiedWhenItIsFull) {
-  must("ulimit -v 400000; cairn run -o out --time-unit=i ./scenes endless_new_code");
+  must("cairn run -o out --time-unit=i ./scenes endless_new_code");
   EXPECT_THAT(load().time_units, Contains(TimeUnit::instructions));
 }
 

@@ -49,10 +49,11 @@ TEST_F(ClockFallback, AProgramMayFilterItsSystemCalls) {
 }
 
 TEST_F(ClockFallback, ThereMayBeNoAddressSpace) {
-  expect_fallback("", "no_address_space", "no address space");
+  EXPECT_EQ(must("cairn run -o out --time-unit=i ./scenes no_address_space"), "played\n");
+  EXPECT_THAT(load().warnings, Contains(HasSubstr("ulimit -v")));
   const Profile profile =
       run_profile("--time-unit=i sh -c 'ulimit -v 64000; exec ./scenes one_block'");
-  EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("no address space")));
+  EXPECT_THAT(profile.warnings, Contains(HasSubstr("no address space")));
 }
 
 TEST_F(ClockFallback, TheLibraryMayBeMissing) {

@@ -60,7 +60,8 @@ TEST_F(Memory, ABlockIsHeapHoweverItsMappingIsSplit) {
   EXPECT_THAT(
       expect_split("advised 60 mapping 10 advised 40", {.live_heap = 100, .other_mappings = 10}),
       testing::Not(testing::HasSubstr("--pages")));
-  expect_split("advised-in-thread 20", {.live_heap = 20, .allocator = 20});
+  expect_split("advised-in-thread 20 mapping 10",
+               {.live_heap = 20, .allocator = 20, .other_mappings = 10});
 }
 
 TEST_F(Memory, MappedFilesGetNoHint) {

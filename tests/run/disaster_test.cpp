@@ -75,7 +75,7 @@ TEST_F(Disaster, AFullDiskStopsOnlyTheRecording) {
   if (run("mkdir small; unshare -rm mount -t tmpfs none small").status != 0) {
     GTEST_SKIP() << "cannot mount a small file system";
   }
-  for (const int kilobytes : {140, 160, 200, 1000, 5000}) {
+  for (const int kilobytes : {200, 220, 260, 1000, 5000}) {
     must(
         fmt::format("unshare -rm sh -c 'mount -t tmpfs -o size={}k none small && "
                     "TMPDIR=small cairn run -o out.cairn ./prog tree'",

@@ -58,7 +58,7 @@ const Damage damages[] = {
      ".debug_abbrev is damaged"},
     {"unit_length", "", "spoil .debug_info 0 $junk", "a compilation unit"},
     {"unit_version", "", R"(spoil .debug_info 4 '\11')", "a compilation unit"},
-    {"entries", "", "cut_section .debug_abbrev 700", "is damaged or missing"},
+    {"entries", "", "cut_section .debug_abbrev 300", "is damaged or missing"},
     {"short_units", "", "cut_section .debug_info 100", "a compilation unit"},
     {"short_lines", "", "cut_section .debug_line 100", "a line table"},
     {"short_strings", "", "cut_section .debug_str 10", "a string"},

@@ -214,18 +214,6 @@ void observe_heap_destruction(const Hook& hook, std::uintptr_t heap) {
       heap, true, visitor, &hook);
 }
 
-void observe_subprocess_destruction(const Hook& hook, std::uintptr_t subprocess) {
-  using Visitor = bool(std::uintptr_t heap, const Hook*);
-  if (subprocess == 0 || !should_record_free()) return;
-  if (hook.visit_heaps == 0) return note_unseen(Unseen::in_bulk);
-  Visitor* const visitor = [](std::uintptr_t heap, const Hook* visiting) {
-    observe_heap_destruction(*visiting, heap);
-    return true;
-  };
-  reinterpret_cast<bool (*)(std::uintptr_t, Visitor*, const Hook*)>(hook.visit_heaps)(
-      subprocess, visitor, &hook);
-}
-
 }  // namespace
 
 void observe_call(const Hook& hook, const CallArguments& with, Anchor anchor,
@@ -249,7 +237,7 @@ void observe_call(const Hook& hook, const CallArguments& with, Anchor anchor,
       call_original(hook, with);
       break;
     case Effect::destroy_heaps:
-      observe_subprocess_destruction(hook, with[0]);
+      note_unseen(Unseen::in_bulk);
       call_original(hook, with);
       break;
     case Effect::control: result = address_of(observe_control(hook, with, anchor)); break;

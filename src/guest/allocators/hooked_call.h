@@ -31,9 +31,7 @@ struct Hook {
   bool is_also_new = false;     // Likewise a `malloc`, which may therefore throw.
   bool is_folded = false;       // An unrelated function has the same address.
   HeapState* state = &program_heap;
-  // mi_heap_visit_blocks and mi_subproc_visit_heaps, if they were linked.
-  std::uintptr_t visit_heap = 0;
-  std::uintptr_t visit_heaps = 0;
+  std::uintptr_t visit_heap = 0;  // mi_heap_visit_blocks, if it was linked.
 };
 
 // Calls the function and records what it did. For one that returns nothing, `result` is left alone.

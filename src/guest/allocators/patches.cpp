@@ -157,7 +157,6 @@ class Patcher {
     for (const AllocatorFunction& other : survey.functions()) {
       const Effect effect = other.name.signature->effect;
       if (effect == Effect::visit_heap) hook.visit_heap = other.code.begin;
-      if (effect == Effect::visit_heaps) hook.visit_heaps = other.code.begin;
     }
     return hook;
   }

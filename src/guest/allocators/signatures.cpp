@@ -159,7 +159,6 @@ constexpr auto kSignatures = [] {
       {"heap_destroy", kMi, destroy_heap},
       {"heap_visit_blocks", kMi, visit_heap},
       {"subproc_destroy", kMi, destroy_heaps},
-      {"subproc_visit_heaps", kMi, visit_heaps},
       {"theap_malloc", kMi, allocate, 1},
       {"theap_malloc_small", kMi, allocate, 1},
       {"theap_malloc_aligned", kMi, allocate, 1},

@@ -42,9 +42,8 @@ enum class Effect : std::uint8_t {
   destroy_heap,
   destroy_heaps,
   control,  // mallctl, which can allocate a batch or free a whole arena.
-  // Not hooked, but called to learn what destroy_heap and destroy_heaps free.
+  // Not hooked, but called to learn what destroy_heap frees.
   visit_heap,
-  visit_heaps,
 };
 
 struct Signature {
@@ -61,7 +60,7 @@ struct Signature {
   // One of the replaceable forms of operator new or delete.
   bool is_operator() const { return (families & kStandard) != 0 && stem.starts_with("_Z"); }
   bool is_release() const { return effect == Effect::release || effect == Effect::operator_delete; }
-  bool is_hooked() const { return effect != Effect::visit_heap && effect != Effect::visit_heaps; }
+  bool is_hooked() const { return effect != Effect::visit_heap; }
 };
 
 struct Prefix {

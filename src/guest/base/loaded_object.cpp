@@ -191,6 +191,7 @@ bool LoadedObject::overwrite_bytes(std::uintptr_t address,
     if (segment.p_type != PT_LOAD || !range.contains(address)) continue;
     if (sys(SYS_mprotect, page, bytes, protection_of(segment) | PROT_WRITE) != 0) return false;
     std::memcpy(reinterpret_cast<void*>(address), content.data(), content.size());
+    // If this fails the page stays writable, which the program can run with.
     sys(SYS_mprotect, page, bytes, protection_of(segment));
     return true;
   }

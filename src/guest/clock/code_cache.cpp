@@ -14,15 +14,6 @@ namespace {
 
 enum LockWord : std::uint32_t { kFree, kHeld, kAwaited };
 
-// Under ulimit -v, the address space is the program's first.
-std::size_t choose_arena_bytes() {
-  constexpr std::size_t kFewestBytes = 2 << 20;
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  sys(SYS_getrlimit, RLIMIT_AS, &limit);
-  return std::clamp<std::size_t>(std::bit_floor(limit.rlim_cur / 32), kFewestBytes,
-                                 Arena::kMostBytes);
-}
-
 void enter_cache_at(Thread& thread, std::uintptr_t translation) {
   thread.next = translation;
   ledger::publish(thread.may_be_in_cache, 1);
@@ -56,10 +47,9 @@ ledger::ClockTrouble CodeCache::start() {
   using ledger::ClockTrouble;
   if (!ranges_.start())
     return ranges_.has_memory() ? ClockTrouble::no_proc : ClockTrouble::no_memory;
-  arena_bytes_ = choose_arena_bytes();
-  if (!entries_.start(arena_bytes_ / 64) ||
-      !(arenas_[0].map(0, arena_bytes_, recorder_link->recorder.begin) ||
-        arenas_[0].map(0, arena_bytes_, 0))) {
+  if (!entries_.start(Arena::kMostBytes / 64) ||
+      !(arenas_[0].map(0, Arena::kMostBytes, recorder_link->recorder.begin) ||
+        arenas_[0].map(0, Arena::kMostBytes, 0))) {
     return ClockTrouble::no_memory;
   }
   arena_count_ = 1;
@@ -159,7 +149,7 @@ Arena& CodeCache::arena_for(std::uintptr_t pc) {
   const std::uintptr_t gigabyte = (pc >> 30) + 1;
   if (arena_count_ == arenas_.size() || gigabyte == last_refused_) return arenas_[0];
   Arena& added = arenas_[arena_count_];
-  if (!added.map(arena_count_, arena_bytes_, pc)) {
+  if (!added.map(arena_count_, Arena::kMostBytes, pc)) {
     last_refused_ = gigabyte;
     return arenas_[0];
   }

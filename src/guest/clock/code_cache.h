@@ -56,7 +56,6 @@ class CodeCache {
 
   std::array<Arena, 4> arenas_{};
   std::uint32_t arena_count_ = 0;
-  std::size_t arena_bytes_ = 0;
   std::uintptr_t last_refused_ = 0;  // The gigabyte near which no arena could be put.
   Entries entries_;
   CodeRanges ranges_;

@@ -41,7 +41,7 @@ void give_up_restartable_sequences(std::uintptr_t area) {
 std::uint64_t main_stack_bytes() {
   constexpr std::uint64_t kMostIfUnlimited = std::uint64_t{1} << 40;
   rlimit limit{};
-  sys(SYS_getrlimit, RLIMIT_STACK, &limit);
+  if (sys(SYS_getrlimit, RLIMIT_STACK, &limit) != 0) return kMostIfUnlimited;
   return std::min<std::uint64_t>(limit.rlim_cur, kMostIfUnlimited);
 }
 
@@ -55,7 +55,8 @@ extern "C" [[gnu::visibility("default")]] ClockTrouble cairn_clock_prepare(Link&
   Thread* const thread = take_thread();
   if (thread == nullptr) return ClockTrouble::no_memory;
   start_decoder();
-  adopt(*thread);
+  // Later threads cannot fail where the first did not: a seccomp filter stops the clock.
+  if (sys(SYS_arch_prctl, ARCH_SET_GS, thread) != 0) return ClockTrouble::no_gs;
   give_up_restartable_sequences(link.rseq_area);
   watch_stack(*thread, link.main_stack_top, main_stack_bytes());
   // Until the dispatcher first returns to the program.

@@ -96,7 +96,11 @@ long execute_announced(const char* path, Prospect prospect, char* const* environ
                        const Execute& execute) {
   const long pid = own_pid();
   launcher.post(ledger::Notice::Kind::started, pid, static_cast<std::uint32_t>(prospect), path);
+  // The child of a vfork shares its parent's ledger.
+  const bool has_ledger = own_ledger.is_open() && own_ledger.header().pid == pid;
+  if (has_ledger) own_ledger.header().is_executing = 1;
   const long error = execute(environment);
+  if (has_ledger) own_ledger.header().is_executing = 0;
   launcher.post(ledger::Notice::Kind::not_started, pid, 0);
   return error;
 }

@@ -133,9 +133,16 @@ void ForkGate::wait() {
   }
 }
 
-void register_fork_handlers() {
+bool register_fork_handlers() {
+  // Where the kernel cannot wipe the page, as in gVisor, only the child's handler can.
+  const bool is_wiped = sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK) == 0;
+  ForkHandler* const wipe_and_start = [] {
+    this_process = {};
+    ensure_started();
+  };
   find_next(next_register_atfork, "__register_atfork");
-  next_register_atfork(before_fork, after_fork_in_parent, ensure_started, nullptr);
+  return next_register_atfork(before_fork, after_fork_in_parent,
+                              is_wiped ? ensure_started : wipe_and_start, nullptr) == 0;
 }
 
 bool is_in_fork() { return is_forking; }

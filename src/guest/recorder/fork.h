@@ -29,8 +29,9 @@ class ForkGate {
 
 inline constinit ForkGate fork_gate;
 
-// Registered before any other handlers, so that they run nearest to the fork itself.
-void register_fork_handlers();
+// Registered before any other handlers, so that they run nearest to the fork itself. False if
+// libc has no memory for them.
+[[nodiscard]] bool register_fork_handlers();
 
 // Whether this thread is between the handlers of a fork.
 bool is_in_fork();

@@ -66,7 +66,8 @@ void mask_shapes(std::string& text) {
 std::string_view name_before(std::string_view text, std::size_t separator) {
   text = text.substr(0, separator);
   text = text.substr(0, text.find_last_not_of(" \"'\\") + 1);
-  return text.substr(text.find_last_not_of(kNameLetters) + 1);
+  text = text.substr(text.find_last_not_of(kNameLetters) + 1);
+  return text.starts_with("-H") ? text.substr(2) : text;  // curl's header, joined to its option.
 }
 
 // NAME=VALUE and NAME: VALUE within other text: queries, connection strings, headers and JSON.

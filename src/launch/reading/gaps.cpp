@@ -17,6 +17,7 @@ const char* describe_clock_trouble(ledger::ClockTrouble trouble) {
     case ClockTrouble::old_processor: return "the processor has no XSAVE";
     case ClockTrouble::shadow_stack: return "the program has a shadow stack";
     case ClockTrouble::uses_gs: return "the program uses the %gs register";
+    case ClockTrouble::no_gs: return "the system does not let it set the %gs register";
     case ClockTrouble::unknown_instruction:
       return "the program ran an instruction that it cannot translate";
     case ClockTrouble::single_steps: return "the program single-steps itself";

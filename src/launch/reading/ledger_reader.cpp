@@ -55,6 +55,7 @@ void LedgerReader::check_rows(ledger::Table table, std::uint64_t first, std::uin
   // Rows that were written take up room, which bounds them far better than the extent of a sparse
   // file does. A file system that compresses may need less.
   constexpr std::uint64_t kAlwaysPossible = 64 << 20;
+  if (header_.magic != ledger::kLayoutMagic) throw DamagedLedger("itself");
   struct stat status {};
   if (first > end || end > extents_[table].bytes / row_bytes ||
       (end > kAlwaysPossible / row_bytes &&

@@ -1,6 +1,5 @@
 // Calls what mimalloc 3 has added, and its functions from other systems.
 #include <mimalloc.h>
-#include <pthread.h>
 
 #include "expect.h"
 
@@ -42,30 +41,16 @@ SITE void destroyed(void) {
   mi_heap_destroy(heap);
 }
 
-SITE void in_subprocess(mi_heap_t* own) { keep(mi_heap_malloc(own, 777)); }
-
-static void* join_subprocess(void* subprocess) {
-  mi_subproc_add_current_thread(*(mi_subproc_id_t*)subprocess);
-  in_subprocess(mi_heap_new());
-  return NULL;
-}
-
 int main(void) {
   EXPECT(thread_heaps, 101 + 102 + 103 + 104 + 105 + 106 + 3000, 7, 3101);
   EXPECT(with_usable_size, 201 + 202 + 203 + 204 + 205 + 3000, 6, 3000);
   EXPECT(portable, 3300 + 5 + 2 + 12, 5, 3017);
   EXPECT(destroyed, 100050, 1001, 0);
-  EXPECT(in_subprocess, 777, 1, 0);
   CHECK(setenv("WORD", "four", 1) == 0);
   heap = mi_heap_new();
   thread_heaps();
   with_usable_size();
   portable();
   destroyed();
-  mi_subproc_id_t subprocess = mi_subproc_new();
-  pthread_t thread;
-  CHECK(pthread_create(&thread, NULL, join_subprocess, &subprocess) == 0);
-  pthread_join(thread, NULL);
-  mi_subproc_destroy(subprocess);
   return fflush(stdout);
 }

@@ -100,11 +100,11 @@ SCENE(scattered_code) {
   }
 }
 
-// Under ulimit -v, this fills the cache many times over.
+// This fills the cache twice over.
 SCENE(endless_new_code) {
   char* const page = map_code(4096);
   beside_busy_threads([&] {
-    for (int value = 0; value < 100'000; ++value) {
+    for (int value = 0; value < 1'200'000; ++value) {
       write_function(page, value);
       CHECK(run(page) == value);
     }

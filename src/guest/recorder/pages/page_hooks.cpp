@@ -41,7 +41,7 @@ void note_heap_end(std::uintptr_t end, Anchor anchor) {
 
 std::uintptr_t segment_bytes(std::uintptr_t id) {
   shmid_ds segment{};
-  sys(SYS_shmctl, id, IPC_STAT, &segment);
+  if (sys(SYS_shmctl, id, IPC_STAT, &segment) != 0) stop_recording(ledger::Trouble::forbidden_call);
   return segment.shm_segsz;
 }
 
