@@ -18,7 +18,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cairn.1.gz DESTINATION share/man/man1 
 install(FILES cairn.bash DESTINATION share/bash-completion/completions RENAME cairn COMPONENT cairn)
 install(FILES cairn.zsh DESTINATION share/zsh/vendor-completions RENAME _cairn COMPONENT cairn)
 install(DIRECTORY ../docs DESTINATION share/doc/cairn COMPONENT cairn)
-install(FILES ../README.md DESTINATION share/doc/cairn COMPONENT cairn)
+install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/cairn COMPONENT cairn)
 install(FILES ../LICENSE DESTINATION share/doc/cairn RENAME copyright COMPONENT cairn)
 # The HTML report, which the command holds, is built with these.
 foreach(library preact uplot)

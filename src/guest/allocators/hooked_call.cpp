@@ -180,12 +180,16 @@ void* observe_control(const Hook& hook, const CallArguments& with, Anchor anchor
     std::size_t count;
     std::size_t size;
   };
-  void* const result = call_original(hook, with);
-  if (!is_success_code(result)) return result;
-  const std::string_view name = reinterpret_cast<const char*>(with[0]);
+  const std::string_view name = with[0] == 0 ? "" : reinterpret_cast<const char*>(with[0]);
   const bool is_batch = name == "experimental.batch_alloc";
-  if (is_batch && hook.signature->stem == "mallctl" && with[1] != 0) {
-    if (!is_plain_call() && !should_record_allocation()) return result;
+  const bool records_batch = is_batch && hook.signature->stem == "mallctl" && with[1] != 0;
+  if (records_batch && !is_plain_call() && !should_record_allocation()) {
+    return call_original(hook, with);
+  }
+  // jemalloc fills a part of a batch through mallocx, which must not count it again.
+  void* const result = records_batch ? call_as_allocator(hook, with) : call_original(hook, with);
+  if (!is_success_code(result)) return result;
+  if (records_batch) {
     const auto& batch = *reinterpret_cast<const BatchRequest*>(with[3]);
     for (void* block : std::span(batch.blocks, *reinterpret_cast<const std::size_t*>(with[1]))) {
       record_allocation_in(hook.pool, block, batch.size, anchor);
