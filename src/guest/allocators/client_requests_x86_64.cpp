@@ -33,14 +33,13 @@ static_assert(sizeof(RequestCall) == kRequestSequence.size());
 
 // `before` is the code that leads up to the sequence at `address`.
 void patch_request(const LoadedObject& object, std::uintptr_t address, std::string_view before) {
-  // Most sequences only ask whether Valgrind is there. Those must not slow every malloc down.
+  // Most sequences only ask whether Valgrind is there, and nothing is lost if they stay unpatched.
   const auto mentions = [&](std::uint32_t kind) {
     return memmem(before.data(), before.size(), &kind, sizeof kind) != nullptr;
   };
   const bool announces_blocks =
       mentions(ClientRequest::malloc_like) ||
       (mentions(ClientRequest::mempool_alloc) && !launcher.settings().journal);
-  if (announces_blocks) expect_pools();
 
   std::uintptr_t thread_pointer = 0;
   asm("mov %%fs:0, %0" : "=r"(thread_pointer));

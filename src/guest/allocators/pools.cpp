@@ -69,8 +69,14 @@ Pool new_private_pool() {
 void expect_pools() {
   // Several threads may be announcing their first blocks.
   const ChangingPools changing;
-  ledger::publish(may_have_pools, chunk_index.start());
-  if (!may_have_pools) note_unseen(Unseen::no_memory);
+  if (may_have_pools) return;
+  if (!chunk_index.start()) return note_unseen(Unseen::no_memory);
+  ledger::publish(may_have_pools, true);
+  if (this_process.status != Status::recording) return;
+  // The first pool may already have its chunks.
+  shadow.for_each_block([](std::uintptr_t start, std::uint64_t size) {
+    if (!chunk_index.add({start, size, key_of(Pool::shadow)})) note_unseen(Unseen::no_memory);
+  });
 }
 
 void register_pool_fork_handlers() {

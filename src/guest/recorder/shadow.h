@@ -56,6 +56,21 @@ class Shadow {
     if ((address & kOddBits) == 0) __builtin_prefetch(find_word(address), 1);
   }
 
+  // Calls `visit(address, size)` for each block that `find` would give. With one plane, the
+  // address is rounded down to 32 bytes.
+  template <class Visit>
+  void for_each_block(const Visit& visit) {
+    for (std::uintptr_t leaf = 0; leaves_ != nullptr && leaf < kLeafCount; ++leaf) {
+      const std::uint32_t* const words = ledger::load(leaves_[leaf]);
+      for (std::uintptr_t index = 0; words != nullptr && index < leaf_words(); ++index) {
+        if ((ledger::load(words[index]) & 1) == 0) continue;
+        const std::uintptr_t address =
+            leaf << kLeafBits | index % (1 << kPlaneBits) << 5 | index >> kPlaneBits << 3;
+        visit(address, find(address).size);
+      }
+    }
+  }
+
   void unlock() { odd_blocks_.unlock(); }
 
  private:
