@@ -125,7 +125,8 @@ TEST_F(Allocators, TheProgramsOwnMalloc) {
 TEST_F(Allocators, ALibrarysHiddenMalloc) {
   const std::string only_main = " -Wl,--version-script=<(echo '{ global: main; local: *; };')";
   for (const std::string kind : {"", "-DCHUNKS", "-DFORWARD"}) {
-    expect_exact(plug_in(kind + " private_malloc.c" + only_main), "./program plain ./plug-in.so");
+    expect_exact(plug_in(fmt::format("{} private_malloc.c{}", kind, only_main)),
+                 "./program plain ./plug-in.so");
     expect_exact("gcc -o program ./plug-in.so");
   }
 }
@@ -163,7 +164,7 @@ TEST_F(Allocators, FoldedByTheLinker) {
   expect_exact(c("-DEMPTY folded.c" + folding));
   expect_admitted("true", "folded", "./program ambiguous");
   for (const std::string kind : {"-DHEADER=0", "-DPOOL"}) {
-    expect_exact(cxx(kind + " own_new.cpp operators.cpp" + folding));
+    expect_exact(cxx(fmt::format("{} own_new.cpp operators.cpp{}", kind, folding)));
   }
   expect_exact(cxx("operators.cpp -no-pie -l:libtcmalloc_minimal.a" + folding));
 }

@@ -40,7 +40,7 @@ class Verdicts : public testing::Test {
   }
   // Against old.cairn and against old.json, which must agree.
   std::string check_growth(int status, const std::string& arguments) const {
-    const std::string said = check(status, arguments + " --baseline=old.cairn");
+    std::string said = check(status, arguments + " --baseline=old.cairn");
     EXPECT_EQ(check(status, arguments + " --baseline=old.json"), said);
     return said;
   }

@@ -131,7 +131,7 @@ TEST_F(MassifCommand, ProcessesWithOnePidEachKeepAFile) {
   if (scratch.run("unshare -Upf true").status != 0) GTEST_SKIP() << "no pid namespaces here";
   scratch.must("gcc -g $SRC/tests/massif/namespaces/same_pid.c -o prog");
   for (const std::string mode : {"in-turn", "at-once", "killed"}) {
-    EXPECT_EQ(profile("--massif-out-file=" + mode + ".%p.%%p ./prog " + mode).status, 0);
+    EXPECT_EQ(profile(fmt::format("--massif-out-file={0}.%p.%%p ./prog {0}", mode)).status, 0);
     EXPECT_EQ(scratch.must("for n in 1 1-2 1-3; do grep -o ' 5[123]0000 .*job' " + mode +
                            ".$n.%p | head -1 | cut -d' ' -f2; done | sort"),
               "510000\n520000\n530000\n")

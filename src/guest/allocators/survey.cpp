@@ -184,11 +184,10 @@ void Survey::drop_strangers_and_aliases() {
   all = functions();
   for (AllocatorFunction& function : all) {
     const auto has_alias = [&](Effect effect) {
-      const auto aliases = std::ranges::equal_range(
-          all, function.code.begin, {}, [](const auto& other) { return other.code.begin; });
       return !function.name.signature->is_operator() &&
-             std::ranges::any_of(aliases, [&](const AllocatorFunction& other) {
-               return other.name.signature->effect == effect;
+             std::ranges::any_of(all, [&](const AllocatorFunction& other) {
+               return other.code.begin == function.code.begin &&
+                      other.name.signature->effect == effect;
              });
     };
     function.is_also_delete = has_alias(Effect::operator_delete);

@@ -7,8 +7,6 @@
 #include "guest/base/syscall_hook.h"
 #include "guest/recorder/release.h"
 
-extern "C" void* __curbrk;
-
 namespace cairn::guest {
 namespace {
 

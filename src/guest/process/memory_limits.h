@@ -4,6 +4,8 @@
 
 // ulimit -v and -d count the recorder's mappings with the program's. When the program runs short,
 // recording stops and the recorder's memory is unmapped, so that the program gets all of its limit.
+extern "C" void* __curbrk;  // NOLINT(bugprone-dynamic-static-initializers)
+
 namespace cairn::guest {
 
 // Call it before the recorder maps anything.

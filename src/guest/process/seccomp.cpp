@@ -28,7 +28,7 @@ constinit std::atomic<bool> has_refused_call = false;
 constinit Mutex filters_mutex;
 
 // Stands in for a filter that there is no room for, and for the strict mode.
-constexpr std::array<sock_filter, 1> kForbidsAll = {BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL)};
+constexpr std::array<sock_filter, 1> kForbidsAll = {{BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL)}};
 
 bool filters_allow(long number, const SystemCallArguments& with) {
   seccomp_data call{static_cast<int>(number), cpu::kAuditArch, address_of(&filters_allow)};

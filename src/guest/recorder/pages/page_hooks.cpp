@@ -14,8 +14,6 @@
 #include "guest/recorder/record.h"
 #include "ledger/page_frames.h"
 
-extern "C" void* __curbrk;
-
 namespace cairn::guest {
 namespace {
 
