@@ -17,8 +17,7 @@ find_package(fmt REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 
 # Each folder depends only on those before it.
-foreach(folder base profile ledger guest symbols analysis types formats agent text report launch
-    massif cli)
+foreach(folder base profile ledger guest formats analysis record view cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(packaging)

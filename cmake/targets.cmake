@@ -27,6 +27,13 @@ function(cairn_folder name)
   target_link_libraries(cairn_${name} PUBLIC cairn_host ${ARGN})
 endfunction()
 
+# cairn_subfolder(NAME DEPENDENCY...): the same for the folder NAME below the current one.
+function(cairn_subfolder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(cairn_${name} STATIC ${sources})
+  target_link_libraries(cairn_${name} PUBLIC cairn_host ${ARGN})
+endfunction()
+
 # cairn_guest_library(TARGET NAME): TARGET is loaded into programs, as lib/cairn/libNAME.so.
 function(cairn_guest_library target name)
   set_target_properties(${target} PROPERTIES

@@ -21,14 +21,15 @@ struct PlaceHash {
 
 }  // namespace
 
-Blame::Blame(const Profile& profile) : verdicts_(profile.stacks.size()) {
+Blame::Blame(const Profile& profile) : attributions_(profile.stacks.size()) {
   frame_places_ = intern_places(profile);
   for (const StackId id : profile.stacks.ids()) {
     if (id == StackId::empty) continue;
     const Stack& stack = profile.stacks[id];
-    Verdict verdict = verdicts_[stack.caller];
-    for (const PlaceId place : places_in(stack.frame)) verdict = after_call_at(place, verdict);
-    verdicts_[id] = verdict;
+    Attribution attribution = attributions_[stack.caller];
+    for (const PlaceId place : places_in(stack.frame))
+      attribution = after_call_at(place, attribution);
+    attributions_[id] = attribution;
   }
 }
 
@@ -52,18 +53,18 @@ Table<FrameId, std::vector<PlaceId>> Blame::intern_places(const Profile& profile
   return by_frame;
 }
 
-Verdict Blame::after_call_at(PlaceId place, Verdict verdict) const {
+Attribution Blame::after_call_at(PlaceId place, Attribution attribution) const {
   const Relevance here = relevance(place);
-  if (here >= relevance(verdict.blamed)) {
-    const CodePlace& outer = places_[verdict.blamed];
+  if (here >= relevance(attribution.blamed)) {
+    const CodePlace& outer = places_[attribution.blamed];
     const bool recursive = outer.location.function == places_[place].location.function &&
                            outer.offset == places_[place].offset;
-    const bool worth_naming = !recursive && relevance(verdict.blamed) > Relevance::runtime;
-    return {place, PlaceId::none, worth_naming ? verdict.blamed : verdict.caller};
+    const bool worth_naming = !recursive && relevance(attribution.blamed) > Relevance::runtime;
+    return {place, PlaceId::none, worth_naming ? attribution.blamed : attribution.caller};
   }
   // An address in a library says less than the name of the function that was called.
-  if (verdict.via == PlaceId::none || here == Relevance::library) verdict.via = place;
-  return verdict;
+  if (attribution.via == PlaceId::none || here == Relevance::library) attribution.via = place;
+  return attribution;
 }
 
 }  // namespace cairn

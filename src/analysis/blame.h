@@ -10,8 +10,8 @@ namespace cairn {
 
 enum class PlaceId : std::uint32_t { none = 0 };
 
-// Who answers for the allocations of one stack.
-struct Verdict {
+// The code that is blamed for the allocations of one stack.
+struct Attribution {
   // The innermost of its most relevant places: the user's own line, if it has one.
   PlaceId blamed = PlaceId::none;
   // Further in: the most relevant place in a library or, failing that, the function it called.
@@ -20,12 +20,12 @@ struct Verdict {
   PlaceId caller = PlaceId::none;
 };
 
-// The verdict on every stack of a profile, found in one pass over them.
+// The Attribution of every stack of a profile, found in one pass over them.
 class Blame {
  public:
   explicit Blame(const Profile& profile);
 
-  const Verdict& operator[](StackId stack) const { return verdicts_[stack]; }
+  const Attribution& operator[](StackId stack) const { return attributions_[stack]; }
   const Table<PlaceId, CodePlace>& places() const { return places_; }
   Relevance relevance(PlaceId place) const { return relevances_[place]; }
   // Outermost first.
@@ -33,11 +33,11 @@ class Blame {
 
  private:
   Table<FrameId, std::vector<PlaceId>> intern_places(const Profile& profile);
-  Verdict after_call_at(PlaceId place, Verdict verdict) const;
+  Attribution after_call_at(PlaceId place, Attribution attribution) const;
 
   Table<PlaceId, CodePlace> places_{1};
   Table<PlaceId, Relevance> relevances_{1};
-  Table<StackId, Verdict> verdicts_;
+  Table<StackId, Attribution> attributions_;
   Table<FrameId, std::vector<PlaceId>> frame_places_;
 };
 

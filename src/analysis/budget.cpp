@@ -14,7 +14,7 @@
 namespace cairn {
 namespace {
 
-using Result = Judgement::Result;
+using Result = LimitResult::Result;
 
 Measurement exactly(std::uint64_t figure) { return {{figure, figure}}; }
 
@@ -31,7 +31,7 @@ Amount allocated_by(const Process& process) {
 }
 
 Measurement measure_peak(const Profile& profile, const Process& process) {
-  // Another tool's file is judged by what it says.
+  // Another tool's file records no endings, so its figures are checked as they stand.
   const bool is_foreign = !is_recorded(process) && !profile.digest;
   if (const PeakCertainty peak = peak_certainty_of(profile, process);
       !peak.is_vouched_for() && !is_foreign) {
@@ -40,7 +40,7 @@ Measurement measure_peak(const Profile& profile, const Process& process) {
   }
   if (!process.peak_bounds) return exactly(peak_bytes_of(process));
   return {*process.peak_bounds,
-          profile.has_counts
+          profile.has(Measure::allocations)
               ? "a filtered peak is known only at the snapshots; limit the whole peak, or the "
                 "filtered allocations"
               : "Massif's files have a filtered peak only at their trees; record with cairn run, "
@@ -54,8 +54,9 @@ Measurement measure_figure(const Profile& profile, std::size_t index, Budgeted f
   return exactly(allocated_by(process).blocks);
 }
 
-std::vector<std::size_t> processes_with(const JudgedRun& run, Budgeted figure) {
-  if (figure != Budgeted::peak && !run.profile.has_counts) {
+std::vector<std::size_t> processes_with(const CheckedRun& run, Budgeted figure) {
+  if (figure != Budgeted::peak &&
+      !run.profile.has(figure == Budgeted::leaked ? Measure::exit : Measure::allocations)) {
     throw Error("Massif's formats do not {}", figure == Budgeted::leaked
                                                   ? "record what is live at the exit"
                                                   : "count allocations");
@@ -72,7 +73,7 @@ Breakdown held_at_peak(const Process& process) {
   Breakdown held(process.sites.size());
   if (process.peak_bounds && process.peak_bounds->least > peak_bytes_of(process) &&
       !process.sites.empty()) {
-    // One block is larger than any snapshot.
+    // A single block can prove a higher peak than any snapshot shows.
     const auto site = std::ranges::max_element(process.sites, {}, mean_block_bytes);
     held[static_cast<SiteId>(site - process.sites.begin())] = {mean_block_bytes(*site), 1};
   } else if (const std::optional<std::size_t> peak = peak_with_breakdown(process)) {
@@ -96,30 +97,30 @@ std::uint64_t grown_by(std::uint64_t baseline, const Growth& growth) {
   return most < 0x1p64L ? static_cast<std::uint64_t>(most) : UINT64_MAX;
 }
 
-// A fixed limit is a growth from nothing.
-Judgement decided(Judgement judgement, const Growth& growth) {
-  const Bounds now = judgement.measurement.bounds;
-  const Bounds before = judgement.baseline.value_or(Measurement()).bounds;
+// A fixed limit is checked as growth over a baseline of 0.
+LimitResult decided(LimitResult checked, const Growth& growth) {
+  const Bounds now = checked.measurement.bounds;
+  const Bounds before = checked.baseline.value_or(Measurement()).bounds;
   if (now.least > grown_by(before.most, growth)) {
-    judgement.result = Result::over;
+    checked.result = Result::over;
   } else if (now.most == UINT64_MAX || now.most > grown_by(before.least, growth) ||
              before.most == UINT64_MAX) {
-    judgement.result = Result::unproven;
+    checked.result = Result::unproven;
   }
-  judgement.measured = judgement.is_over() ? now.least : now.most;
-  judgement.baseline_measured = judgement.is_over() ? before.most : before.least;
-  judgement.allowed = grown_by(judgement.baseline_measured, growth);
-  return judgement;
+  checked.measured = checked.is_over() ? now.least : now.most;
+  checked.baseline_measured = checked.is_over() ? before.most : before.least;
+  checked.allowed = grown_by(checked.baseline_measured, growth);
+  return checked;
 }
 
-Judgement worst_of(const std::vector<Judgement>& judgements) {
-  return *std::ranges::max_element(judgements, {}, [](const Judgement& judgement) {
-    return std::pair(judgement.result,
-                     static_cast<long double>(judgement.measured) - judgement.baseline_measured);
+LimitResult worst_of(const std::vector<LimitResult>& results) {
+  return *std::ranges::max_element(results, {}, [](const LimitResult& checked) {
+    return std::pair(checked.result,
+                     static_cast<long double>(checked.measured) - checked.baseline_measured);
   });
 }
 
-std::vector<MeasuredProcess> measure_each(const JudgedRun& run, Budgeted figure) {
+std::vector<MeasuredProcess> measure_each(const CheckedRun& run, Budgeted figure) {
   std::vector<MeasuredProcess> measured;
   for (const std::size_t index : processes_with(run, figure)) {
     measured.push_back({index, figure == Budgeted::peak
@@ -131,13 +132,13 @@ std::vector<MeasuredProcess> measure_each(const JudgedRun& run, Budgeted figure)
 
 }  // namespace
 
-Judgement judge_limit(const JudgedRun& run, Budgeted figure, std::uint64_t allowed) {
-  std::vector<Judgement> each;
+LimitResult check_limit(const CheckedRun& run, Budgeted figure, std::uint64_t allowed) {
+  std::vector<LimitResult> each;
   for (const std::size_t index : processes_with(run, figure)) {
     each.push_back(
         decided({figure, index, measure_figure(run.profile, index, figure)}, {.amount = allowed}));
   }
-  Judgement worst = worst_of(each);
+  LimitResult worst = worst_of(each);
   if (const Process& process = run.profile.processes[worst.process]; worst.is_over()) {
     worst.causes =
         diff_from_nothing({run.profile, process, held_for(process, figure)}, metric_for(figure));
@@ -145,10 +146,10 @@ Judgement judge_limit(const JudgedRun& run, Budgeted figure, std::uint64_t allow
   return worst;
 }
 
-Judgement judge_leaks(Profile& profile, std::span<const std::size_t> processes,
-                      std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions) {
+LimitResult check_leaks(Profile& profile, std::span<const std::size_t> processes,
+                        std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions) {
   LeakSuppressions excused(profile, suppressions);
-  std::vector<Judgement> each;
+  std::vector<LimitResult> each;
   for (const std::size_t index : processes_with({profile, processes}, Budgeted::leaked)) {
     Breakdown leaks = leaks_of(profile.processes[index]);
     const std::uint64_t suppressed = excused.remove_from(leaks, profile.processes[index]);
@@ -156,7 +157,7 @@ Judgement judge_leaks(Profile& profile, std::span<const std::size_t> processes,
         decided({Budgeted::leaked, index, total_bytes_of(leaks)}, {.amount = allowed_bytes}));
     each.back().suppressed_bytes = suppressed;
   }
-  Judgement worst = worst_of(each);
+  LimitResult worst = worst_of(each);
   if (const Process& process = profile.processes[worst.process]; worst.is_over()) {
     Breakdown leaks = leaks_of(process);
     excused.remove_from(leaks, process);
@@ -168,38 +169,41 @@ Judgement judge_leaks(Profile& profile, std::span<const std::size_t> processes,
   return worst;
 }
 
-Judgement judge_growth(const JudgedRun& run, const JudgedRun& baseline, Budgeted figure,
-                       const Growth& allowed) {
+LimitResult check_growth(const CheckedRun& run, const CheckedRun& baseline, Budgeted figure,
+                         const Growth& allowed) {
   const Profile& profile = run.profile;
   if (profile.subject != baseline.profile.subject) {
-    throw Error("it and the baseline are of different things: heap blocks, pages or Java objects");
+    throw Error(
+        "it and the baseline measure different kinds of memory: heap blocks, pages or Java "
+        "objects");
   }
   const std::vector<MeasuredProcess> before = measure_each(baseline, figure);
   const std::vector<MeasuredProcess> after = measure_each(run, figure);
   std::vector<std::optional<std::size_t>> partners =
       pair_processes(baseline.profile, before, profile, after);
 
-  std::vector<Judgement> each;
+  std::vector<LimitResult> each;
   for (std::optional<std::size_t>& partner : partners) {
     const std::size_t index = after[each.size()].index;
     const Process& process = profile.processes[index];
-    // A system's program is judged only while it is the largest, so it need not be new.
+    // A program of the system's is checked only while it is the largest, so its absence from the
+    // baseline does not make it new.
     if (!partner && index == run.processes.front() && !runs_own_code(profile, process)) {
       partner = before.front().index;
     }
-    Judgement judgement{figure, index, measure_figure(profile, index, figure),
+    LimitResult checked{figure, index, measure_figure(profile, index, figure),
                         partner ? measure_figure(baseline.profile, *partner, figure) : exactly(0),
                         !partner};
-    if (!partner && figure == Budgeted::peak && profile.has_counts) {
+    if (!partner && figure == Budgeted::peak && profile.has(Measure::allocations)) {
       // What a new child inherits by fork is no growth.
-      Bounds& bounds = judgement.measurement.bounds;
+      Bounds& bounds = checked.measurement.bounds;
       const std::uint64_t own = allocated_by(process).bytes;
       bounds = {std::min(bounds.least, own), std::min(bounds.most, own)};
     }
-    each.push_back(decided(std::move(judgement), allowed));
+    each.push_back(decided(std::move(checked), allowed));
   }
 
-  Judgement worst = worst_of(each);
+  LimitResult worst = worst_of(each);
   if (!worst.is_over()) return worst;
   const Process& process = profile.processes[worst.process];
   const Breakdown held = held_for(process, figure);
@@ -214,6 +218,6 @@ Judgement judge_growth(const JudgedRun& run, const JudgedRun& baseline, Budgeted
   return worst;
 }
 
-void require_figure(const JudgedRun& run, Budgeted figure) { processes_with(run, figure); }
+void require_figure(const CheckedRun& run, Budgeted figure) { processes_with(run, figure); }
 
 }  // namespace cairn

@@ -26,7 +26,7 @@ struct Measurement {
 };
 
 // One limit, applied to the process that does worst under it.
-struct Judgement {
+struct LimitResult {
   enum class Result : std::uint8_t { within, unproven, over };
 
   Budgeted figure = Budgeted::peak;
@@ -47,25 +47,25 @@ struct Judgement {
 };
 
 // The processes of one run that a budget is about, the main one first.
-struct JudgedRun {
+struct CheckedRun {
   const Profile& profile;
   std::span<const std::size_t> processes;
 };
 
 // Each of these throws if a profile does not record what it judges.
 
-Judgement judge_limit(const JudgedRun& run, Budgeted figure, std::uint64_t allowed);
+LimitResult check_limit(const CheckedRun& run, Budgeted figure, std::uint64_t allowed);
 
 // A block is suppressed if any function of its stack matches a name or a pattern. Those that
 // suppress nothing get a warning in the profile.
-Judgement judge_leaks(Profile& profile, std::span<const std::size_t> processes,
-                      std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions);
+LimitResult check_leaks(Profile& profile, std::span<const std::size_t> processes,
+                        std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions);
 
 // Compares each process with its counterpart in the baseline.
-Judgement judge_growth(const JudgedRun& run, const JudgedRun& baseline, Budgeted figure,
-                       const Growth& allowed);
+LimitResult check_growth(const CheckedRun& run, const CheckedRun& baseline, Budgeted figure,
+                         const Growth& allowed);
 
 // Throws what the others would, so that the caller can say which file is at fault.
-void require_figure(const JudgedRun& run, Budgeted figure);
+void require_figure(const CheckedRun& run, Budgeted figure);
 
 }  // namespace cairn

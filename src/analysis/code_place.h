@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/known_code.h"
 #include "profile/profile.h"
 
 namespace cairn {
@@ -24,6 +25,7 @@ struct CodePlace {
   Location location;
   ModuleId module = ModuleId::none;
   std::uint64_t offset = 0;  // In the module's file. Only if the function has no name.
+  Language language = Language::native;
 
   bool operator==(const CodePlace&) const = default;
 };
@@ -41,10 +43,5 @@ std::string name_of(const Profile& profile, const CodePlace& place);
 
 // The same for a narrow column: without a signature, template arguments or a Java package.
 std::string brief_name_of(const Profile& profile, const CodePlace& place);
-
-// Whether the system's packages own this executable or library.
-bool is_system_module(std::string_view path);
-
-std::string_view file_name_of(std::string_view path);
 
 }  // namespace cairn

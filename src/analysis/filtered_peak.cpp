@@ -14,8 +14,8 @@ std::uint64_t excess_of(std::uint64_t bytes, std::uint64_t over) {
   return bytes - std::min(bytes, over);
 }
 
-// For each site, the bytes that it allocated and freed again between snapshots. Between any two,
-// it can have strayed no further than that above the higher of its levels, or below the lower.
+// For each site, the bytes that it allocated and freed again between snapshots. Between any two
+// snapshots it can have been at most that far above the higher of its levels, or below the lower.
 Table<SiteId, std::uint64_t> unseen_bytes_by_site(const Process& process) {
   Table<SiteId, std::uint64_t> unseen;
   for (const Site& site : process.sites) unseen.add(site.allocated.bytes);
@@ -74,7 +74,7 @@ std::uint64_t most_between_snapshots(const Profile& profile, const Process& proc
       std::uint64_t whole = whole_peak;
       std::uint64_t unseen_here = UINT64_MAX;
       // The native recorder keeps each interval's highest point, and counts every byte that moves.
-      if (profile.subject != Subject::java_objects) {
+      if (!profile.traits().is_garbage_collected) {
         whole = std::min(whole, std::max(before->heap_bytes + before->stack_bytes,
                                          after.heap_bytes + after.stack_bytes));
         const std::uint64_t moved = after.time.bytes - before->time.bytes;
@@ -110,15 +110,15 @@ std::uint64_t most_at_snapshots(const Process& process, const Table<SiteId, Site
 
 std::optional<Bounds> bound_filtered_peak(const Profile& profile, const Process& process,
                                           const Table<SiteId, SiteFate>& fates) {
-  const bool is_java = profile.subject == Subject::java_objects;
+  const bool is_collected = profile.traits().is_garbage_collected;
   // HPROF's text knows nothing but its tables, filtered or not.
-  if (is_java && !is_recorded(process)) return std::nullopt;
+  if (is_collected && !is_recorded(process)) return std::nullopt;
   const std::uint64_t seen = most_at_snapshots(process, fates, /*with_doubtful=*/true);
   Bounds bounds{most_at_snapshots(process, fates, /*with_doubtful=*/false), peak_bytes_of(process)};
   if (is_recorded(process)) {
     bounds.most = std::max(seen, most_between_snapshots(profile, process, fates));
     for (const SiteId site : fates.ids()) {
-      if (is_java || fates[site] != SiteFate::kept) continue;
+      if (is_collected || fates[site] != SiteFate::kept) continue;
       bounds.least = std::clamp(mean_block_bytes(process.sites[site]), bounds.least, bounds.most);
     }
   }

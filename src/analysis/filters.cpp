@@ -159,6 +159,7 @@ void apply_filters(Profile& profile, const Filters& filters) {
   for (Process& process : profile.processes) {
     dropped |= bound_peak(profile, process, fates, !ignore_fns.empty());
     forget_written_trees(process);
+    for (Snapshot& snapshot : process.timeline) snapshot.unlisted_bytes = 0;
   }
   restack_sites(profile, [&](StackId stack) { return fates.at(stack); });
   if (dropped) recount(profile);

@@ -68,6 +68,14 @@ std::size_t skip_qualifiers(std::string_view name, std::size_t at) {
   return at;
 }
 
+// As in lambda$main$0, $_1, {closure#2}, $Proxy12, B$$Lambda$1/716083600 and B$$Lambda.0x7f00.
+bool precedes_serial_number(std::string_view start) {
+  const auto ends_with = [&](std::string_view end) { return start.ends_with(end); };
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"$", "$_", "#", "/", ".", "$Proxy", "Accessor"},
+      ends_with);
+}
+
 }  // namespace
 
 std::string_view without_suffixes(std::string_view function) {
@@ -127,6 +135,23 @@ std::string short_function_name(std::string_view function) {
     at = next;
   }
   return result.empty() ? std::string(function) : result;
+}
+
+std::string without_serial_numbers(std::string_view name) {
+  std::string stable;
+  for (std::size_t at = 0; at < name.size();) {
+    if (std::isdigit(static_cast<unsigned char>(name[at])) == 0 ||
+        !precedes_serial_number(name.substr(0, at))) {
+      stable += name[at++];
+      continue;
+    }
+    const bool is_hex = name.substr(at).starts_with("0x");
+    at = std::min(name.size(),
+                  name.find_first_not_of(is_hex ? "0123456789abcdefx" : "0123456789", at));
+    // Each JDK joins the number in its own way.
+    if (std::string_view("$/.#").find(stable.back()) != std::string_view::npos) stable.pop_back();
+  }
+  return stable;
 }
 
 }  // namespace cairn

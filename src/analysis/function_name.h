@@ -14,4 +14,7 @@ std::string_view without_signature(std::string_view function);
 // Also with each template argument list as <>: `std::vector<>::push_back`.
 std::string short_function_name(std::string_view function);
 
+// Any name without the numbers of lambdas and of generated classes.
+std::string without_serial_numbers(std::string_view name);
+
 }  // namespace cairn

@@ -33,7 +33,7 @@ std::vector<Share> shares_of(const Blame& blame, const BytesByPlace& bytes_by_pl
     if (id == PlaceId::none) continue;
     const CodePlace& place = blame.places()[id];
     Share& share = by_function[{place.location.function, place.module, place.offset}];
-    share.place = {{place.location.function}, place.module, place.offset};
+    share.place = {{place.location.function}, place.module, place.offset, place.language};
     share.bytes += bytes;
   }
   std::vector<Share> shares;

@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "analysis/blame.h"
-#include "analysis/name_list.h"
 #include "analysis/processes.h"
 #include "analysis/totals.h"
 #include "base/error.h"
+#include "base/name_list.h"
 #include "base/plain_text.h"
 
 namespace cairn {
@@ -25,7 +25,7 @@ bool is_launcher_path(std::string_view path) {
 }
 
 Role role_of(const Profile& profile, const Blame& blame, const Process& process) {
-  if (profile.subject == Subject::java_objects) return Role::own_program;
+  if (profile.traits().type_language != Language::native) return Role::own_program;
   if (!process.command.empty() && is_launcher_path(process.command.front())) return Role::launcher;
   std::vector<bool> is_blamed(profile.modules.size());
   for (const Site& site : process.sites) {
@@ -73,16 +73,27 @@ std::vector<std::size_t> without_launchers(const Profile& profile) {
       name_for_errors(profile.processes[order.front()]), order.front() + 1);
 }
 
-void require_an_end(const Process& process, bool is_main) {
+// A signal from a shell or from `timeout` has cut the process short, whatever it was doing.
+bool is_child_of_launcher(const Profile& profile, const Process& process) {
+  const Process* parent = nullptr;
+  for (const Process& other : profile.processes) {
+    if (other.pid == process.parent_pid && other.start_microseconds <= process.start_microseconds)
+      parent = &other;
+  }
+  return parent != nullptr && !parent->command.empty() && is_launcher_path(parent->command.front());
+}
+
+void require_an_end(const Profile& profile, const Process& process, bool is_main) {
   const auto [kind, code] = process.ending;
   const std::string name = name_for_errors(process);
   if (kind == Ending::Kind::running) throw Error("it is cut short: {} was still running", name);
   if (kind == Ending::Kind::unknown && is_recorded(process)) {
     throw Error("it is cut short: {} did not exit, and how it ended is not known", name);
   }
-  // These are how a program tells its helpers that the work is done.
+  // A program uses these signals to tell its helpers that the work is done.
   const bool was_dismissed =
-      !is_main && (code == SIGTERM || code == SIGPIPE || code == SIGINT || code == SIGHUP);
+      !is_main && (code == SIGPIPE || ((code == SIGTERM || code == SIGINT || code == SIGHUP) &&
+                                       !is_child_of_launcher(profile, process)));
   if (kind == Ending::Kind::killed && !was_dismissed) {
     throw Error("it is cut short: {} was killed by signal {}{}", name, code,
                 code == SIGTERM ? ". If it is meant to end that way, add --allow-sigterm" : "");
@@ -112,13 +123,13 @@ std::vector<std::size_t> processes_to_judge(const Profile& profile,
   }
   // A digest has only processes that were judged when it was made.
   if (profile.digest && !chosen) return processes_by_peak(profile);
-  if (!chosen) require_an_end(profile.processes.front(), true);
+  if (!chosen) require_an_end(profile, profile.processes.front(), true);
   std::vector<std::size_t> judged = chosen ? std::vector{*chosen} : without_launchers(profile);
   for (const std::size_t index : judged) {
-    require_an_end(profile.processes[index], index == judged.front());
+    require_an_end(profile, profile.processes[index], index == judged.front());
   }
   for (const Process& process : profile.processes) {
-    if (!chosen && is_own_executable(process)) require_an_end(process, false);
+    if (!chosen && is_own_executable(process)) require_an_end(profile, process, false);
   }
   const Process& main = profile.processes[judged.front()];
   if (!chosen && profile.subject == Subject::heap_blocks && program_name_of(main) == "java") {

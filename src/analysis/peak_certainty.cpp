@@ -8,7 +8,7 @@ namespace cairn {
 
 PeakCertainty peak_certainty_of(const Profile& profile, const Process& process) {
   const std::uint64_t recorded = peak_bytes_of(process);
-  if (profile.subject != Subject::java_objects) return {recorded, recorded};
+  if (!profile.traits().is_garbage_collected) return {recorded, recorded};
   if (profile.sample_interval_bytes != 0) {
     return {.reason =
                 "the peak is an estimate of the most that the JVM's own collections left, which "

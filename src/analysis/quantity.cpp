@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "analysis/name_list.h"
+#include "base/name_list.h"
 
 namespace cairn {
 namespace {

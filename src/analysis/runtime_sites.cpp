@@ -5,18 +5,18 @@
 
 #include "analysis/code_place.h"
 #include "analysis/function_name.h"
-#include "analysis/name_list.h"
 #include "analysis/rust_runtime.h"
+#include "base/name_list.h"
 
-// A block is judged by the run of frames at the innermost end of its stack that lie in the runtime.
-// A callback or a constructor of the user's ends that run. Without debug symbols only exported
-// functions have names, so every rule must hold with those alone.
+// Whether the runtime keeps a block is decided by the innermost frames of its stack that lie in the
+// runtime. A callback or a constructor of the user's ends those. Without debug symbols only
+// exported functions have names, so every rule must hold with those alone.
 namespace cairn {
 namespace {
 
 // A function keeps the blocks that are allocated at least so many frames further in, and that are
 // at least so large.
-struct Keeping {
+struct RetentionRule {
   std::size_t depth = 0;
   std::uint64_t block_bytes = 0;
 };
@@ -24,7 +24,7 @@ struct Keeping {
 struct RuntimeFrame {
   bool in_runtime = false;
   bool named = false;
-  std::optional<Keeping> keeps;
+  std::optional<RetentionRule> keeps;
   bool is_tsearch = false;
   bool runs_constructors = false;
 };
@@ -63,31 +63,31 @@ bool keeps_all_it_allocates(std::string_view name) {
        "add_to_environ"});
 }
 
-std::optional<Keeping> keeping_of(std::string_view name) {
-  if (keeps_all_it_allocates(name)) return Keeping();
+std::optional<RetentionRule> retention_rule_of(std::string_view name) {
+  if (keeps_all_it_allocates(name)) return RetentionRule();
   // These give the caller something to free, and also load tables that they keep.
-  if (name == "newlocale") return Keeping{.depth = 1};
-  if (name == "iconv_open") return Keeping{.depth = 3};
+  if (name == "newlocale") return RetentionRule{.depth = 1};
+  if (name == "iconv_open") return RetentionRule{.depth = 3};
   constexpr std::uint64_t kLargestAddressBytes = 256;  // Or host name.
-  if (name == "getaddrinfo") return Keeping{.depth = 1, .block_bytes = kLargestAddressBytes + 1};
+  if (name == "getaddrinfo")
+    return RetentionRule{.depth = 1, .block_bytes = kLargestAddressBytes + 1};
   return std::nullopt;
 }
 
-RuntimeFrame judge_runtime_frame(const Profile& profile, const Frame& frame) {
-  const std::string_view module = file_name_of(profile.modules[frame.module].path);
+RuntimeFrame classify_runtime_frame(const Profile& profile, const Frame& frame) {
+  const Library library = library_at(profile.modules[frame.module].path);
   const std::string_view function =
       frame.locations.empty() ? "" : profile.strings[frame.locations.back().function];
   // The second is the emergency pool, where libstdc++ is linked statically.
-  if (starts_with_any(module, {"ld-linux", "ld-2.", "libnss_"}) ||
+  if (library == Library::loader || library == Library::name_service ||
       function.starts_with("_GLOBAL__sub_I_eh_alloc.")) {
     return {.in_runtime = true,
             .named = true,
-            .keeps = Keeping(),
-            .runs_constructors = module.starts_with("ld-")};
+            .keeps = RetentionRule(),
+            .runs_constructors = library == Library::loader};
   }
-  const bool in_libc = starts_with_any(
-      module, {"libc.so", "libc-2.", "libpthread", "libdl.so", "libdl-2.", "libresolv"});
-  if (!in_libc && !starts_with_any(module, {"libstdc++", "libgcc_s"}) &&
+  const bool in_libc = library == Library::libc;
+  if (!in_libc && library != Library::gnu_cxx &&
       !starts_with_any(function, {"std::ios_base::", "std::basic_filebuf", "__gnu_cxx::stdio_"})) {
     return {};
   }
@@ -97,18 +97,18 @@ RuntimeFrame judge_runtime_frame(const Profile& profile, const Frame& frame) {
   for (const Location& location : frame.locations) {
     const std::string_view name =
         without_alias_prefixes(without_suffixes(profile.strings[location.function]));
-    if (!judged.keeps) judged.keeps = keeping_of(name);
+    if (!judged.keeps) judged.keeps = retention_rule_of(name);
     judged.is_tsearch = name == "tsearch";
   }
   return judged;
 }
 
-class RuntimeJudge {
+class RuntimeSiteMarker {
  public:
-  explicit RuntimeJudge(const Profile& profile)
+  explicit RuntimeSiteMarker(const Profile& profile)
       : profile_(profile), kept_by_rust_(stacks_kept_by_rust(profile)) {
     frames_.reserve(profile.frames.size());
-    for (const Frame& frame : profile.frames) frames_.add(judge_runtime_frame(profile, frame));
+    for (const Frame& frame : profile.frames) frames_.add(classify_runtime_frame(profile, frame));
   }
 
   void mark(Process& process) {
@@ -200,7 +200,7 @@ class RuntimeJudge {
 
 void mark_runtime_sites(Profile& profile) {
   if (profile.subject != Subject::heap_blocks) return;
-  RuntimeJudge judge(profile);
+  RuntimeSiteMarker judge(profile);
   for (Process& process : profile.processes) judge.mark(process);
 }
 

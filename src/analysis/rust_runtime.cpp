@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "analysis/name_list.h"
+#include "base/name_list.h"
 
-// A stack is judged by its innermost function that either keeps all that it allocates, or is a way
-// from the library into the user's code. The frames further in may be a global allocator's.
+// Whether the library keeps a block is decided by the innermost function that either keeps all that
+// it allocates, or calls from the library into the user's code. The frames further in may be a
+// global allocator's.
 namespace cairn {
 namespace {
 

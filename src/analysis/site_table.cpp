@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/languages/language_rules.h"
 #include "profile/stack_interner.h"
 
 namespace cairn {
@@ -62,7 +63,7 @@ class TraceMaker {
     for (const CodePlace& place : places_of(profile_, frame)) {
       // HPROF keeps apart the traces of two threads, and two calls on one line.
       const std::uint64_t offset =
-          profile_.subject == Subject::java_objects ? frame.address : place.offset;
+          rules_of(frame.language).is_machine_code ? place.offset : frame.address;
       const auto& [function, file, line] = place.location;
       const auto [entry, is_new] = place_ids_.try_emplace(
           {function, file, line, place.module, offset}, static_cast<FrameId>(table_.places.size()));
@@ -125,9 +126,9 @@ SiteTable tabulate_sites(const Profile& profile, const Process& process, const S
     }
   }
   table.whole = table.total.measure(table.order);
-  const WrittenTree& written = process.timeline[at.index].written_tree;
-  if (table.order == SiteOrder::live_bytes && !written.empty() && !process.written_header) {
-    table.whole = std::max(table.whole, written.front().bytes);
+  if (const Snapshot& snapshot = process.timeline[at.index];
+      table.order == SiteOrder::live_bytes && snapshot.unlisted_bytes != 0) {
+    table.whole = snapshot.heap_bytes + snapshot.unlisted_bytes;
   }
   apply_cutoff(table, options.cutoff);
   std::ranges::stable_sort(table.rows, std::greater(), [&](const SiteRow& row) {
@@ -145,7 +146,7 @@ Table<SiteId, StackId> trace_sites(const Profile& profile, const Process& proces
 }
 
 std::string_view usual_moment_for_sites(const Profile& profile) {
-  return profile.subject == Subject::java_objects ? "exit" : "peak";
+  return profile.traits().is_garbage_collected ? "exit" : "peak";
 }
 
 }  // namespace cairn

@@ -60,7 +60,7 @@ SnapshotChoice choose_snapshot(const Profile& profile, const Process& process,
   if (at == "exit") {
     SnapshotChoice last =
         choice(last_breakdown(process, {}).value_or(*peak),
-               profile.has_counts && process.ending.kind != Ending::Kind::running,
+               profile.has(Measure::exit) && process.ending.kind != Ending::Kind::running,
                "this profile does not record the exit; this is its last breakdown");
     for (const SiteId site : process.sites.ids()) {
       if (process.sites[site].kept_by_runtime) last.live[site] = {};

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "analysis/known_code.h"
 #include "profile/breakdown.h"
 #include "profile/stack_interner.h"
 
@@ -107,12 +108,25 @@ std::optional<FrameId> AllocFnStripper::what_is_left(FrameId id) {
   if (stripped == 0) return known.emplace(id);
   if (stripped == size) return known.emplace(std::nullopt);
   const auto rest = frame.locations.begin() + static_cast<std::ptrdiff_t>(stripped);
-  return known.emplace(
-      profile_.frames.add({frame.address, frame.module, {rest, frame.locations.end()}}));
+  return known.emplace(profile_.frames.add(
+      {frame.address, frame.module, {rest, frame.locations.end()}, frame.language}));
 }
 
 void restack_sites(Profile& profile, const Restack& restack) {
   for (Process& process : profile.processes) restack_process(process, restack);
+}
+
+void strip_allocator_frames(Profile& profile) {
+  const auto is_allocator = [&](StringId name) {
+    return is_allocator_function(profile.strings[name]);
+  };
+  const bool any =
+      std::any_of(profile.frames.begin(), profile.frames.end(), [&](const Frame& frame) {
+        return !frame.locations.empty() && is_allocator(frame.locations.back().function);
+      });
+  if (!any) return;
+  AllocFnStripper stripper(profile, is_allocator, AllocFnStripper::Inlined::kept);
+  restack_sites(profile, [&](StackId stack) { return stripper.strip(stack); });
 }
 
 void cut_to_depth(Profile& profile, std::size_t depth) {

@@ -42,4 +42,7 @@ void restack_sites(Profile& profile, const Restack& restack);
 // Keeps the innermost `depth` real frames of every site's stack.
 void cut_to_depth(Profile& profile, std::size_t depth);
 
+// Drops operator new and the malloc family from the innermost end of every stack.
+void strip_allocator_frames(Profile& profile);
+
 }  // namespace cairn

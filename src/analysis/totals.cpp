@@ -37,29 +37,15 @@ Totals totals_of(const Profile& profile, const Process& process) {
     totals.peak_bytes = process.timeline[*totals.peak].heap_bytes;
     totals.peak_total_bytes = process.timeline[*totals.peak].total_bytes();
   }
-  if (profile.has_counts) {
+  if (profile.has(Measure::allocations)) {
     add_counts(process, totals);
-    if (profile.subject == Subject::java_objects) totals.short_lived_blocks.reset();
+    if (!profile.has(Measure::short_lived)) totals.short_lived_blocks.reset();
   } else {
     for (const Snapshot& snapshot : process.timeline) {
       totals.peak_total_bytes = std::max(totals.peak_total_bytes, snapshot.total_bytes());
     }
   }
   return totals;
-}
-
-std::optional<std::size_t> largest_snapshot(const Process& process) {
-  if (process.timeline.empty()) return std::nullopt;
-  std::size_t largest = process.peak.value_or(0);
-  for (std::size_t index = 0; index < process.timeline.size(); ++index) {
-    if (process.timeline[index].heap_bytes > process.timeline[largest].heap_bytes) largest = index;
-  }
-  return largest;
-}
-
-std::uint64_t peak_bytes_of(const Process& process) {
-  const std::optional<std::size_t> largest = largest_snapshot(process);
-  return largest ? process.timeline[*largest].heap_bytes : 0;
 }
 
 std::optional<std::size_t> peak_with_breakdown(const Process& process) {

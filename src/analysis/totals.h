@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "profile/breakdown.h"
 #include "profile/profile.h"
 
 namespace cairn {
@@ -20,10 +21,6 @@ struct Totals {
 };
 
 Totals totals_of(const Profile& profile, const Process& process);
-
-// The snapshot with the most requested bytes; on a tie, the one marked as the peak.
-std::optional<std::size_t> largest_snapshot(const Process& process);
-std::uint64_t peak_bytes_of(const Process& process);
 
 // The snapshot that shows who holds the peak: the marked one, or the largest with a breakdown.
 std::optional<std::size_t> peak_with_breakdown(const Process& process);

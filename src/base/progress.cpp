@@ -13,7 +13,7 @@ namespace cairn {
 
 Progress::Progress(std::string step) {
   if (::isatty(STDERR_FILENO) != 1) return;
-  // The painter must not take a signal that the working thread has put off.
+  // The drawing thread must not take a signal that the working thread has blocked.
   const BlockedSignals blocked;
   try {
     painter_ = std::thread(&Progress::show, this, std::move(step));

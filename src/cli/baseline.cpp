@@ -6,6 +6,7 @@
 #include "base/plain_text.h"
 #include "cli/recordings.h"
 #include "formats/digest/digest.h"
+#include "view/export/digest_writer.h"
 
 namespace cairn::cli {
 

@@ -11,7 +11,7 @@
 #include "cli/baseline.h"
 #include "cli/commands.h"
 #include "formats/suppressions.h"
-#include "text/judgements.h"
+#include "view/text/check_results.h"
 
 namespace cairn::cli {
 namespace {
@@ -87,20 +87,20 @@ auto or_cannot_judge(const std::string& file, const Step& step) {
   }
 }
 
-std::vector<Judgement> judge_limits(Profile& profile, const std::vector<std::size_t>& processes,
-                                    const CheckArguments& arguments) {
-  std::vector<Judgement> all;
+std::vector<LimitResult> check_limits(Profile& profile, const std::vector<std::size_t>& processes,
+                                      const CheckArguments& arguments) {
+  std::vector<LimitResult> all;
   if (arguments.peak_bytes || arguments.allocations || arguments.baseline) {
     require_own_allocations(profile.processes[processes.front()]);
   }
   if (arguments.peak_bytes) {
-    all.push_back(judge_limit({profile, processes}, Budgeted::peak, *arguments.peak_bytes));
+    all.push_back(check_limit({profile, processes}, Budgeted::peak, *arguments.peak_bytes));
   }
   if (arguments.leaked_bytes) {
-    all.push_back(judge_leaks(profile, processes, *arguments.leaked_bytes, arguments.suppressions));
+    all.push_back(check_leaks(profile, processes, *arguments.leaked_bytes, arguments.suppressions));
   }
   if (arguments.allocations) {
-    all.push_back(judge_limit({profile, processes}, Budgeted::allocations, *arguments.allocations));
+    all.push_back(check_limit({profile, processes}, Budgeted::allocations, *arguments.allocations));
   }
   if (const Ending& ending = profile.processes[processes.front()].ending;
       ending.kind == Ending::Kind::exited && ending.code != 0) {
@@ -110,9 +110,9 @@ std::vector<Judgement> judge_limits(Profile& profile, const std::vector<std::siz
   return all;
 }
 
-void judge_growths(Input& input, std::span<const std::size_t> processes, const Input& baseline,
+void check_growths(Input& input, std::span<const std::size_t> processes, const Input& baseline,
                    const InputOptions& baseline_options, const CheckArguments& arguments,
-                   std::vector<Judgement>& judgements) {
+                   std::vector<LimitResult>& results) {
   const std::string by_baseline = "by the baseline " + baseline_options.file;
   const std::vector<std::size_t> old_processes =
       or_cannot_judge(by_baseline, [&] { return judged_processes_of(baseline, baseline_options); });
@@ -123,20 +123,20 @@ void judge_growths(Input& input, std::span<const std::size_t> processes, const I
         processes.size()));
     processes = processes.first(1);
   }
-  const JudgedRun run{input.profile, processes};
+  const CheckedRun run{input.profile, processes};
   for (std::size_t index = 0; index < arguments.growths.size(); ++index) {
     const std::optional<Growth>& growth = arguments.growths[index];
     if (!growth) continue;
     const auto figure = static_cast<Budgeted>(index);
     or_cannot_judge(arguments.input.file, [&] { require_figure(run, figure); });
-    judgements.push_back(or_cannot_judge(by_baseline, [&] {
-      return judge_growth(run, {baseline.profile, old_processes}, figure, *growth);
+    results.push_back(or_cannot_judge(by_baseline, [&] {
+      return check_growth(run, {baseline.profile, old_processes}, figure, *growth);
     }));
   }
 }
 
 void warn_of_hprof_peak(const Profile& profile, std::string_view side) {
-  if (profile.subject != Subject::java_objects || profile.digest) return;
+  if (!profile.traits().is_garbage_collected || profile.digest) return;
   if (is_recorded(profile.processes.front())) return;
   print_warning(fmt::format("{}HPROF records no peak, so its largest table stands for one", side));
 }
@@ -154,28 +154,29 @@ void run_check(const CheckArguments& arguments) {
 
   const auto processes =
       or_cannot_judge(file, [&] { return judged_processes_of(input, arguments.input); });
-  std::vector<Judgement> judgements =
-      or_cannot_judge(file, [&] { return judge_limits(input.profile, processes, arguments); });
+  std::vector<LimitResult> results =
+      or_cannot_judge(file, [&] { return check_limits(input.profile, processes, arguments); });
   if (arguments.baseline) {
-    judge_growths(input, processes, baseline, baseline_options, arguments, judgements);
+    check_growths(input, processes, baseline, baseline_options, arguments, results);
   }
 
   for (const std::string& warning : input.profile.warnings) print_warning(warning);
   for (const std::string& warning : baseline.profile.warnings)
     print_warning("baseline: " + warning);
-  if (std::ranges::count(judgements, Budgeted::peak, &Judgement::figure) > 0) {
+  if (std::ranges::count(results, Budgeted::peak, &LimitResult::figure) > 0) {
     warn_of_hprof_peak(input.profile, "");
     if (arguments.baseline) warn_of_hprof_peak(baseline.profile, "baseline: ");
   }
-  // One limit that is surely exceeded settles it, whatever is unproven.
-  const Judgement& worst = *std::ranges::max_element(judgements, {}, &Judgement::result);
-  if (worst.result == Judgement::Result::unproven) {
+  // A limit that is surely exceeded fails the check, even if others can be neither passed nor
+  // failed.
+  const LimitResult& worst = *std::ranges::max_element(results, {}, &LimitResult::result);
+  if (worst.result == LimitResult::Result::unproven) {
     throw Error("cannot judge {}: {}", printable(file), describe_doubt(input.profile, worst));
   }
   Screen screen = screen_for_stdout();
   const bool estimated =
       input.profile.sample_interval_bytes != 0 || baseline.profile.sample_interval_bytes != 0;
-  show_judgements(input.profile, judgements, estimated, screen);
+  show_results(input.profile, results, estimated, screen);
   write_stdout(screen.text());
   if (worst.is_over()) throw CLI::RuntimeError(kOverBudget);
 }

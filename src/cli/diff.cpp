@@ -7,7 +7,7 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "text/diff/diff_report.h"
+#include "view/text/diff/diff_report.h"
 
 namespace cairn::cli {
 namespace {
@@ -40,7 +40,7 @@ bool is_end(std::string_view at) { return at == "exit" || at == kLatest; }
 // What the runtime keeps is no leak, but neither was it freed. So it is left out only if it is
 // left out of both sides.
 bool leaves_out_runtime(const Input& input, std::string_view at) {
-  return is_end(at) && input.profile.has_counts;
+  return is_end(at) && input.profile.has(Measure::exit);
 }
 
 // Adds the side's warnings to the report.
@@ -77,7 +77,7 @@ DiffReport compare(Input& before, Input& after, const DiffArguments& arguments) 
   }
   if (before.profile.subject != after.profile.subject) {
     report.warnings.emplace_back(
-        "these are of different things: heap blocks, pages or Java objects");
+        "the profiles measure different kinds of memory: heap blocks, pages or Java objects");
   }
   const bool with_runtime =
       !leaves_out_runtime(before, report.old_at) || !leaves_out_runtime(after, report.new_at);

@@ -12,11 +12,11 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "formats/digest/digest.h"
-#include "formats/export/csv_writer.h"
-#include "formats/export/folded_writer.h"
-#include "formats/export/pprof_writer.h"
-#include "formats/hprof/hprof_writer.h"
 #include "formats/massif/massif_writer.h"
+#include "view/export/csv_writer.h"
+#include "view/export/folded_writer.h"
+#include "view/export/hprof_writer.h"
+#include "view/export/pprof_writer.h"
 
 namespace cairn::cli {
 namespace {
@@ -63,7 +63,7 @@ std::string exported(Profile& profile, const Process& process, const ExportArgum
   if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
   if (arguments.format == "folded") return write_folded(profile, process, choice.live);
   if (arguments.format == "csv") return write_csv(profile, process, choice.live);
-  if (!profile.has_counts) {
+  if (!profile.has(Measure::allocations)) {
     profile.warnings.emplace_back(
         as_hprof ? "only live bytes are known for this profile; the other columns are 0"
                  : "only inuse_space is known for this profile; the other sample types are 0");

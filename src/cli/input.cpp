@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "analysis/filtered_peak.h"
 #include "analysis/judged_processes.h"
 #include "analysis/process_pairing.h"
 #include "analysis/processes.h"
@@ -15,7 +16,7 @@
 #include "base/plain_text.h"
 #include "base/progress.h"
 #include "cli/recordings.h"
-#include "text/summary.h"
+#include "view/text/summary.h"
 
 namespace cairn::cli {
 namespace {
@@ -54,6 +55,7 @@ void require_same_filters(const Input& input, const InputOptions& options) {
 Input read_filtered(const InputOptions& options) {
   const Progress progress("reading the profile");
   Input input{load_profile_or_recording(options.file)};
+  warn_of_approximate_peak(input.profile);
   if (options.allow_sigterm) count_sigterm_as_exit(input.profile);
   if (!input.profile.digest) {
     apply_filters(input.profile, options.filters);

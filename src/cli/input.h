@@ -8,7 +8,7 @@
 
 #include "analysis/filters.h"
 #include "profile/profile.h"
-#include "text/screen.h"
+#include "view/text/screen.h"
 
 namespace cairn::cli {
 

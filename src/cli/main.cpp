@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/program_words.h"
-#include "launch/program.h"
+#include "record/launch/program.h"
 
 namespace cairn::cli {
 namespace {

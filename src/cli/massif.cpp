@@ -8,8 +8,8 @@
 #include "base/plain_text.h"
 #include "cli/commands.h"
 #include "cli/recordings.h"
-#include "massif/file_names.h"
-#include "massif/profiler.h"
+#include "record/massif/options.h"
+#include "record/massif/profiler.h"
 
 namespace cairn::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "cli/input.h"
 #include "formats/massif/massif_file.h"
 #include "formats/massif/massif_series.h"
-#include "text/ms_print/ms_print.h"
+#include "view/text/ms_print/ms_print.h"
 
 namespace cairn::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/plain_text.h"
 #include "formats/load.h"
-#include "launch/recording_reader.h"
+#include "record/session/recording_reader.h"
 
 namespace cairn::cli {
 namespace {
@@ -66,7 +66,8 @@ void link_recording(RecordingFolder& folder, const std::string& name, Link kind)
     fmt::print(stderr, "cairn: {} led to another run's recording, which stays in {}\n",
                printable(link), printable(fs::read_symlink(link).string()));
   }
-  // A file system without links is no reason to speak, but a file in the way can be moved.
+  // Stay silent if the file system has no links. Warn if a file is in the way, since the user can
+  // move it.
   if (folder.link_from(link) == std::errc::file_exists) {
     fmt::print(stderr, "cairn: {} is in the way; if cairn is killed, the recording is in {}\n",
                printable(link), printable(folder.path().string()));

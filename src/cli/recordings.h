@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "launch/recording_folder.h"
 #include "profile/profile.h"
+#include "record/session/recording_folder.h"
 
 // Recordings that are not a file yet: those in progress, and those that a killed cairn left.
 namespace cairn::cli {

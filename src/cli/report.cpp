@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "view/page/report.h"
 
 #include <memory>
 
@@ -8,7 +8,7 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "report/browser.h"
+#include "view/page/browser.h"
 
 namespace cairn::cli {
 namespace {
@@ -34,7 +34,7 @@ void check_page_name(const std::string& page, const ReportArguments& arguments) 
     return;
   }
   if (arguments.output.empty() && is_other_than_report(page)) {
-    throw Error("{} exists, and is no page of cairn's; give -o a name (that one, to replace it)",
+    throw Error("{} exists, and is not a cairn report; give -o a name (that one, to replace it)",
                 page);
   }
   check_output_file(page);

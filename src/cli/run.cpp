@@ -11,12 +11,12 @@
 #include "cli/program_words.h"
 #include "cli/recordings.h"
 #include "formats/cairn/cairn_writer.h"
-#include "launch/launch.h"
-#include "launch/output_name.h"
-#include "launch/profile_builder.h"
-#include "launch/recording_reader.h"
-#include "report/browser.h"
-#include "text/summary.h"
+#include "record/launch/launch.h"
+#include "record/launch/run_outputs.h"
+#include "record/session/profile_builder.h"
+#include "record/session/recording_reader.h"
+#include "view/page/browser.h"
+#include "view/text/summary.h"
 
 namespace cairn::cli {
 namespace {
@@ -42,7 +42,7 @@ Profile profile_so_far(ProfileBuilder builder, Collector& collector, Symbolizer&
   collector.for_each_running([&](LedgerReader& ledger) {
     builder.finish(ledger, {Ending::Kind::running}, monotonic_nanoseconds());
   });
-  return builder.build(collector.census(), symbolizer, command);
+  return builder.build(collector.process_table(), symbolizer, command);
 }
 
 struct WriteResult {
@@ -109,7 +109,7 @@ WriteResult report(const std::function<Profile()>& make_profile, RunOutputs& out
   if (!launch.settings().jvm) collector.sample_memory();
   const Ending ending = launch.run(collector, {name});
 
-  const auto whole = [&] { return builder.build(collector.census(), symbolizer, command); };
+  const auto whole = [&] { return builder.build(collector.process_table(), symbolizer, command); };
   const auto so_far = [&] { return profile_so_far(builder, collector, symbolizer, command); };
   RunOutputs& outputs = launch.outputs();
   const bool has_descendants = collector.has_processes();

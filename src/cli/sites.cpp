@@ -7,8 +7,8 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "formats/hprof/hprof_writer.h"
-#include "text/sites_json.h"
+#include "view/export/hprof_writer.h"
+#include "view/text/sites_json.h"
 
 namespace cairn::cli {
 namespace {
@@ -48,7 +48,7 @@ void list_sites(const SitesArguments& arguments) {
   Input input = read_input(arguments.input);
   Profile& profile = input.profile;
   const Process& process = profile.processes[input.process];
-  if (!profile.has_counts) {
+  if (!profile.has(Measure::allocations)) {
     if (options.order != SiteOrder::live_bytes) {
       throw Error("--sort={}: this profile has only live bytes", arguments.sort);
     }

@@ -7,7 +7,7 @@
 #include "cli/input.h"
 #include "cli/recordings.h"
 #include "formats/cairn/cairn_writer.h"
-#include "launch/recording_reader.h"
+#include "record/session/recording_reader.h"
 
 namespace cairn::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "text/summary.h"
+#include "view/text/summary.h"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "text/summary_json.h"
+#include "view/text/summary_json.h"
 
 namespace cairn::cli {
 namespace {

@@ -1,12 +1,12 @@
-#include "text/top.h"
+#include "view/terminal/top.h"
 
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "cli/live_screen.h"
-#include "launch/recording_reader.h"
-#include "text/summary.h"
+#include "record/session/recording_reader.h"
+#include "view/terminal/live_screen.h"
+#include "view/text/summary.h"
 
 namespace cairn::cli {
 namespace {
@@ -82,7 +82,7 @@ std::string draw_top(const TopView& view, bool in_place) {
   return view.render(options);
 }
 
-// False if the user has had enough.
+// False if the user has quit.
 bool wait_for_frame(TopClock::time_point due, Watched& watched, LiveScreen& screen,
                     const TopView& view) {
   constexpr std::chrono::milliseconds kSlice(100);

@@ -39,13 +39,23 @@ std::string read_whole(int fd) {
   return content;
 }
 
+struct Format {
+  bool (*recognises)(std::string_view content);
+  Profile (*read)(std::string_view content);
+};
+
+// The first that recognises a file reads it.
+constexpr std::array kFormats = {
+    Format{looks_like_cairn, read_cairn},   Format{looks_like_digest, read_digest},
+    Format{looks_like_massif, read_massif}, Format{looks_like_ms_print, read_ms_print},
+    Format{looks_like_hprof, read_hprof},
+};
+
 Profile parse_uncompressed(std::string_view content) {
   if (content.empty()) throw Error("is empty");
-  if (looks_like_cairn(content)) return read_cairn(content);
-  if (looks_like_digest(content)) return read_digest(content);
-  if (looks_like_massif(content)) return read_massif(content);
-  if (looks_like_ms_print(content)) return read_ms_print(content);
-  if (looks_like_hprof(content)) return read_hprof(content);
+  for (const Format& format : kFormats) {
+    if (format.recognises(content)) return format.read(content);
+  }
   if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
     throw Error("is UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
   }

@@ -1,11 +1,16 @@
 #pragma once
 
+// The rows of a ledger's tables. Row 0 of the modules, frames, source frames, nodes and sites
+// stands for "none". Fields marked "writer's" are its own indexes, which cairn does not read.
+
 #include <array>
 #include <cstdint>
 
-// The rows of a ledger's tables. Row 0 of the modules, frames, nodes and sites stands for "none".
+#include "profile/language.h"
+
 namespace cairn::ledger {
 
+// A part of the table kText.
 struct Text {
   std::uint32_t offset;
   std::uint32_t length;
@@ -15,49 +20,70 @@ struct Module {
   std::uint64_t load_bias;  // When it was first loaded.
   Text path;
   Text build_id;              // Raw bytes.
-  std::uint64_t fingerprint;  // The guest's: tells builds apart that have no id.
-  std::uint32_t frames;       // The guest's index of its frames.
+  std::uint64_t fingerprint;  // Tells builds apart that have no build id.
+  std::uint32_t frames;       // The writer's: the root of the module's tree of frames.
 };
 
+// A call in machine code, or else one that an interpreter or a JVM has named.
 struct Frame {
   std::uint64_t offset;  // The call's address, less the module's load bias.
   std::uint32_t module;
-  std::uint32_t rule;                     // The guest's: how to unwind from here.
-  std::array<std::uint32_t, 2> siblings;  // The guest's index.
+  std::uint32_t rule;                     // The writer's: how to unwind from here.
+  std::array<std::uint32_t, 2> siblings;  // The writer's.
+  std::uint32_t source;                   // A row of kSourceFrames, or 0 for machine code.
 };
+
+struct SourceFrame {
+  Text function;
+  Text file;
+  std::uint32_t line;
+  Language language;
+};
+
+// In a ledger of pages, a stack of one frame at one of these addresses stands for mappings that
+// no call is to blame for.
+inline constexpr std::uint64_t kUnseenMappingFrame = 0;  // Made before the recorder started.
+inline constexpr std::uint64_t kThreadArenaFrame = 1;    // Reserved by glibc's malloc for threads.
 
 // A call stack, as a node of a trie whose root is the outermost caller.
 struct Node {
   std::uint32_t caller;
   std::uint32_t frame;
-  std::uint32_t site;
-  std::uint32_t callees;                  // The guest's index.
-  std::array<std::uint32_t, 2> siblings;  // Likewise.
+  std::uint32_t site;  // The writer's, as are the rest.
+  std::uint32_t callees;
+  std::array<std::uint32_t, 2> siblings;
+};
+
+// What tells a site from all others.
+struct SiteKey {
+  std::uint32_t node;
+  std::uint32_t thread;  // 0, unless stacks are kept apart by thread.
+  Text type;             // Empty, unless the runtime knows its objects' types.
 };
 
 struct alignas(16) Count {
   std::uint64_t bytes;
   std::uint64_t blocks;
 
+  friend Count operator+(Count a, Count b) { return {a.bytes + b.bytes, a.blocks + b.blocks}; }
   friend Count operator-(Count a, Count b) { return {a.bytes - b.bytes, a.blocks - b.blocks}; }
   bool operator==(const Count&) const = default;
 };
 
-// An event changes `allocated` or `freed` with one instruction, so a kill never splits it, and
-// the host derives every total from these rows.
+// A site's counters. cairn derives every total from these; aggregator.h says how they change.
 struct alignas(64) Site {
   Count allocated;
-  Count freed;  // After a fork it starts below zero, by what the child inherited.
-  // A new crest only bumps the header's epoch. A site saves what it held then when it is next
-  // touched, so `at_crest` counts if `epoch` is the header's, and what it holds now otherwise.
-  Count at_crest;
+  Count freed;             // After a fork it starts below zero, by what the child inherited.
+  Count at_interval_peak;  // Valid only if `epoch` is the header's.
   std::uint64_t epoch;
   std::uint64_t short_lived_blocks;
 
   Count live() const { return allocated - freed; }
-  Count live_at_crest(std::uint64_t current) const { return epoch == current ? at_crest : live(); }
-  // Grows with every event.
-  std::uint64_t wear() const {
+  Count live_at_interval_peak(std::uint64_t current_epoch) const {
+    return epoch == current_epoch ? at_interval_peak : live();
+  }
+  // Every event raises this, so after a kill it shows whether one was applied.
+  std::uint64_t event_sum() const {
     return allocated.bytes + allocated.blocks + freed.bytes + freed.blocks;
   }
 };
@@ -69,9 +95,9 @@ struct Level {
   std::uint64_t moved_bytes;  // Allocated plus freed: the time on the byte axis.
   std::uint64_t microseconds;
   std::uint64_t instructions;  // 0 unless they are counted.
-  std::uint64_t stack_bytes;   // Likewise.
+  std::uint64_t stack_bytes;   // 0 unless stacks are measured.
 
-  // What the peak is the highest of.
+  // Everything that counts towards the peak.
   std::uint64_t height() const { return bytes + stack_bytes; }
 };
 
@@ -96,36 +122,10 @@ struct Mark {
   Text name;
 };
 
-struct Event {
-  enum Kind : std::uint16_t {
-    allocation,
-    release,
-    resize_from,  // A realloc is this and then, at once, an allocation.
-    trim,         // A part of a mapping goes, and the rest still counts as its block.
-    fork,         // Journal only. `size` is the number of the child's ledger.
-    stack,        // `size` is what all threads' stacks hold now. It has no site.
-    // Journal only, while instructions are counted. `address` is the time in microseconds, and
-    // `size` is 1 if the instruction clock has stopped.
-    tick,
-  };
-  // In a thread's log, its place among all threads' events. In the journal, microseconds. Where
-  // instructions are counted, it is their count in both.
-  std::uint64_t time;
-  std::uint64_t address;
-  std::uint64_t size;
-  std::uint32_t site;
-  Kind kind;
-  std::uint16_t short_lived;
-
-  Count count() const { return {size, kind == trim ? 0U : 1U}; }
-};
-
-// A ring of one thread's events that are not in the books yet. The counts only grow.
-struct Log {
-  alignas(64) std::uint64_t written;
-  alignas(64) std::uint64_t applied;
-  std::uint32_t first_event;  // In the table of logged events.
-  std::uint32_t capacity;     // A power of two.
+// A gap that has no field in Gaps.
+struct Warning {
+  Text clause;            // About the process, as in "its collector frees nothing".
+  std::uint32_t is_loss;  // Nonzero if the totals are wrong.
 };
 
 }  // namespace cairn::ledger

@@ -4,11 +4,33 @@
 #include <optional>
 #include <string>
 #include <vector>
-
 #include "profile/ids.h"
-#include "profile/written_form.h"
 
 namespace cairn {
+
+// A tree exactly as a Massif file wrote it. It is kept beside the sites, which cannot tell the
+// order of siblings, the wording of labels or a sum that does not add up.
+
+struct WrittenNode {
+  std::uint64_t bytes = 0;
+  StringId label = StringId::empty;
+  std::uint32_t children = 0;
+
+  bool operator==(const WrittenNode&) const = default;
+};
+
+// Each node is followed by its children's subtrees.
+using WrittenTree = std::vector<WrittenNode>;
+
+struct WrittenHeader {
+  std::string description;  // What follows each "desc:", with its leading space and its newline.
+  std::string command;
+  std::vector<std::uint64_t> numbers;  // Of the snapshots. They have gaps if some are missing.
+  std::optional<std::uint64_t> peak_number;  // The position that ms_print marks as the peak.
+  bool is_report = false;  // From ms_print's text, whose trees have its lines for hidden nodes.
+
+  bool operator==(const WrittenHeader&) const = default;
+};
 
 // Requested bytes, in so many blocks.
 struct Amount {
@@ -75,7 +97,8 @@ struct Snapshot {
   // By rising site: what those sites now hold that changed since the previous breakdown.
   // A site holds nothing until it is first listed.
   std::vector<Holding> changes;
-  WrittenTree written_tree;  // Only from a Massif file or report.
+  WrittenTree written_tree;          // Only from a Massif file or report.
+  std::uint64_t unlisted_bytes = 0;  // Besides heap_bytes: what HPROF's cutoff left out.
 
   std::uint64_t total_bytes() const { return heap_bytes + extra_bytes + stack_bytes; }
   bool operator==(const Snapshot&) const = default;

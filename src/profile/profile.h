@@ -1,14 +1,65 @@
 #pragma once
 
+#include <array>
+#include <bitset>
+#include <cstdint>
+#include <initializer_list>
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "profile/code.h"
 #include "profile/ids.h"
+#include "profile/language.h"
 #include "profile/process.h"
 #include "profile/string_table.h"
 
 namespace cairn {
+
+// The best source of names that was found for a module.
+enum class NameSource : std::uint8_t {
+  unknown,           // Not looked up, as in an imported profile.
+  missing_file,      // The file was gone, or was another build.
+  exported_symbols,  // Stripped: only what the loader needs.
+  symbol_table,      // Functions, but no lines.
+  debug_info,
+};
+
+// An executable or a shared library.
+struct Module {
+  std::string path;
+  std::string build_id;         // Lower-case hex; empty if it has none.
+  std::uint64_t load_bias = 0;  // An address in the process, less the same address in the file.
+  NameSource names = NameSource::unknown;
+
+  bool operator==(const Module&) const = default;
+};
+
+// A place in the source. What is not known is empty, or line 0.
+struct Location {
+  StringId function = StringId::empty;
+  StringId file = StringId::empty;
+  std::uint32_t line = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
+// One call instruction.
+struct Frame {
+  std::uint64_t address = 0;  // In the process: the return address less 1.
+  ModuleId module = ModuleId::none;
+  // Innermost first: the inlined calls, then the real function. Empty if nothing is known.
+  std::vector<Location> locations;
+  Language language = Language::native;
+
+  bool operator==(const Frame&) const = default;
+};
+
+// A call stack: its innermost frame, and the stack of that frame's caller, whose id is smaller.
+struct Stack {
+  StackId caller = StackId::empty;
+  FrameId frame{};
+
+  bool operator==(const Stack&) const = default;
+};
 
 // What the blocks of a profile are.
 enum class Subject : std::uint8_t {
@@ -16,6 +67,52 @@ enum class Subject : std::uint8_t {
   pages,         // Mapped memory: `cairn run --pages`, or Massif's --pages-as-heap.
   java_objects,  // A JVM's heap.
 };
+
+struct SubjectTraits {
+  std::string_view name;        // As JSON and digests give it.
+  std::string_view block_noun;  // What reports call one block.
+  Language type_language;       // Of the sites' types, and of frames in files that name none.
+  // What is live is known only at garbage collections, and the program frees nothing itself.
+  bool is_garbage_collected;
+};
+
+// In the order of Subject.
+inline constexpr std::array<SubjectTraits, 3> kSubjects = {{
+    {"heap", "block", Language::native, false},
+    {"pages", "mapping", Language::native, false},
+    {"java", "object", Language::java, true},
+}};
+
+// What a profile can know besides each site's live bytes, which all have.
+enum class Measure : std::uint8_t {
+  live_blocks,
+  allocations,  // Their bytes and their number, over the whole run.
+  short_lived,
+  exit,  // The last snapshot is the heap at the end, so that leaks are known.
+};
+
+class Measures {
+ public:
+  Measures(std::initializer_list<Measure> measures = {}) {
+    for (const Measure measure : measures) bits_.set(index_of(measure));
+  }
+  bool has(Measure measure) const { return bits_[index_of(measure)]; }
+  bool operator==(const Measures&) const = default;
+
+ private:
+  std::bitset<8> bits_;
+};
+
+// Those of a file that counts blocks, but did not see them freed one by one.
+inline Measures counted_measures() {
+  return {Measure::live_blocks, Measure::allocations, Measure::exit};
+}
+
+// Those of a recording of cairn's own.
+inline Measures recorded_measures(Subject subject) {
+  if (kSubjects[index_of(subject)].is_garbage_collected) return counted_measures();
+  return {Measure::live_blocks, Measure::allocations, Measure::short_lived, Measure::exit};
+}
 
 // How a digest was made.
 struct DigestOrigin {
@@ -36,8 +133,7 @@ struct Profile {
 
   Subject subject = Subject::heap_blocks;
   std::vector<TimeUnit> time_units;  // The axes that moments have, the default first.
-  // Whether blocks and allocations were counted. Massif's files give live bytes only.
-  bool has_counts = true;
+  Measures measures = recorded_measures(Subject::heap_blocks);
   // Unless 0, every amount is an estimate, from one sample in about so many allocated bytes.
   std::uint64_t sample_interval_bytes = 0;
 
@@ -45,7 +141,14 @@ struct Profile {
   std::vector<std::string> warnings;
   std::optional<DigestOrigin> digest;  // Only if it was read from one.
 
+  bool has(Measure measure) const { return measures.has(measure); }
+  const SubjectTraits& traits() const { return kSubjects[index_of(subject)]; }
   bool operator==(const Profile&) const = default;
 };
+
+// For a file whose frames do not say what language they are in.
+inline void set_usual_language(Profile& profile) {
+  for (Frame& frame : profile.frames) frame.language = profile.traits().type_language;
+}
 
 }  // namespace cairn

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "profile/code.h"
+#include "profile/profile.h"
 
 namespace cairn {
 

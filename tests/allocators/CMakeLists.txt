@@ -1,2 +1,2 @@
-cairn_tests(allocators cairn_formats)
+cairn_tests(allocators cairn_export)
 add_dependencies(allocators_tests cairn)

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "analysis/allocator_frames.h"
 #include "analysis/code_place.h"
 #include "analysis/sketch.h"
 #include "analysis/stack_rewriting.h"

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "analysis/allocator_frames.h"
 #include "analysis/function_name.h"
 #include "analysis/quantity.h"
+#include "analysis/stack_rewriting.h"
 
 namespace cairn {
 namespace {

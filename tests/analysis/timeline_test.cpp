@@ -59,7 +59,7 @@ TEST(SnapshotChoice, IsTheLastUpToATime) {
 
 TEST(Totals, OfAnImportedFileTakeEachLargestAndKnowNoExit) {
   Sketch sketch;
-  sketch.profile.has_counts = false;
+  sketch.profile.measures = {};
   sketch.process().timeline = {{{1}, 100, 8}, {{2}, 90, 8, 50}};
   const Totals totals = totals_of(sketch.profile, sketch.process());
   EXPECT_EQ(totals.peak_bytes, 100);

@@ -1,2 +1,2 @@
-cairn_tests(cli cairn_formats nlohmann_json::nlohmann_json)
+cairn_tests(cli cairn_export nlohmann_json::nlohmann_json)
 add_dependencies(cli_tests cairn)

@@ -5,7 +5,7 @@ add_custom_command(OUTPUT scenes
   DEPENDS ${scene_sources} programs/busy_threads.h programs/scenes.h)
 add_custom_target(clock_scenes DEPENDS scenes)
 
-cairn_tests(clock cairn_formats)
+cairn_tests(clock cairn_export)
 add_dependencies(clock_tests cairn clock_scenes)
 
 # Other folders' programs, translated. Any other test can be, with CAIRN_TIME_UNIT=i.

@@ -1,12 +1,12 @@
 // Programs behave under the clock as they do natively.
-#include "clock/stage.h"
+#include "clock/clock_test.h"
 
 namespace cairn::test {
 namespace {
 
 using testing::Contains;
 
-class ClockScene : public Stage, public testing::WithParamInterface<const char*> {};
+class ClockScene : public ClockTest, public testing::WithParamInterface<const char*> {};
 
 TEST_P(ClockScene, PlaysAsItDoesNativelyAndIsCountedToItsEnd) {
   const std::string scene = std::string("./scenes ") + GetParam();
@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(, ClockScene,
                                          "cancellation"),
                          [](const auto& scene) { return scene.param; });
 
-using ClockBehaviour = Stage;
+using ClockBehaviour = ClockTest;
 
 TEST_F(ClockBehaviour, TheCodeCacheIsEmptiedWhenItIsFull) {
   must("cairn run -o out --time-unit=i ./scenes endless_new_code");

@@ -1,11 +1,11 @@
 #include <vector>
 
-#include "clock/stage.h"
+#include "clock/clock_test.h"
 
 namespace cairn::test {
 namespace {
 
-using ClockCount = Stage;
+using ClockCount = ClockTest;
 using testing::ElementsAre;
 
 // Between the snapshots at which the heap grows by 1001 and by 1002 bytes.

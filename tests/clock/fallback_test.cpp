@@ -1,5 +1,5 @@
 // Where the clock cannot run, the program still does, and the profile says so.
-#include "clock/stage.h"
+#include "clock/clock_test.h"
 
 namespace cairn::test {
 namespace {
@@ -8,7 +8,7 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class ClockFallback : public Stage {
+class ClockFallback : public ClockTest {
  protected:
   // `before` stands before the word cairn.
   void expect_fallback(const std::string& before, const std::string& scene,

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "clock/stage.h"
+#include "clock/clock_test.h"
 
 namespace cairn::test {
 namespace {
 
-using StackBytes = Stage;
+using StackBytes = ClockTest;
 using testing::AllOf;
 using testing::Gt;
 using testing::Lt;

@@ -8,7 +8,8 @@
 #include "analysis/sketch.h"
 #include "analysis/totals.h"
 #include "formats/digest/digest.h"
-#include "text/diff/diff_report.h"
+#include "view/export/digest_writer.h"
+#include "view/text/diff/diff_report.h"
 
 namespace cairn::test {
 namespace {
@@ -105,10 +106,10 @@ std::uint64_t total_of(const Program& program, Metric metric) {
   return total;
 }
 
-std::string side_of(const std::optional<Culprit>& culprit, const Amount& amount) {
-  if (!culprit) return "nothing";
-  return fmt::format("{} {}:{} {} {} {}", culprit->function, culprit->file, culprit->line,
-                     culprit->type, amount.bytes, amount.blocks);
+std::string side_of(const std::optional<BlamedPlace>& blamed, const Amount& amount) {
+  if (!blamed) return "nothing";
+  return fmt::format("{} {}:{} {} {} {}", blamed->function, blamed->file, blamed->line,
+                     blamed->type, amount.bytes, amount.blocks);
 }
 
 class DiffProperty : public testing::TestWithParam<Metric> {
@@ -151,10 +152,10 @@ TEST_P(DiffProperty, SwappingTheSidesGivesTheMirrorImage) {
     std::vector<std::string> forth;
     std::vector<std::string> back;
     for (const Change& row : diff_of(a, b, GetParam()).changes) {
-      forth.push_back(side_of(row.old_culprit, row.before) + side_of(row.new_culprit, row.after));
+      forth.push_back(side_of(row.old_place, row.before) + side_of(row.new_place, row.after));
     }
     for (const Change& row : diff_of(b, a, GetParam()).changes) {
-      back.push_back(side_of(row.new_culprit, row.after) + side_of(row.old_culprit, row.before));
+      back.push_back(side_of(row.new_place, row.after) + side_of(row.old_place, row.before));
     }
     RC_ASSERT(forth == back);
   }));
@@ -197,7 +198,7 @@ Allocation held(const std::string& function, std::uint32_t line, std::uint64_t b
 
 Profile without_counts(const Program& program) {
   Profile profile = profile_of(program);
-  profile.has_counts = false;
+  profile.measures = {};
   return profile;
 }
 
@@ -217,7 +218,7 @@ TEST(DiffWithoutCounts, DoesNotPairLinesThatHaveOnlyTheirSurroundingsInCommon) {
       diff_of(without_counts({held("login", 10, 100'000), held("f", 12, 5000)}),
               without_counts({held("f", 12, 5000), held("audit", 30, 700'000)}), Metric::live);
   ASSERT_EQ(diff.changes.size(), 2U);
-  EXPECT_FALSE(diff.changes[0].old_culprit);
+  EXPECT_FALSE(diff.changes[0].old_place);
 }
 
 TEST(DiffWithoutCounts, ALineUnderOnePercentOfHeapAndOverheadIsNotGone) {
@@ -235,7 +236,7 @@ TEST(DiffWithoutCounts, NamesATypeOnlyIfTheOthersOfItsLineCannotBeTheCause) {
   const Profile after = profile_of({held("f", 10, 900'000, "Node"), held("f", 10, 90'000, "Key")});
   const auto type_against = [&](std::uint64_t bytes) {
     const Profile before = without_counts({held("f", 10, bytes)});
-    return diff_of(before, after, Metric::live).changes.at(0).culprit().type;
+    return diff_of(before, after, Metric::live).changes.at(0).blamed().type;
   };
   EXPECT_EQ(type_against(950'000), "");
   EXPECT_EQ(type_against(500'000), "Node");

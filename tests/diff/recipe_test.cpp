@@ -9,7 +9,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 
 // The CMake and the commands are taken from the manual.
-TEST(Recipe, TheManualsBudgetPassesFailsAndIsRenewed) {
+TEST(StateMap, TheManualsBudgetPassesFailsAndIsRenewed) {
   const Scratch scratch;
   scratch.must(R"sh(
     block() { sed -n '/^```'$1'$/,/^```$/p' "$SRC/docs/budgets.md" | grep -v '^```'; }

@@ -1,4 +1,4 @@
-#include "launch/arguments/credentials.h"
+#include "record/session/arguments/credentials.h"
 
 #include <gmock/gmock.h>
 
@@ -27,6 +27,8 @@ const std::vector<Words> kCommandsWithSecrets = {
     {"redis-cli", "-a", "SECRET", "ping"},
     {"curl", "-u", "me:SECRET", "--user=me:SECRET", "-ume:SECRET"},
     {"curl", "-H", "Authorization: SECRET", "-H", "X-Api-Key: SECRET", "-HCookie:SECRET"},
+    {"curl", "-sSu", "me:SECRET", "jdbc:oracle:thin:scott/SECRET@db",
+     "<password>SECRET</password>"},
     {"aws", "configure", "set", "aws_secret_access_key", "SECRET"},
     {"app", "postgres://me:SECRET@db:5432/shop", "--url=redis://:SECRET@cache"},
     {"app", "me:SECRET@tcp(db)/shop"},
@@ -54,6 +56,8 @@ TEST(Credentials, AreMaskedAndNothingElseChanges) {
 }
 
 TEST(Credentials, GoWholeWhateverTheyContain) {
+  EXPECT_EQ(mask_credentials({"curl", "-b", "id=1", R"({"password":"a\"b"})"}),
+            (Words{"curl", "-b", "***", R"({"password":"***"})"}));
   const std::vector<Words> commands = {
       {"app", "--password=zzz zzz;zzz&zzz'zzz"},
       {"app", "--password", "-zzz zzz"},

@@ -88,9 +88,9 @@ TEST_F(Outputs, OnlyAPageOfCairnsIsReplacedUnasked) {
   write("app.html", "<!doctype html>\n<title>cairn</title>mine");
   const Outcome outcome = run("cairn report app.cairn");
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("no page of cairn's"));
+  EXPECT_THAT(outcome.err, HasSubstr("not a cairn report"));
   EXPECT_THAT(must("BROWSER=true cairn run --open -o app.cairn ls 2>&1"),
-              HasSubstr("no page of cairn's"));
+              HasSubstr("not a cairn report"));
   EXPECT_THAT(read("app.html"), testing::EndsWith("mine"));
   must("cairn report app.cairn -o app.html");
   EXPECT_THAT(read("app.html"), Not(testing::EndsWith("mine")));

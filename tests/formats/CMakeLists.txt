@@ -1,1 +1,1 @@
-cairn_tests(formats cairn_formats rapidcheck)
+cairn_tests(formats cairn_export rapidcheck)

@@ -5,9 +5,9 @@
 #include "analysis/sketch.h"
 #include "formats/cairn/message.h"
 #include "formats/compression.h"
-#include "formats/export/csv_writer.h"
-#include "formats/export/folded_writer.h"
-#include "formats/export/pprof_writer.h"
+#include "view/export/csv_writer.h"
+#include "view/export/folded_writer.h"
+#include "view/export/pprof_writer.h"
 
 namespace cairn::test {
 namespace {

@@ -10,11 +10,11 @@
 #include "formats/cairn/cairn_writer.h"
 #include "formats/cairn/container.h"
 #include "formats/consistency.h"
-#include "formats/export/csv_writer.h"
-#include "formats/export/folded_writer.h"
-#include "formats/export/pprof_writer.h"
 #include "profile/breakdown.h"
 #include "profile/stack_interner.h"
+#include "view/export/csv_writer.h"
+#include "view/export/folded_writer.h"
+#include "view/export/pprof_writer.h"
 
 namespace cairn {
 namespace {
@@ -37,7 +37,7 @@ class RandomProfile {
     for (auto left = 1 + below(3); left > 0; --left) add_process();
     profile_.subject = below<Subject>(2);
     profile_.time_units = {below<TimeUnit>(3)};
-    profile_.has_counts = below<bool>(2);
+    profile_.measures = below<bool>(2) ? recorded_measures(profile_.subject) : Measures();
     profile_.complete = below<bool>(2);
     profile_.warnings.resize(below(3), text());
     return std::move(profile_);
@@ -149,7 +149,7 @@ TEST_F(Property, AChangedMessageIsRefusedOrSafeToUse) {
 TEST_F(Property, FiltersLeaveAConsistentProfileAndAllocFnLosesNothing) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed) {
     Profile profile = RandomProfile(seed).make();
-    profile.has_counts = true;
+    profile.measures = recorded_measures(profile.subject);
     for (Process& process : profile.processes) {
       for (Site& site : process.sites) site.kept_by_runtime = false;
     }

@@ -7,12 +7,12 @@
 
 #include "analysis/totals.h"
 #include "base/error.h"
-#include "formats/hprof/hprof_writer.h"
 #include "formats/massif/massif_writer.h"
 #include "profile/breakdown.h"
-#include "text/diff/diff_report.h"
-#include "text/ms_print/ms_print.h"
-#include "text/summary.h"
+#include "view/export/hprof_writer.h"
+#include "view/text/diff/diff_report.h"
+#include "view/text/ms_print/ms_print.h"
+#include "view/text/summary.h"
 
 namespace cairn::test {
 

@@ -9,11 +9,12 @@
 #include "formats/cairn/container.h"
 #include "formats/compression.h"
 #include "formats/digest/digest.h"
-#include "formats/hprof/hprof_writer.h"
 #include "formats/massif/massif_writer.h"
 #include "massif_text/pastings.h"
 #include "massif_text/random_recording.h"
-#include "text/ms_print/ms_print.h"
+#include "view/export/digest_writer.h"
+#include "view/export/hprof_writer.h"
+#include "view/text/ms_print/ms_print.h"
 
 namespace cairn::test {
 namespace {

@@ -14,8 +14,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   cairn::test::Recording recording = cairn::test::random_recording(1);
   for (cairn::Site& site : recording.process().sites) site.allocated = {100'000, 1};
-  const cairn::Judgement leaks =
-      judge_leaks(recording.profile, std::array<std::size_t, 1>{}, 0, patterns);
+  const cairn::LimitResult leaks =
+      check_leaks(recording.profile, std::array<std::size_t, 1>{}, 0, patterns);
   if (leaks.measured + leaks.suppressed_bytes != recording.process().timeline.back().heap_bytes) {
     std::abort();
   }

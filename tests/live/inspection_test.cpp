@@ -1,7 +1,7 @@
 #include "analysis/totals.h"
 #include "formats/consistency.h"
-#include "launch/recording_reader.h"
 #include "live/live.h"
+#include "record/session/recording_reader.h"
 
 namespace cairn::test {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "formats/consistency.h"
-#include "launch/keep_largest.h"
-#include "launch/recording_reader.h"
 #include "live/live.h"
+#include "record/session/ended_ledgers.h"
+#include "record/session/recording_reader.h"
 
 namespace cairn::test {
 namespace {
@@ -151,17 +151,17 @@ TEST(KeepLargest, DropsTheSmallestPeaksUntilTheRestFit) {
   EXPECT_EQ(kept.take_surplus(), std::nullopt);
 }
 
-TEST(Census, ForgettingOldProcessesKeepsTheirAbsences) {
-  Census census;
+TEST(ProcessTable, ForgettingOldProcessesKeepsTheirAbsences) {
+  ProcessTable process_table;
   // Beyond any real pid.
   for (std::uint32_t pid = 5'000'000; pid < 5'005'000; ++pid) {
-    census.expect(pid, 1, "tool", ledger::Prospect::privileged);
-    census.note_ending(pid, 2, {Ending::Kind::killed, 9});
+    process_table.expect(pid, 1, "tool", ledger::Recordability::privileged);
+    process_table.note_ending(pid, 2, {Ending::Kind::killed, 9});
   }
-  census.forget_the_settled(60'000'000'000);
-  EXPECT_EQ(census.ending_of(5'000'000, 1), Ending{});
-  ASSERT_EQ(census.absences().size(), 1);
-  EXPECT_THAT(census.absences()[0].text, HasSubstr("and 4999 more"));
+  process_table.forget_the_settled(60'000'000'000);
+  EXPECT_EQ(process_table.ending_of(5'000'000, 1), Ending{});
+  ASSERT_EQ(process_table.unrecorded_programs().size(), 1);
+  EXPECT_THAT(process_table.unrecorded_programs()[0].text, HasSubstr("and 4999 more"));
 }
 
 }  // namespace

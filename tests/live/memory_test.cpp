@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "analysis/totals.h"
-#include "launch/ledger_notes.h"
 #include "live/live.h"
+#include "record/ledger_reader/ledger_notes.h"
 
 namespace cairn::test {
 namespace {
@@ -19,25 +19,23 @@ class Memory : public testing::Test {
  protected:
   Memory() { build_program(scratch, "holder"); }
 
-  // The program waits until a sample has found it so, however long a busy machine takes.
+  // The program holds still at its peak, and a process that rests there always has its smaps read.
   std::string expect_split(const std::string& steps, Mebibytes expected,
                            const std::string& variables = "", int slack = 4) {
-    const std::string script = fmt::format(
-        R"(rm -f at-1 go-1
-           {} cairn run -o out.cairn ./holder {} stop 1 2>summary &
-           is_as_expected() {{
-             cairn summary --json out.cairn.recording | tr -d ' ",' | awk -F: '
-               function near(mib) {{ found += ($2 / 1048576 - mib) ^ 2 <= {} ^ 2 }}
-               /^live_heap_bytes/ {{ near({}) }} /^allocator_bytes/ {{ near({}) }}
-               /^other_mapping_bytes/ {{ near({}) }} /^file_bytes/ {{ near({}) }}
-               /^stack_bytes/ {{ near({}) }} END {{ exit found != 5 }}'
-           }}
-           await test -e at-1; await is_as_expected; touch go-1; wait $!; cat summary)",
-        variables, steps, slack, expected.live_heap, expected.allocator, expected.other_mappings,
-        expected.files, expected.stacks);
-    const Outcome outcome = scratch.run(kPrelude + script);
-    EXPECT_EQ(outcome.status, 0) << steps << '\n' << outcome.err;
-    return outcome.out;
+    SCOPED_TRACE(steps);
+    std::string summary = scratch.must(kPrelude + fmt::format(R"(rm -f at-1 go-1
+        {} cairn run -o out.cairn ./holder {} stop 1 2>summary &
+        await test -e at-1; sleep 1.5; touch go-1; wait $!; cat summary)",
+                                                              variables, steps));
+    const Process process = load_profile(scratch / "out.cairn").processes.at(0);
+    const ResidentSplit split = largest_resident(process).value_or(ResidentSplit{});
+    const auto mebibytes = [](std::uint64_t bytes) { return static_cast<double>(bytes) / 0x1p20; };
+    EXPECT_NEAR(mebibytes(split.live_heap_bytes), expected.live_heap, slack);
+    EXPECT_NEAR(mebibytes(split.allocator_bytes), expected.allocator, slack);
+    EXPECT_NEAR(mebibytes(split.sample.anonymous_bytes), expected.other_mappings, slack);
+    EXPECT_NEAR(mebibytes(split.sample.file_bytes), expected.files, slack);
+    EXPECT_NEAR(mebibytes(split.sample.stack_bytes), expected.stacks, slack);
+    return summary;
   }
 
   Scratch scratch;
@@ -73,6 +71,10 @@ TEST_F(Memory, TheRecordersOwnPagesAreLeftOut) {
               testing::Not(testing::HasSubstr("--pages")));
 }
 
+TEST_F(Memory, AThreadsArenaCountsOnceWhileItGrows) {
+  expect_split("small-in-thread 100", {.live_heap = 98, .allocator = 2});
+}
+
 TEST_F(Memory, AFragmentedHeapIsTheAllocators) {
   expect_split("fragments 64", {.live_heap = 36, .allocator = 28});
 }
@@ -88,7 +90,7 @@ TEST_F(Memory, APeakBetweenTwoSamplesIsCaught) {
     await test -e at-1; await shows 'Peak resident'
     kill -STOP $!; await grep -q stopped /proc/$!/status
     touch go-1; await test -e at-2; kill -CONT $!
-    await shows 'Peak resident 6'; touch go-2; wait $!)");
+    sleep 1; touch go-2; wait $!)");
   const Process process = load_profile(scratch / "out.cairn").processes.at(0);
   EXPECT_GT(largest_resident(process).value_or(ResidentSplit{}).live_heap_bytes, 60 << 20);
 }

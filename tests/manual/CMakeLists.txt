@@ -1,8 +1,9 @@
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/docs/internals/*.md)
 foreach(page ${pages})
-  cmake_path(GET page STEM name)
+  string(REGEX REPLACE "^docs/|[.]md$" "" name ${page})
   add_test(NAME manual.${name}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-page ${PROJECT_BINARY_DIR} ${page})
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-page ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/${page})
   set_tests_properties(manual.${name} PROPERTIES
     FIXTURES_REQUIRED manual SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <fmt/core.h>
 #include "support/scratch.h"
 
 namespace cairn::test {
@@ -18,8 +19,8 @@ class MassifCommand : public testing::Test {
   void build(const std::string& body, const std::string& functions = "",
              const std::string& flags = "") const {
     std::string source = "#define _GNU_SOURCE\n";
-    for (const char* header :
-         {"pthread", "signal", "stdio", "stdlib", "string", "unistd", "sys/mman", "sys/wait"}) {
+    for (const char* header : {"fcntl", "pthread", "sched", "signal", "stdio", "stdlib", "string",
+                               "unistd", "sys/mman", "sys/wait"}) {
       source += std::string("#include <") + header + ".h>\n";
     }
     scratch.write("prog.c", source + functions + "\nint main(void) {" + body + "}\n");
@@ -241,7 +242,14 @@ TEST_F(MassifCommand, AProgramThatScribblesOnItsJournalRunsOnAndIsReported) {
   build(R"(unsigned long block = (unsigned long)malloc(7777), from, to;
            char line[999];
            FILE *maps = fopen("/proc/self/maps", "r");
-           kill(getppid(), SIGSTOP); usleep(20000);
+           kill(getppid(), SIGSTOP);
+           for (char state = 0; state != 'T'; sched_yield()) {
+             sprintf(line, "/proc/%d/stat", getppid());
+             int stat = open(line, O_RDONLY);
+             line[read(stat, line, 99)] = 0;
+             close(stat);
+             state = strrchr(line, ')')[2];
+           }
            free((void *)block);
            while (fgets(line, sizeof line, maps)) {
              if (sscanf(line, "%lx-%lx", &from, &to) != 2 || !strstr(line, "rw-s")) continue;

@@ -4,14 +4,15 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "launch/reading/ledger_reader.h"
-#include "massif/policy/heap_account.h"
 #include "profile/breakdown.h"
+#include "record/ledger_reader/ledger_reader.h"
+#include "record/massif/heap_account.h"
 
 namespace cairn::massif {
 namespace {
 
 using ledger::Event;
+using ledger::JournalEntry;
 using testing::ElementsAre;
 using Numbers = std::vector<std::uint64_t>;
 
@@ -27,16 +28,19 @@ class Program {
   }
 
   Event malloc(std::uint64_t bytes, std::uint32_t site = 1) {
-    return send({microseconds, next_address_ += 16, bytes, site, Event::allocation});
+    return send({next_address_ += 16, bytes, site, Event::allocation});
   }
   void free(Event block, Event::Kind kind = Event::release) {
     block.kind = kind;
-    block.time = microseconds;
     send(block);
   }
   Event realloc(const Event& block, std::uint64_t bytes, std::uint32_t site = 1) {
     free(block, Event::resize_from);
     return malloc(bytes, site);
+  }
+  void tick(std::uint64_t microseconds, bool has_clock_stopped = false) {
+    account.apply(std::array{
+        JournalEntry{.kind = JournalEntry::of_tick, .tick = {microseconds, has_clock_stopped}}});
   }
   Process result() const { return HeapAccount(account).into_process(); }
 
@@ -56,11 +60,11 @@ class Program {
   }
 
   HeapAccount account;
-  std::uint64_t microseconds = 0;
+  std::uint64_t instructions = 0;
 
  private:
   Event send(const Event& event) {
-    account.apply({&event, 1});
+    account.apply(std::array{JournalEntry{JournalEntry::of_event, instructions, {event}}});
     return event;
   }
 
@@ -78,12 +82,12 @@ TEST(Policy, StacksMakeAPeakWhenTheyShrink) {
 }
 
 TEST(Policy, SnapshotsMoveToMillisecondsWhenTheInstructionClockStops) {
-  Program program({.time_unit = TimeUnit::instructions, .are_stamps_instructions = true});
-  program.microseconds = 700'000;  // The stamp.
-  program.free({.address = 3000}, Event::tick);
+  Program program({.time_unit = TimeUnit::instructions});
+  program.instructions = 700'000;
+  program.tick(3000);
   program.malloc(16);
   EXPECT_EQ(program.result().timeline.back().time, Moment{.instructions = 700'000});
-  program.free({.address = 8000, .size = 1}, Event::tick);
+  program.tick(8000, true);
   program.malloc(16);
   EXPECT_THAT(program.times(), ElementsAre(0, 3000, 8000));
 }
@@ -136,10 +140,10 @@ TEST(MassifPolicy, AReallocHidesOrRevealsTheWholeBlock) {
   EXPECT_THAT(program.useful(), ElementsAre(0, 160, 160, 0, 48, 0));
 }
 
-TEST(MassifPolicy, MillisecondsComeFromTheEventsAndNeverGoBack) {
+TEST(MassifPolicy, MillisecondsComeFromTheTicksAndNeverGoBack) {
   Program program({});
   for (const std::uint64_t microseconds : {900, 5200, 4000}) {
-    program.microseconds = microseconds;
+    program.tick(microseconds);
     program.malloc(1);
   }
   EXPECT_THAT(program.times(), ElementsAre(0, 0, 5000, 5000));
@@ -198,8 +202,9 @@ TEST(MassifPolicy, EveryTreeThatSurvivesCullingIsTheHeapOfItsMoment) {
     // Each call has a millisecond to itself, and a peak shows the heap from before its call.
     std::vector<Numbers> heaps(1, Numbers(kSiteCount));
     std::vector<Event> live;
+    std::uint64_t microseconds = 0;
     for (std::uint32_t calls = below(1500); calls > 0; --calls) {
-      program.microseconds += 1000;
+      program.tick(microseconds += 1000);
       Numbers heap = heaps.back();
       if (below(5) < 3 || live.empty()) {
         live.push_back(program.malloc(1 + below(999), 1 + below(kSiteCount - 1)));

@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "massif/options.h"
+#include "record/massif/options.h"
 #include "support/conda.h"
 
 namespace cairn::test {

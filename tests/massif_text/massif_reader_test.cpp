@@ -42,7 +42,7 @@ TEST(MassifReader, ChargesSummariesToTheirParentsAndJoinsInlinedCallsButNotRecur
   EXPECT_EQ(process.peak, 0U);
   EXPECT_EQ(process.timeline[1].time.microseconds, 5000U);
   EXPECT_THAT(process.command, ElementsAre("./prog", "a#b"));
-  EXPECT_TRUE(profile.complete && profile.warnings.empty() && !profile.has_counts);
+  EXPECT_TRUE(profile.complete && profile.warnings.empty() && !profile.has(Measure::allocations));
 }
 
 TEST(MassifReader, ReadsTheFileAsEditorsSaveIt) {

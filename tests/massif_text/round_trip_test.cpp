@@ -8,7 +8,7 @@
 #include "formats/massif/massif_writer.h"
 #include "massif_text/pastings.h"
 #include "massif_text/random_recording.h"
-#include "text/ms_print/ms_print.h"
+#include "view/text/ms_print/ms_print.h"
 
 namespace cairn::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "analysis/snapshot_selection.h"
 #include "base/error.h"
 #include "formats/massif/massif_writer.h"
+#include "formats/massif/snapshot_selection.h"
 #include "massif_text/profiles.h"
 
 namespace cairn::test {

@@ -1,2 +1,2 @@
-cairn_tests(run cairn_formats cairn_ledger)
+cairn_tests(run cairn_export cairn_ledger)
 add_dependencies(run_tests cairn)

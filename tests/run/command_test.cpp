@@ -1,11 +1,11 @@
 #include <unistd.h>
 
-#include "run/studio.h"
+#include "run/recording_test.h"
 
 namespace cairn::test {
 namespace {
 
-using Command = Studio;
+using Command = RecordingTest;
 using testing::HasSubstr;
 
 TEST_F(Command, KeepsTheProgramsInputOutputAndStatus) {

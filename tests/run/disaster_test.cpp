@@ -2,7 +2,7 @@
 #include <cstring>
 #include <random>
 
-#include "run/studio.h"
+#include "run/recording_test.h"
 
 namespace cairn::test {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-class Disaster : public Studio {
+class Disaster : public RecordingTest {
  protected:
   // Loading a profile checks that its sites add up to its totals.
   void expect_exact_after_kills(int threads, int kills) const {
@@ -40,9 +40,9 @@ class Disaster : public Studio {
   }
 };
 
-TEST_F(Disaster, ARandomKillLeavesOneThreadsBooksExact) { expect_exact_after_kills(1, 100); }
+TEST_F(Disaster, ARandomKillLeavesOneThreadsCountsExact) { expect_exact_after_kills(1, 100); }
 
-TEST_F(Disaster, ARandomKillLeavesFourThreadsBooksExact) { expect_exact_after_kills(4, 500); }
+TEST_F(Disaster, ARandomKillLeavesFourThreadsCountsExact) { expect_exact_after_kills(4, 500); }
 
 TEST_F(Disaster, NoLimitOnAddressSpaceCrashesTheProgram) {
   build("scenes.c");

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "run/studio.h"
+#include "run/recording_test.h"
 
 namespace cairn::test {
 namespace {
@@ -15,7 +15,7 @@ using testing::IsEmpty;
 constexpr Ending kKilled{Ending::Kind::killed, SIGKILL};
 constexpr Ending kExitedWith7{Ending::Kind::exited, 7};
 
-class Endings : public Studio {
+class Endings : public RecordingTest {
  protected:
   Endings() { build("raw_calls.c", "-w"); }
 

@@ -1,7 +1,8 @@
 // A program's result is the same under cairn, however the program limits or interrupts itself.
 #include <csignal>
 
-#include "run/studio.h"
+#include <sys/syscall.h>
+#include "run/recording_test.h"
 
 namespace cairn::test {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-class Restricted : public Studio {
+class Restricted : public RecordingTest {
  protected:
   Restricted() { build("restricted.c"); }
 
@@ -35,6 +36,14 @@ TEST_F(Restricted, AFilterThatAllowsThemChangesNothing) {
   const Profile profile = record_as_native("./prog deny");
   EXPECT_TRUE(profile.complete);
   EXPECT_EQ(figures_of(profile, "fill").at_peak, (Amount{3'000'000, 3000}));
+}
+
+TEST_F(Restricted, AFilterIsKnownToTheNextProgram) {
+  for (const int call :
+       {SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_getpid, SYS_flock, SYS_madvise, SYS_futex}) {
+    EXPECT_EQ(must(fmt::format("cairn run -o out.cairn ./prog without {} ./prog deny", call)),
+              "done\n");
+  }
 }
 
 TEST_F(Restricted, LockingAllMemoryLocksOnlyThePrograms) {
@@ -66,7 +75,7 @@ TEST_F(Restricted, AForkStaysApartWhereTheKernelWipesNoPage) {
   EXPECT_EQ(figures_of(profile, "fill", 1).at_peak.blocks, 5010);
 }
 
-using Interrupted = Studio;
+using Interrupted = RecordingTest;
 
 TEST_F(Interrupted, CountingGoesOnAfterAJumpOutOfTheAllocator) {
   build("interrupted.c");
@@ -83,7 +92,7 @@ TEST_F(Interrupted, EveryBlockOfAHandlerCounts) {
   EXPECT_EQ(figures_of(profile, "allocate_in_handler").allocated, (Amount{500 * signals, signals}));
 }
 
-using ManyStacks = Studio;
+using ManyStacks = RecordingTest;
 
 TEST_F(ManyStacks, AllAreWholeBelowTheLimitHoweverFewFramesTheyShare) {
   build("many_stacks.c");

@@ -1,9 +1,9 @@
-#include "run/studio.h"
+#include "run/recording_test.h"
 
 namespace cairn::test {
 namespace {
 
-using Stacks = Studio;
+using Stacks = RecordingTest;
 
 std::size_t deepest_stack(const Profile& profile) {
   std::size_t deepest = 0;
@@ -15,7 +15,7 @@ std::size_t deepest_stack(const Profile& profile) {
   return deepest;
 }
 
-class StacksFrom : public Studio, public testing::WithParamInterface<const char*> {};
+class StacksFrom : public RecordingTest, public testing::WithParamInterface<const char*> {};
 
 TEST_P(StacksFrom, EqualThoseOfLibunwindUnderAwkwardFrames) {
   build("frames.cpp", "", std::string(GetParam()) + " -std=c++20");

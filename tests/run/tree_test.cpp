@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "run/studio.h"
+#include "run/recording_test.h"
 
 namespace cairn::test {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class Tree : public Studio {
+class Tree : public RecordingTest {
  protected:
   // ./prog starts ./leaf, which leaks 777 bytes.
   void build_starter(const std::string& flags = "") const {
@@ -59,7 +59,7 @@ TEST_F(Tree, GivesAForkedChildWhatItInheritedAndItsOwnCounts) {
   EXPECT_EQ(profile.processes[1].ending, (Ending{Ending::Kind::exited, 7}));
 }
 
-TEST_F(Tree, KeepsTheChildOfABareForkOutOfItsParentsBooks) {
+TEST_F(Tree, KeepsTheChildOfABareForkOutOfItsParentsCounts) {
   build("scenes.c");
   const Profile profile = record("./prog bare_fork");
   EXPECT_EQ(figures_of(profile, "", 0).at_end, (Amount{30'000, 1}));

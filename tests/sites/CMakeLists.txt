@@ -1,2 +1,2 @@
-cairn_tests(sites cairn_formats nlohmann_json::nlohmann_json)
+cairn_tests(sites cairn_export nlohmann_json::nlohmann_json)
 add_dependencies(sites_tests cairn)

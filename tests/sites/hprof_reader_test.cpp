@@ -3,11 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "formats/hprof/hprof_writer.h"
 #include "formats/load.h"
 #include "massif_text/pastings.h"
 #include "massif_text/random_recording.h"
 #include "support/scratch.h"
+#include "view/export/hprof_writer.h"
 
 namespace cairn::test {
 namespace {

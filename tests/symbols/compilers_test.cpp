@@ -1,6 +1,6 @@
 #include <elfutils/libdwfl.h>
 
-#include "symbols/workshop.h"
+#include "symbols/symbol_fixture.h"
 
 namespace cairn::test {
 namespace {
@@ -18,7 +18,7 @@ void PrintTo(const Flavour& flavour, std::ostream* out) { *out << flavour.name; 
 class EachFlavour : public testing::TestWithParam<Flavour> {};
 
 TEST_P(EachFlavour, GivesFunctionsLinesAndInlinedCalls) {
-  const Workshop shop;
+  const SymbolFixture shop;
   const std::string command = GetParam().command;
   shop.must("build() { \"$@\" shop.cpp here.o -o shop; }\n" + command);
   Profile profile = shop.calls_of("shop");
@@ -67,7 +67,7 @@ INSTANTIATE_TEST_SUITE_P(Compilers, EachFlavour, testing::ValuesIn(flavours),
                          testing::PrintToStringParamName());
 
 TEST(Compilers, RustHasNoHashesInEitherMangling) {
-  const Workshop shop;
+  const SymbolFixture shop;
   if (shop.run("rustc --version").status != 0) GTEST_SKIP() << "rustc is not installed";
   for (const std::string mangling : {"", "-C symbol-mangling-version=v0"}) {
     shop.must("rustc -g -O -C link-arg=here.o -C link-arg=-lc shop.rs " + mangling);
@@ -77,7 +77,7 @@ TEST(Compilers, RustHasNoHashesInEitherMangling) {
 }
 
 TEST(Compilers, PathsAreFullAndNormalised) {
-  const Workshop shop;
+  const SymbolFixture shop;
   for (const std::string version : {"4", "5"}) {
     shop.must("mkdir -p out; cd out; g++ -O2 -gdwarf-" + version +
               " .././shop.cpp ../here.o -o ../shop");
@@ -86,7 +86,7 @@ TEST(Compilers, PathsAreFullAndNormalised) {
 }
 
 TEST(Compilers, DiscardedFunctionsDoNotShadowRealOnes) {
-  const Workshop shop;
+  const SymbolFixture shop;
   // Left at address 0, these are long enough to reach over all of the real code.
   std::string unused = "extern volatile int after;\nvoid unused() {\n";
   for (int line = 0; line < 1500; ++line) unused += "after = 7;\n";
@@ -100,7 +100,7 @@ TEST(Compilers, DiscardedFunctionsDoNotShadowRealOnes) {
 }
 
 TEST(Compilers, MissingSplitFilesKeepTheLinesAndGiveAHint) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 -g -gsplit-dwarf shop.cpp here.o -o shop; rm *.dwo");
   Profile profile = shop.calls_of("shop");
   Symbolizer symbolizer;
@@ -111,7 +111,7 @@ TEST(Compilers, MissingSplitFilesKeepTheLinesAndGiveAHint) {
 }
 
 TEST(Compilers, SplitFilesMayMoveWithTheProgram) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 -g -gsplit-dwarf shop.cpp here.o -o shop; mkdir moved; mv shop *.dwo moved");
   EXPECT_EQ(shop.names(shop.calls_of("moved/shop")), shop_in_full());
 }
@@ -120,7 +120,7 @@ TEST(Compilers, PackedSplitFilesAreReadByANewerLibdwOrGetAWarning) {
   const bool is_newer = std::string_view(dwfl_version(nullptr)) >= "0.191";
   for (const std::string pack :
        {"llvm-dwp -e shop -o shop.dwp; rm *.dwo", "objcopy --compress-debug-sections=zstd *.dwo"}) {
-    const Workshop shop;
+    const SymbolFixture shop;
     shop.must("g++ -O2 -gdwarf-4 -gsplit-dwarf shop.cpp here.o -o shop; " + pack);
     Profile profile = shop.calls_of("shop");
     Symbolizer().name_frames(profile);
@@ -131,7 +131,7 @@ TEST(Compilers, PackedSplitFilesAreReadByANewerLibdwOrGetAWarning) {
 }
 
 TEST(Options, EachLeavesOutItsPart) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 -g shop.cpp here.o -o shop");
   const Profile profile = shop.calls_of("shop");
   EXPECT_EQ(shop.names(profile, {.inlined = false}), shop_without_inlined_calls());

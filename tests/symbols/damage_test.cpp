@@ -1,4 +1,4 @@
-#include "symbols/workshop.h"
+#include "symbols/symbol_fixture.h"
 
 namespace cairn::test {
 namespace {
@@ -37,7 +37,7 @@ constexpr const char* kDamageTools = R"(
 class EachDamage : public testing::TestWithParam<Damage> {};
 
 TEST_P(EachDamage, GetsOneWarningThatNamesItsCause) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must(std::string("g++ -O2 -g shop.cpp here.o -o shop ") + GetParam().flags);
   Profile profile = shop.calls_of("shop");
   shop.must(std::string(kDamageTools) + GetParam().command);
@@ -83,7 +83,7 @@ INSTANTIATE_TEST_SUITE_P(DebugInformation, EachDamage, testing::ValuesIn(damages
                          testing::PrintToStringParamName());
 
 TEST(DebugInformation, ThatWasStrippedOrIsNotNeededGetsNoWarning) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 -g shop.cpp here.o -o shop");
   Profile profile = shop.calls_of("shop");
   shop.must(std::string(kDamageTools) +

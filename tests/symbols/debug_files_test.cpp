@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "base/descriptor.h"
-#include "symbols/workshop.h"
+#include "symbols/symbol_fixture.h"
 
 namespace cairn::test {
 namespace {
@@ -24,7 +24,7 @@ class SeparateDebugFile : public testing::Test {
     return fmt::format("debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
   }
 
-  Workshop shop;
+  SymbolFixture shop;
   Profile profile;
   NameOptions options{.debug_folders = {shop / "debug"}};
 };

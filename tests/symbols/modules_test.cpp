@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "symbols/workshop.h"
+#include "symbols/symbol_fixture.h"
 
 namespace cairn::test {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Modules, WithoutDebugInfoHaveOnlyFunctions) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 shop.cpp here.o -o shop");
   const Profile profile = shop.calls_of("shop");
   EXPECT_EQ(shop.names(profile), shop_without_lines());
@@ -19,13 +19,13 @@ TEST(Modules, WithoutDebugInfoHaveOnlyFunctions) {
 }
 
 TEST(Modules, StrippedCodeIsNotNamedAfterItsNeighbour) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 -s -rdynamic shop.cpp here.o -o shop");
   EXPECT_THAT(shop.names(shop.calls_of("shop")), ElementsAre("shop::order(int)", "", "main"));
 }
 
 TEST(Modules, AnotherBuildAtThePathGivesNoNames) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.must("g++ -O2 -g shop.cpp here.o -o shop");
   const Profile profile = shop.calls_of("shop");
   for (const char* change : {"g++ -O1 -g shop.cpp here.o -o shop", "rm shop", "mkfifo shop",
@@ -37,7 +37,7 @@ TEST(Modules, AnotherBuildAtThePathGivesNoNames) {
 }
 
 TEST(Modules, HeldBuildsOfOnePathKeepTheirNamesWithoutDescriptors) {
-  const Workshop shop;
+  const SymbolFixture shop;
   const auto count_descriptors = [] {
     return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
   };
@@ -64,7 +64,7 @@ TEST(Modules, HeldBuildsOfOnePathKeepTheirNamesWithoutDescriptors) {
 }
 
 TEST(Modules, BuildsThatCannotBeToldApartGiveNoNames) {
-  const Workshop shop;
+  const SymbolFixture shop;
   Symbolizer symbolizer;
   Profile profile;
   for (const std::string level : {"-O2", "-O1"}) {
@@ -77,7 +77,7 @@ TEST(Modules, BuildsThatCannotBeToldApartGiveNoNames) {
 }
 
 TEST(Modules, AHeldFileThatIsOverwrittenIsNotReadAgain) {
-  const Workshop shop;
+  const SymbolFixture shop;
   for (const char* change : {"cp here.o shop", ": > shop; rm shop"}) {
     shop.must("rm -f shop; g++ -O2 -g shop.cpp here.o -o shop");
     Profile profile = shop.calls_of("shop");
@@ -127,7 +127,7 @@ TEST(Modules, FramesOutsideAnyFileStayUnnamed) {
 }
 
 TEST(Modules, DamagedFilesGiveFewerNames) {
-  const Workshop shop;
+  const SymbolFixture shop;
   std::mt19937 random(1);
   for (const std::string compiler : {"g++", "g++ -gdwarf-4 -gz=zlib", "clang++"}) {
     shop.must(compiler + " -O2 -g shop.cpp here.o -o shop");

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "symbols/demangler.h"
-#include "symbols/range_index.h"
+#include "record/symbols/demangler.h"
+#include "record/symbols/range_index.h"
 
 namespace cairn {
 namespace {

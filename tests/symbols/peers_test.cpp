@@ -1,12 +1,12 @@
 #include <map>
 
-#include "symbols/workshop.h"
+#include "symbols/symbol_fixture.h"
 
 namespace cairn::test {
 namespace {
 
 // Writes to `calls` the last byte of every Nth call instruction in the library's .text.
-Profile sample_calls(const Workshop& shop, const std::string& library, int every,
+Profile sample_calls(const SymbolFixture& shop, const std::string& library, int every,
                      const std::string& range = "") {
   return shop.frames(library, fmt::format(R"(objdump -d -j .text --no-show-raw-insn {} {} |
     awk '/^[0-9a-f]+ </ {{ skip = /tm_clones|dtors_aux|frame_dummy/ }}
@@ -16,7 +16,8 @@ Profile sample_calls(const Workshop& shop, const std::string& library, int every
 }
 
 // The labels of each address in the library, in Massif's tree of programs/everywhere.c.
-std::map<std::uint64_t, Lines> labels_from_massif(const Workshop& shop, const std::string& library,
+std::map<std::uint64_t, Lines> labels_from_massif(const SymbolFixture& shop,
+                                                  const std::string& library,
                                                   const std::string& flags) {
   std::istringstream output(shop.must(fmt::format(R"(gcc -O0 everywhere.c -o everywhere
     valgrind -q --tool=massif --massif-out-file=out --depth=1 --alloc-fn=allocate_from \
@@ -33,7 +34,7 @@ std::map<std::uint64_t, Lines> labels_from_massif(const Workshop& shop, const st
   return labels;
 }
 
-void expect_as_massif(const Workshop& shop, Profile profile, const std::string& library,
+void expect_as_massif(const SymbolFixture& shop, Profile profile, const std::string& library,
                       const std::string& flags = "", NameOptions options = {}) {
   auto labels = labels_from_massif(shop, library, flags);
   options.style = NameOptions::Style::massif;
@@ -63,7 +64,7 @@ constexpr const char* containers = R"(#include <vector>
   })";
 
 TEST(MassifStyle, EqualsMassifOnCpp) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.write("containers.cpp", containers);
   shop.must("g++ -O2 -g -fPIC -shared shop.cpp containers.cpp here.o -o shop.so");
   const Profile profile = sample_calls(shop, "shop.so", 1);
@@ -73,7 +74,7 @@ TEST(MassifStyle, EqualsMassifOnCpp) {
 }
 
 TEST(MassifStyle, EqualsMassifOnLibc) {
-  const Workshop shop;
+  const SymbolFixture shop;
   const std::string libc = "/lib/x86_64-linux-gnu/libc.so.6";
   // Stdio, dlopen and threads. Valgrind replaces malloc, which follows them.
   const std::string range = fmt::format(
@@ -84,13 +85,13 @@ TEST(MassifStyle, EqualsMassifOnLibc) {
 }
 
 TEST(MassifStyle, EqualsMassifOnTheLoader) {
-  const Workshop shop;
+  const SymbolFixture shop;
   expect_as_massif(shop, sample_calls(shop, "/lib64/ld-linux-x86-64.so.2", 1),
                    "ld-linux-x86-64.so.2");
 }
 
 TEST(QualifiedStyle, HasTheLinesOfLlvmSymbolizer) {
-  const Workshop shop;
+  const SymbolFixture shop;
   shop.write("containers.cpp", containers);
   for (const std::string compiler : {"g++", "clang++"}) {
     shop.must(compiler + " -O2 -g -fPIC -shared containers.cpp -o containers.so");

@@ -1,4 +1,4 @@
-#include "text/summary.h"
+#include "view/text/summary.h"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,8 @@
 
 #include "analysis/sketch.h"
 #include "base/plain_text.h"
-#include "text/summary_json.h"
-#include "text/units.h"
+#include "view/text/summary_json.h"
+#include "view/text/units.h"
 
 namespace cairn::test {
 namespace {

@@ -1,4 +1,4 @@
-cairn_tests(types cairn_types cairn_formats rapidcheck)
+cairn_tests(types cairn_types cairn_export rapidcheck)
 add_executable(list_sites list_sites.cpp)
 target_link_libraries(list_sites PRIVATE cairn_formats)
 add_dependencies(types_tests cairn list_sites)

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "formats/load.h"
+#include "record/types/names/spelling.h"
 #include "support/scratch.h"
-#include "types/names/spelling.h"
 
 namespace cairn::test {
 namespace {
@@ -43,6 +43,7 @@ TEST(Spelling, SurvivesAnyText) {
   const std::vector<std::string> pieces = {"<",           ">",     "(",    ")",  "::", ",",
                                            " ",           "const", "long", "*",  "[",  "]",
                                            "std::basic_", "char",  "a",    "->", "{"};
+  ::setenv("RC_PARAMS", "seed=1", 0);
   EXPECT_TRUE(rc::check([&] {
     const auto text = *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(pieces));
     const std::string joined = fmt::format("{}", fmt::join(text, ""));

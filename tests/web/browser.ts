@@ -34,13 +34,13 @@ export async function visit(name: string, look: (page: Page) => Promise<void>) {
   const [file, fragment = ""] = name.split("#");
   const url = pathToFileURL(resolve(file)).href;
   const page = await openTab();
-  const trouble: string[] = [];
+  const stop_reason: string[] = [];
   await page.goto("about:blank");
   page.on("request", (request) => {
-    if (request.url().split("#")[0] !== url) trouble.push(request.url());
+    if (request.url().split("#")[0] !== url) stop_reason.push(request.url());
   });
-  page.on("console", (message) => trouble.push(message.text()));
-  page.on("pageerror", (error) => trouble.push(String(error.stack)));
+  page.on("console", (message) => stop_reason.push(message.text()));
+  page.on("pageerror", (error) => stop_reason.push(String(error.stack)));
   try {
     await page.goto(`${url}#${fragment}`);
     await page.locator("main").waitFor();
@@ -48,7 +48,7 @@ export async function visit(name: string, look: (page: Page) => Promise<void>) {
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   } finally {
     for (const event of ["request", "console", "pageerror"]) page.removeAllListeners(event);
-    assert.deepEqual(trouble, []);
+    assert.deepEqual(stop_reason, []);
   }
 }
 

@@ -1,4 +1,4 @@
-// What src/report writes. Tables are stored by column, and a number named after a table indexes it.
+// What src/view/page writes. Tables are stored by column, and a number named after a table indexes it.
 
 export type TimeUnit = "time" | "bytes" | "instructions";
 

@@ -1,4 +1,4 @@
-// Numbers as text, exactly as src/text/units.cpp writes them.
+// Numbers as text, exactly as src/view/text/units.cpp writes them.
 import type { ReportData, TimeUnit } from "./data";
 
 const grouped = new Intl.NumberFormat("en-US");

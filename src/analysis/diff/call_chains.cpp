@@ -1,22 +1,36 @@
 #include "analysis/diff/call_chains.h"
-
 #include <algorithm>
 #include <cctype>
+#include "analysis/function_name.h"
+#include "analysis/languages/language_rules.h"
 
 namespace cairn {
-namespace {
 
-// xmalloc, safe_calloc, Py_Realloc. A bare "alloc" is as often a constructor: node_alloc.
-bool is_named_as_a_wrapper(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+std::string stable_type_name(std::string_view type) {
+  std::string stable;
+  for (const char character : without_serial_numbers(type)) {
+    if (character == ':' && stable.ends_with(':')) {
+      stable.erase(stable.find_last_of("<,(*& ") + 1);
+    } else {
+      stable += character;
+    }
   }
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"malloc", "calloc", "realloc", "zalloc", "xalloc",
-                                              "strdup", "strndup", "memdup", "alloc_or_die"},
-      [&](std::string_view end) { return lower.ends_with(end); });
+  return stable;
 }
+
+NameKey key_of_name(std::string_view name) {
+  return name.empty() ? 0 : std::hash<std::string_view>()(name) | NameKey{1} << 63;
+}
+
+NameKey combine_keys(NameKey first, NameKey second) {
+  for (const NameKey part : {NameKey{1}, second}) {
+    first = (first ^ part) * 0x9e3779b97f4a7c15;
+    first ^= first >> 32;
+  }
+  return first;
+}
+
+namespace {
 
 struct FunctionFacts {
   NameKey function = 0;
@@ -24,10 +38,9 @@ struct FunctionFacts {
   bool is_wrapper = false;
 };
 
-FunctionFacts facts_of(std::string_view function, Subject subject) {
-  const std::string stable = stable_function_name(function, subject);
-  return {key_of_name(stable), key_of_name(unqualified(stable, subject)),
-          subject != Subject::java_objects && is_named_as_a_wrapper(stable)};
+FunctionFacts facts_of(std::string_view function, const LanguageRules& rules) {
+  const std::string stable = rules.stable_name(function);
+  return {key_of_name(stable), key_of_name(rules.unqualified(stable)), rules.is_wrapper(stable)};
 }
 
 }  // namespace
@@ -55,7 +68,7 @@ void CallChains::describe_places(const Profile& profile) {
   relevances_.resize(keys_.size());
   for (const PlaceId id : keys_.ids()) {
     if (id == PlaceId::none) continue;
-    const auto& [location, module, offset] = blame_.places()[id];
+    const auto& [location, module, offset, language] = blame_.places()[id];
     relevances_[id] = blame_.relevance(id);
     if (location.function == StringId::empty) {
       const NameKey key =
@@ -64,7 +77,8 @@ void CallChains::describe_places(const Profile& profile) {
       continue;
     }
     FunctionFacts& facts = known[location.function];
-    if (facts.function == 0) facts = facts_of(profile.strings[location.function], profile.subject);
+    if (facts.function == 0)
+      facts = facts_of(profile.strings[location.function], rules_of(language));
     keys_[id] = {facts.function, facts.unqualified,
                  key_of_name(file_name_of(profile.strings[location.file])), location.line};
     if (facts.is_wrapper) relevances_[id] = std::min(relevances_[id], Relevance::library_allocator);
@@ -84,7 +98,8 @@ CallChains::End CallChains::after_call_at(PlaceId place, End end) {
   return {links_.add({is_skipped ? outer.caller : end.link, place})};
 }
 
-// Where Massif cut a stack short of the code that would be blamed, what is left must not be.
+// If Massif cut a stack off before the code that would be blamed, do not blame the frames that are
+// left.
 void CallChains::forget_cut_stacks(const Process& process) {
   const auto relevance_at = [&](const Site& site) {
     return relevances_[links_[blamed(site.stack)].place];

@@ -1,14 +1,22 @@
 #pragma once
 
 #include <tsl/robin_set.h>
-
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
-
 #include "analysis/blame.h"
-#include "analysis/diff/stable_name.h"
+#include "profile/profile.h"
 
 namespace cairn {
+
+// A type's name without serial numbers, and without the namespaces that it may move between.
+std::string stable_type_name(std::string_view type);
+
+// A hash, by which two profiles' names are compared. It is 0 only for the empty name.
+using NameKey = std::uint64_t;
+NameKey key_of_name(std::string_view name);
+NameKey combine_keys(NameKey first, NameKey second);
 
 enum class LinkId : std::uint32_t { none = 0 };
 

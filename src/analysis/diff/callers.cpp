@@ -85,7 +85,8 @@ bool one_calls_the_other(const Sides& sides, const CallerTally& first, const Cal
   });
 }
 
-// Pools the callers whose change may be one of names only. False if none of it can be trusted.
+// Merges the callers whose change may be due only to a change of names. False if no caller's change
+// can be trusted.
 bool pool_unclear_callers(const Sides& sides, const DiffRow& row, CallerTallies& tallies) {
   const std::array unnamed = tallies.front().measures;
   for (std::size_t side = 0; side < 2; ++side) {

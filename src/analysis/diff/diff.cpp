@@ -29,17 +29,20 @@ std::string_view main_type_of(const Sides& sides, const DiffRow& row, std::size_
   return "";
 }
 
-std::optional<Culprit> culprit_in(const Sides& sides, const DiffRow& row, std::size_t which) {
+std::optional<BlamedPlace> blamed_in(const Sides& sides, const DiffRow& row, std::size_t which) {
   const Side& side = sides[which];
-  if (row.is_unlisted) return Culprit();
+  if (row.is_unlisted) return BlamedPlace();
   const std::vector<SiteId>& sites = row.sites[which];
   if (sites.empty()) return std::nullopt;
   const Profile& profile = side.heap.profile;
   const LinkId link = side.chains.blamed(side.heap.process.sites[sites.front()].stack);
   const CodePlace& place = side.chains.place(link);
-  return Culprit{link == LinkId::none ? "" : name_of(profile, place),
-                 std::string(profile.strings[place.location.file]), place.location.line,
-                 profile.modules[place.module].path, std::string(main_type_of(sides, row, which))};
+  return BlamedPlace{link == LinkId::none ? "" : name_of(profile, place),
+                     std::string(profile.strings[place.location.file]),
+                     place.location.line,
+                     profile.modules[place.module].path,
+                     std::string(main_type_of(sides, row, which)),
+                     place.language};
 }
 
 // Two moments of one process, whose lines need no pairing.
@@ -68,9 +71,9 @@ void sort_rows(const Sides& sides, std::vector<DiffRow>& rows) {
 
 }  // namespace
 
-Culprit Change::culprit() const {
-  Culprit shown = new_culprit ? *new_culprit : old_culprit.value_or(Culprit());
-  if (!new_has_types && old_culprit) shown.type = old_culprit->type;
+BlamedPlace Change::blamed() const {
+  BlamedPlace shown = new_place ? *new_place : old_place.value_or(BlamedPlace());
+  if (!new_has_types && old_place) shown.type = old_place->type;
   return shown;
 }
 
@@ -84,13 +87,14 @@ std::string Change::sole_caller(Metric metric) const {
 }
 
 Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions& options) {
-  Diff diff{options.metric, before.profile.has_counts && after.profile.has_counts};
-  if (diff.metric != Metric::live && !diff.has_counts) {
+  Diff diff{options.metric,
+            before.profile.has(Measure::allocations) && after.profile.has(Measure::allocations)};
+  if (diff.metric != Metric::live && !diff.has_blocks) {
     throw Error("Massif's formats have only live bytes, so allocations cannot be compared");
   }
   const bool one_run = is_one_run(before, after);
-  Sides sides = {Side(before, diff.metric, diff.has_counts, one_run),
-                 Side(after, diff.metric, diff.has_counts, one_run)};
+  Sides sides = {Side(before, diff.metric, diff.has_blocks, one_run),
+                 Side(after, diff.metric, diff.has_blocks, one_run)};
   std::vector<DiffRow> rows = split_into_rows(sides, group_lines(sides));
   const NewNames new_names = find_new_names(sides, rows);
   if (options.with_successors) diff.successors = find_successors(sides, rows, new_names);
@@ -105,7 +109,7 @@ Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions
   });
   sort_rows(sides, rows);
   for (DiffRow& row : rows) {
-    diff.changes.push_back({culprit_in(sides, row, 0), culprit_in(sides, row, 1), row.amounts[0],
+    diff.changes.push_back({blamed_in(sides, row, 0), blamed_in(sides, row, 1), row.amounts[0],
                             row.amounts[1], std::move(row.callers), sides[1].has_types()});
   }
   return diff;

@@ -24,12 +24,13 @@ struct HeapView {
 };
 
 // Who allocates, and what. What is not known is empty, or 0.
-struct Culprit {
+struct BlamedPlace {
   std::string function;  // Whole, or module+0xoffset. Empty for memory without a stack.
   std::string file;
   std::uint32_t line = 0;
   std::string module;
   std::string type;
+  Language language = Language::native;  // Its callers are taken to be in the same.
 };
 
 // One caller's part of a Change.
@@ -41,8 +42,8 @@ struct CallerShare {
 
 // What one line allocates of one type. Amounts are live or allocated, as the metric says.
 struct Change {
-  std::optional<Culprit> old_culprit;  // None if it is new.
-  std::optional<Culprit> new_culprit;  // None if it is gone.
+  std::optional<BlamedPlace> old_place;  // None if it is new.
+  std::optional<BlamedPlace> new_place;  // None if it is gone.
   Amount before;
   Amount after;
   // If the line has several callers and they can be told: those that changed, the largest first
@@ -53,12 +54,12 @@ struct Change {
   // The caller that has 99% of the change; empty if there is none.
   std::string sole_caller(Metric metric) const;
   // The new one if there is one. It has the old type if the new profile could not tell any.
-  Culprit culprit() const;
+  BlamedPlace blamed() const;
 };
 
 struct Diff {
   Metric metric = Metric::live;
-  bool has_counts = true;  // Both sides know their blocks.
+  bool has_blocks = true;  // Both sides know their blocks.
   Amount before;           // In all.
   Amount after;
   // The largest first, up or down. They add up to the whole change. One is 0 in the metric only

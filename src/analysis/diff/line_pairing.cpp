@@ -188,8 +188,8 @@ class LinePairer {
     return candidates;
   }
 
-  // When two sizes both double, the first's new size is the second's old one, and that one good
-  // pair stands in the way of two.
+  // Tries swapping partners. When two sizes both double, the first's new size can be the second's
+  // old one, and that false pair blocks two right ones.
   void exchange_if_better(std::uint32_t a, std::uint32_t b) {
     const std::uint32_t other_b = pairs_.of_first[a];
     const std::uint32_t other_a = pairs_.of_second[b];
@@ -219,7 +219,8 @@ class LinePairer {
 
 LinePairs pair_lines(const std::vector<SourceLine>& first, const std::vector<SourceLine>& second) {
   if (first <= second) return LinePairer(first, second).pair();
-  // Ties go by the order of the sides, so that must not be the caller's.
+  // Ties are broken by the order of the sides, so fix that order here: swapping old and new must
+  // give the same pairs.
   LinePairs pairs = LinePairer(second, first).pair();
   return {std::move(pairs.of_second), std::move(pairs.of_first)};
 }

@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "analysis/diff/stable_name.h"
+#include "analysis/diff/call_chains.h"
 
 namespace cairn {
 

@@ -35,6 +35,8 @@ class CairnDecoder {
  public:
   Profile decode(const Message& message) && {
     namespace field = schema::profile;
+    profile_.subject =
+        at_most(Subject::java_objects, message.number(field::subject), "the subject");
     read_strings(message.message(field::strings));
     afford<Module>(message.count(field::module));
     message.for_each(field::module, [&](std::string_view bytes) { read_module(Message(bytes)); });
@@ -42,13 +44,12 @@ class CairnDecoder {
     read_stacks(message.message(field::stacks));
     profile_.processes.reserve(afford<Process>(message.count(field::process)));
     message.for_each(field::process, [&](std::string_view bytes) { read_process(Message(bytes)); });
-    profile_.subject =
-        at_most(Subject::java_objects, message.number(field::subject), "the subject");
     Column units = message.column(field::time_units);
     for (std::size_t left = afford<TimeUnit>(units.size()); left > 0; --left) {
       profile_.time_units.push_back(at_most(TimeUnit::instructions, units.next(), "a time unit"));
     }
-    profile_.has_counts = message.number(field::lacks_counts) == 0;
+    profile_.measures =
+        message.number(field::lacks_counts) == 0 ? recorded_measures(profile_.subject) : Measures();
     profile_.complete = message.number(field::incomplete) == 0;
     profile_.warnings = read_texts(message, field::warning);
     profile_.sample_interval_bytes = message.number(field::sample_interval_bytes);
@@ -95,6 +96,8 @@ class CairnDecoder {
     const std::size_t rows = afford<Frame>(addresses.size());
     Column modules = frames.column(schema::frames::module, rows);
     Column counts = frames.column(schema::frames::location_count, rows);
+    const bool has_languages = frames.column(schema::frames::language).size() != 0;
+    Column languages = frames.column(schema::frames::language, rows);
     Column functions = locations.column(schema::locations::function);
     std::size_t left = afford<Location>(functions.size());
     Column files = locations.column(schema::locations::file, left);
@@ -103,6 +106,7 @@ class CairnDecoder {
     for (Frame& frame : profile_.frames) {
       frame.address = addresses.next_delta();
       frame.module = narrowed<ModuleId>(modules.next());
+      frame.language = at_most(kLastLanguage, languages.next(), "a language");
       frame.locations.resize(at_most(left, counts.next(), "a count of locations"));
       left -= frame.locations.size();
       for (Location& location : frame.locations) {
@@ -111,6 +115,7 @@ class CairnDecoder {
       }
     }
     if (left != 0) throw Error("is damaged: a location belongs to no frame");
+    if (!has_languages) set_usual_language(profile_);
   }
 
   void read_stacks(const Message& message) {

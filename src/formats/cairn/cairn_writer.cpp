@@ -64,6 +64,7 @@ void put_frames(pbf_writer message, const Table<FrameId, Frame>& frames) {
   put_column(message, schema::frames::module, frames, &Frame::module);
   put_column(message, schema::frames::location_count, frames,
              [](const Frame& frame) { return frame.locations.size(); });
+  put_column(message, schema::frames::language, frames, &Frame::language);
 }
 
 void put_locations(pbf_writer message, const Table<FrameId, Frame>& frames) {
@@ -190,7 +191,7 @@ std::string write_cairn(const Profile& profile) {
   for (const Process& process : profile.processes) put_process({message, field::process}, process);
   message.add_uint64(field::subject, index_of(profile.subject));
   put_column(message, field::time_units, profile.time_units, std::identity());
-  message.add_bool(field::lacks_counts, !profile.has_counts);
+  message.add_bool(field::lacks_counts, !profile.has(Measure::allocations));
   message.add_bool(field::incomplete, !profile.complete);
   for (const std::string& warning : profile.warnings) message.add_bytes(field::warning, warning);
   message.add_uint64(field::sample_interval_bytes, profile.sample_interval_bytes);

@@ -6,7 +6,7 @@
 
 namespace cairn {
 
-// The bytes of a .cairn file, as docs/file-format.md describes them.
+// The bytes of a .cairn file, as docs/internals/file-format.md describes them.
 std::string write_cairn(const Profile& profile);
 
 }  // namespace cairn

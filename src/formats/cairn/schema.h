@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// The field numbers of docs/file-format.md. A number is never reused or given another meaning.
+// The field numbers of docs/internals/file-format.md. A number is never reused or given another
+// meaning.
 namespace cairn::schema {
 
 using Field = std::uint32_t;
@@ -30,7 +31,7 @@ namespace module {
 enum : Field { path = 1, build_id, load_bias, names };
 }
 namespace frames {
-enum : Field { address = 1, module, location_count };
+enum : Field { address = 1, module, location_count, language };
 }
 namespace locations {
 enum : Field { function = 1, file, line };

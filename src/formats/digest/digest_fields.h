@@ -14,7 +14,6 @@ inline constexpr const char* kVersionField = "cairn_digest";
 // Version 1 has one process, and no callers.
 inline constexpr int kVersion = 2;
 inline constexpr std::size_t kLargestDigestBytes = std::size_t{16} << 20;
-inline constexpr std::array kSubjects = {"heap", "pages", "java"};
 inline constexpr std::array kJavaMethods = {"unknown", "forced_collections", "own_collections",
                                             "refused_collections"};
 

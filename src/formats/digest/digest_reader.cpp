@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "analysis/filtered_peak.h"
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "formats/consistency.h"
@@ -11,7 +10,8 @@ namespace cairn {
 namespace digest {
 namespace {
 
-// Not the writer's kind, which takes time in step with an object's size to add a member to it.
+// Not ordered_json, as in the writer: adding a member to one of those takes time in proportion to
+// its size.
 using ParsedJson = nlohmann::json;
 
 std::uint64_t number_in(const ParsedJson& json) {
@@ -70,7 +70,7 @@ class DigestImporter {
     read_process(json);
     for (const ParsedJson& other : list_in(json, "other_processes")) read_process(other);
     check_consistency(profile_);
-    warn_of_approximate_peak(profile_);
+    set_usual_language(profile_);
     return std::move(profile_);
   }
 
@@ -102,11 +102,12 @@ class DigestImporter {
   }
 
   void read_head(const ParsedJson& json) {
-    const auto subject = std::find(kSubjects.begin(), kSubjects.end(), json.value("subject", ""));
+    const auto subject =
+        std::ranges::find(kSubjects, json.value("subject", ""), &SubjectTraits::name);
     if (subject == kSubjects.end()) throw Error("is a damaged digest: its subject is unknown");
     profile_.subject = static_cast<Subject>(subject - kSubjects.begin());
     profile_.time_units = {TimeUnit::bytes};
-    profile_.has_counts = json.value("has_counts", true);
+    profile_.measures = json.value("has_counts", true) ? counted_measures() : Measures();
     profile_.sample_interval_bytes = number_in(json, "sample_interval_bytes");
     profile_.digest = {json.at("filters").get<std::vector<std::string>>(),
                        json.value("has_every_process", false)};

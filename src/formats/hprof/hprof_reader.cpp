@@ -4,9 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "analysis/name_list.h"
-#include "analysis/totals.h"
 #include "base/error.h"
+#include "base/name_list.h"
 #include "formats/consistency.h"
 #include "formats/hprof/hprof_lines.h"
 #include "formats/hprof/hprof_text.h"
@@ -14,6 +13,7 @@
 #include "formats/massif/line_reader.h"
 #include "formats/massif/scanning.h"
 #include "formats/massif/text_limits.h"
+#include "profile/breakdown.h"
 #include "profile/stack_interner.h"
 
 namespace cairn {
@@ -51,10 +51,12 @@ class HprofImporter {
     for (const hprof::SitesBlock& block : text_.blocks) add_snapshot(block);
     report_missing(profile_, lost_traces_, "trace", "not in the text, so its frames are unknown");
     process_.peak = largest_snapshot(process_);
-    // So it is when a Massif file has been exported.
-    profile_.has_counts =
+    // A file that was exported from Massif's has 0 for every count.
+    const bool is_counted =
         peak_bytes_of(process_) == 0 ||
         std::ranges::any_of(process_.sites, [](const Site& site) { return site.allocated.blocks; });
+    profile_.measures = is_counted ? counted_measures() : Measures();
+    set_usual_language(profile_);
     warn_of_cutoff(process_.timeline.back());
     profile_.processes.push_back(std::move(process_));
     check_consistency(profile_);
@@ -112,7 +114,7 @@ class HprofImporter {
     }
     if (const std::uint64_t stated = stated_live_bytes(block, snapshot.heap_bytes);
         stated > snapshot.heap_bytes) {
-      snapshot.written_tree = {{stated}};
+      snapshot.unlisted_bytes = stated - snapshot.heap_bytes;
     }
     process_.timeline.push_back(std::move(snapshot));
   }
@@ -172,8 +174,9 @@ class HprofImporter {
   }
 
   void warn_of_cutoff(const Snapshot& snapshot) {
-    if (snapshot.written_tree.empty()) return;
-    const double listed = hprof::percent(snapshot.heap_bytes, snapshot.written_tree.front().bytes);
+    if (snapshot.unlisted_bytes == 0) return;
+    const double listed =
+        hprof::percent(snapshot.heap_bytes, snapshot.heap_bytes + snapshot.unlisted_bytes);
     profile_.warnings.push_back(fmt::format(
         "the sites that are listed hold {:.2f}% of the live bytes, and totals count only those",
         listed));

@@ -10,7 +10,7 @@
 namespace cairn::hprof {
 namespace {
 
-// What stands before the first line that is surely HPROF's stands before all of them.
+// The prefix of the first line that is surely HPROF's is taken to be on every line.
 Gutter gutter_of(std::string_view text) {
   constexpr std::size_t kLongestGutter = 80;
   LineReader lines(text);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/heap_tree.h"
+#include "formats/massif/heap_tree.h"
 #include "formats/massif/scanning.h"
 
 namespace cairn {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/snapshot_selection.h"
 #include "base/error.h"
 #include "formats/massif/scanning.h"
+#include "formats/massif/snapshot_selection.h"
 #include "formats/massif/text_limits.h"
 
 namespace cairn {
@@ -37,7 +37,7 @@ void interpret_roots(Profile& profile, Process& process) {
 
 Profile start_import() {
   Profile profile;
-  profile.has_counts = false;
+  profile.measures = {};
   profile.processes.emplace_back();
   return profile;
 }

@@ -30,7 +30,8 @@ std::optional<std::string_view> gutter_before(std::string_view content, std::str
   return std::nullopt;
 }
 
-// A no-break space after a line's keyword may be part of a name. Any sooner, a web page made it.
+// A no-break space after a line's keyword may be part of a name. One before that came from a web
+// page.
 bool was_pasted(std::string_view line) {
   const std::size_t at = line.find(kNoBreakSpace);
   return at != line.npos && line.substr(0, at).find(": ") == line.npos;

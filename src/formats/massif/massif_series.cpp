@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/snapshot_selection.h"
 #include "base/error.h"
+#include "formats/massif/snapshot_selection.h"
 
 namespace cairn {
 namespace {

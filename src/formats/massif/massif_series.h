@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/heap_tree.h"
 #include "formats/massif/frame_label.h"
+#include "formats/massif/heap_tree.h"
 #include "profile/profile.h"
 
 namespace cairn {

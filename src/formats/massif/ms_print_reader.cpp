@@ -33,7 +33,7 @@ Gutter find_gutter(std::string_view text) {
   return {};
 }
 
-// The source of a page, and not its text.
+// The input is a page's HTML source, and not its text.
 std::string without_entities(std::string_view html) {
   static constexpr std::array<std::pair<std::string_view, char>, 5> kEntities = {
       {{"&gt;", '>'}, {"&lt;", '<'}, {"&amp;", '&'}, {"&quot;", '"'}, {"&nbsp;", ' '}}};
@@ -150,7 +150,7 @@ class ReportParser {
                       is_summary_label(node.label)});
   }
 
-  // A terminal breaks every long line at one width, which the first label that is cut gives away.
+  // A terminal breaks every long line at one width, which the first label that is cut reveals.
   void continue_node(std::string above, std::string_view line) {
     constexpr std::size_t kNarrowest = 60;
     constexpr std::size_t kMostPieces = 64;
@@ -173,7 +173,7 @@ class ReportParser {
            process().timeline.back().heap_bytes == root.bytes;
   }
 
-  // Half a name is a wrong name.
+  // Drop a label that was cut off, since it would name the wrong function.
   void drop_cut_label() {
     if (drawn_.size() < 2 || is_whole_label(profile_.strings[drawn_.back().label])) return;
     broken_nodes_.add(drawn_.back().line);
@@ -218,7 +218,7 @@ class ReportParser {
     }
     const std::uint64_t absent = last - (numbers_.size() - 1);
     if (absent == 1 && numbers_.front() == 1) {
-      // It is empty, so nothing is lost with it.
+      // A tree of 0 bytes holds nothing, so nothing is lost with it.
       profile_.warnings.emplace_back(
           "snapshot 0, which Massif takes before the program starts, is not in the text");
     } else if (absent > 0) {

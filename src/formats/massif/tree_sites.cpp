@@ -82,15 +82,17 @@ class SiteDeriver {
   bool add_breakdown(Snapshot& snapshot) {
     const bool adds_up = charge_tree(snapshot);
     for (const SiteId site : charged_before_) {
-      if (books_[site].before != 0 && !books_[site].charged) snapshot.changes.push_back({site, {}});
+      if (site_states_[site].before != 0 && !site_states_[site].charged)
+        snapshot.changes.push_back({site, {}});
     }
     for (const SiteId site : charged_) {
-      if (books_[site].before != books_[site].now) {
-        snapshot.changes.push_back({site, {.bytes = books_[site].now}});
+      if (site_states_[site].before != site_states_[site].now) {
+        snapshot.changes.push_back({site, {.bytes = site_states_[site].now}});
       }
     }
-    for (const SiteId site : charged_before_) books_[site].before = 0;
-    for (const SiteId site : charged_) books_[site] = {books_[site].path, books_[site].now};
+    for (const SiteId site : charged_before_) site_states_[site].before = 0;
+    for (const SiteId site : charged_)
+      site_states_[site] = {site_states_[site].path, site_states_[site].now};
     charged_before_ = std::exchange(charged_, {});
     std::ranges::sort(snapshot.changes, {}, &Holding::site);
     snapshot.has_breakdown = true;
@@ -100,9 +102,10 @@ class SiteDeriver {
   // Left to the end, so that a file past the limit is refused before the work is done.
   void add_stacks() {
     StackInterner interner(profile_.stacks);
-    for (const SiteId site : books_.ids()) {
+    for (const SiteId site : site_states_.ids()) {
       StackId stack = StackId::empty;
-      for (PathId path = books_[site].path; path != PathId::empty; path = paths_[path].callee) {
+      for (PathId path = site_states_[site].path; path != PathId::empty;
+           path = paths_[path].callee) {
         stack = interner.intern(stack, frames_.frame_of(paths_[path].chain));
       }
       process_.sites[site].stack = stack;
@@ -120,7 +123,7 @@ class SiteDeriver {
     std::uint64_t address = 0;
     std::optional<SiteId> site;
   };
-  struct Book {
+  struct SiteState {
     PathId path{};
     std::optional<std::uint64_t> before;  // None until the site is first listed.
     std::uint64_t now = 0;
@@ -182,12 +185,12 @@ class SiteDeriver {
                     kMostStackFrames);
       }
       process_.sites.add({});
-      path.site = books_.add({id});
+      path.site = site_states_.add({id});
     }
     process_.sites[*path.site].is_stack_cut |= has_callers;
-    Book& book = books_[*path.site];
-    if (!std::exchange(book.charged, true)) charged_.push_back(*path.site);
-    book.now += bytes;
+    SiteState& state = site_states_[*path.site];
+    if (!std::exchange(state.charged, true)) charged_.push_back(*path.site);
+    state.now += bytes;
   }
 
   Profile& profile_;
@@ -195,7 +198,7 @@ class SiteDeriver {
   FrameMaker frames_;
   LabelSequences path_labels_;
   Table<PathId, Path> paths_{1};
-  Table<SiteId, Book> books_;
+  Table<SiteId, SiteState> site_states_;
   std::vector<SiteId> charged_;
   std::vector<SiteId> charged_before_;
   std::uint64_t stack_frames_ = 0;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "profile/written_form.h"
+#include "profile/process.h"
 
 namespace cairn {
 

@@ -14,11 +14,11 @@ inline char** initial_environment() {
   return initial_arguments() + *static_cast<const long*>(__libc_stack_end) + 1;
 }
 
-// The value in a NAME=VALUE entry, or null if the entry has another name.
+// The value in a NAME=VALUE entry, or null if the entry has another name. It calls no string
+// function, since a sanitizer's may not have been initialized yet.
 inline char* value_in(char* entry, const char* name) {
-  const std::size_t length = std::strlen(name);
-  return std::strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1
-                                                                        : nullptr;
+  while (*name != '\0' && *entry == *name) ++entry, ++name;
+  return *name == '\0' && *entry == '=' ? entry + 1 : nullptr;
 }
 
 inline char* find_variable(char* const* environment, const char* name) {

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <link.h>
-
+#include <cstdint>
 #include <span>
 #include <string_view>
 
 namespace cairn::guest {
+
+// The path of the file mapped at an address, as a part of `buffer`; empty if it cannot be told.
+std::string_view mapped_path(std::uintptr_t address, std::span<char> buffer);
 
 // An ELF file, mapped for as long as this lives. What is damaged or missing reads as empty.
 class ObjectFile {

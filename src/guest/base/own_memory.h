@@ -7,16 +7,20 @@
 
 #include "guest/base/system.h"
 
-// The recorder's own mappings. Each has an inaccessible page on either side, so that a program
-// that overruns a block faults there, as it might have without cairn, and damages no record.
+// The recorder's own mappings. Each has an inaccessible page on either side, so that a program that
+// overruns a block faults there, as it might have without cairn, and damages no record.
 namespace cairn::guest {
 
-// The address space of all the mappings that are made here.
-inline constinit std::atomic<std::size_t> own_mapped_bytes = 0;
-// Under ulimit -v, how much address space a mapping of the recorder's must leave to the program.
-inline constinit std::atomic<std::size_t> headroom_bytes = 0;
-// Set by mlockall(MCL_FUTURE), after which new mappings count towards ulimit -l.
-inline constinit std::atomic<bool> are_new_mappings_locked = false;
+// How the program's memory limits apply to the recorder's mappings. It lasts until an exec.
+struct OwnMemory {
+  // The address space of all the mappings that are made here.
+  std::atomic<std::size_t> mapped_bytes = 0;
+  // Under ulimit -v, how much address space each of them must leave to the program.
+  std::atomic<std::size_t> headroom_bytes = 0;
+  // Set by mlockall(MCL_FUTURE), after which new mappings count towards ulimit -l.
+  std::atomic<bool> is_locked = false;
+};
+inline constinit OwnMemory own_memory;
 
 constexpr std::size_t guarded_bytes(std::size_t bytes) {
   return whole_pages(bytes) + 2 * cpu::kPageBytes;
@@ -25,8 +29,8 @@ constexpr std::size_t guarded_bytes(std::size_t bytes) {
 // Anonymous memory that is not locked, or -errno. It is at `hint` if that is free.
 inline long map_unlocked(std::size_t bytes, int protection, std::uintptr_t hint = 0) {
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  if (!are_new_mappings_locked) return sys(SYS_mmap, hint, bytes, protection, kFlags, -1, 0);
-  // One page fits under the limit, and once it is unlocked it can grow.
+  if (!own_memory.is_locked) return sys(SYS_mmap, hint, bytes, protection, kFlags, -1, 0);
+  // One page fits under ulimit -l, and once it is unlocked the mapping can grow.
   const long page = sys(SYS_mmap, hint, cpu::kPageBytes, protection, kFlags, -1, 0);
   if (page < 0) return page;
   long result = sys(SYS_munlock, page, cpu::kPageBytes);
@@ -45,10 +49,11 @@ inline bool has_room_for(std::size_t bytes) {
 // Inaccessible address space between two guard pages, or null.
 [[gnu::noinline]] inline char* reserve_guarded(std::size_t bytes, std::uintptr_t hint = 0) {
   const std::size_t total = guarded_bytes(bytes);
-  if (headroom_bytes != 0 && !has_room_for(total + headroom_bytes)) return nullptr;
+  if (own_memory.headroom_bytes != 0 && !has_room_for(total + own_memory.headroom_bytes))
+    return nullptr;
   auto* const first = static_cast<char*>(as_mapping(map_unlocked(total, PROT_NONE, hint)));
   if (first == nullptr) return nullptr;
-  own_mapped_bytes += total;
+  own_memory.mapped_bytes += total;
   // Together these mark the mapping as the recorder's, in the VmFlags of /proc/PID/smaps: dd rr.
   sys(SYS_madvise, first, total, MADV_DONTDUMP);
   sys(SYS_madvise, first, total, MADV_RANDOM);
@@ -60,7 +65,7 @@ template <class T>
 void unmap(T* memory, std::size_t count) {
   const std::size_t total = guarded_bytes(count * sizeof(T));  // NOLINT(bugprone-sizeof-expression)
   if (memory != nullptr && sys(SYS_munmap, address_of(memory) - cpu::kPageBytes, total) == 0) {
-    own_mapped_bytes -= total;
+    own_memory.mapped_bytes -= total;
   }
 }
 

@@ -2,11 +2,9 @@
 
 #include <array>
 
-#include "guest/base/replace_x86_64.h"
-
 namespace cairn::guest {
 
-// For syscall_entry_x86_64.S, which knows the table's size.
+// For syscall_entry.S, which knows the table's size.
 extern "C" {
 [[gnu::used]] constinit std::array<SystemCallHook*, 512> cairn_system_call_hooks{};
 [[gnu::used]] long cairn_system_call_failed(long result) { return with_errno(result); }

@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include "guest/base/loaded_object.h"
+#include "guest/base/system.h"
 
 // The one hook of libc's syscall(). To see a system call that is made through it, pass its number
 // to `hook_system_call`. All others go straight to the kernel.
@@ -14,6 +16,16 @@ using SystemCallHook = long(long number, long a, long b, long c, long d, long e,
 
 // A number has one hook. False if libc cannot be patched. Only for use with a single thread.
 [[nodiscard]] bool hook_system_call(long number, SystemCallHook* hook);
+
+// Makes one of libc's system call wrappers jump to a replacement that makes the call itself.
+// Unlike interposing, this also catches libc's own calls. Only for use with a single thread.
+template <class Function>
+bool replace_libc_function(const char* name, Function* replacement) {
+  const LoadedObject libc(LoadedObject::libc());
+  const ElfW(Sym)* symbol = libc.find(name);
+  return symbol != nullptr && symbol->st_size >= sizeof(cpu::AbsoluteJump) &&
+         libc.overwrite(libc.address(name), cpu::AbsoluteJump{.target = address_of(replacement)});
+}
 
 // What libc's wrappers return for a result of the kernel's.
 inline long with_errno(long result) {

@@ -39,7 +39,7 @@ void barrier_on_all_threads() {
       sys(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0) {
     return;
   }
-  // Without the call, wait far longer than any store stays in a core's buffer.
+  // Without membarrier, wait far longer than any store stays in a core's buffer.
   const std::uint32_t never_changes = 0;
   while (futex_wait(never_changes, 0, 1) == -EINTR) {
   }

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "guest/base/cpu_x86_64.h"
+#include "guest/arch/cpu.h"
 
 namespace cairn::guest {
 
@@ -70,6 +70,17 @@ inline void* as_mapping(long result) {
 // rejects the invalid `how`, so this changes nothing, and most sandboxes allow it.
 inline bool is_readable(std::uintptr_t address) {
   return address != 0 && sys(SYS_rt_sigprocmask, -1, address, 0, 8) == -EINVAL;
+}
+
+// False too if a seccomp filter forbids asking.
+inline bool is_surely_unreadable(std::uintptr_t address) {
+  return sys(SYS_rt_sigprocmask, -1, address, 0, 8) == -EFAULT;
+}
+
+// For a call that libc will make on the recorder's behalf.
+inline bool is_call_allowed(long number) {
+  const auto allows = seccomp_allows.load();
+  return allows == nullptr || allows(number, {});
 }
 
 std::uint64_t monotonic_nanoseconds();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "guest/clock/assembler_x86_64.h"
+#include "guest/clock/assembler.h"
 #include "guest/clock/mapping.h"
 #include "guest/clock/routines.h"
 
@@ -35,9 +35,9 @@ bool Arena::map(std::uint32_t number, std::size_t bytes, std::uintptr_t near) {
   bytes_ = bytes;
   number_ = number;
   std::uint8_t* next = base_;
-  const auto allot = [&]<class Row>(Pile<Row>& pile, std::size_t sixteenths) {
+  const auto allot = [&]<class Row>(FixedVector<Row>& rows_of, std::size_t sixteenths) {
     const std::size_t share = bytes / 16 * sixteenths;
-    pile = {reinterpret_cast<Row*>(next), 0, static_cast<std::uint32_t>(share / sizeof(Row))};
+    rows_of = {reinterpret_cast<Row*>(next), 0, static_cast<std::uint32_t>(share / sizeof(Row))};
     next += share;
   };
   allot(code_, 6);
@@ -71,9 +71,9 @@ bool Arena::has_code_at(std::uintptr_t address) const {
 }
 
 bool Arena::has_room() const {
-  const auto has_spare = [](const auto& pile) {
+  const auto has_spare = [](const auto& rows_of) {
     constexpr std::size_t kSpareBytes = 64 << 10;
-    return (pile.capacity - pile.count) * sizeof *pile.rows >= kSpareBytes;
+    return (rows_of.capacity - rows_of.count) * sizeof *rows_of.rows >= kSpareBytes;
   };
   return has_spare(code_) && has_spare(exits_) && has_spare(marks_) && has_spare(traces_) &&
          has_spare(constants_);
@@ -86,18 +86,18 @@ std::uint8_t* Arena::begin_trace(std::uintptr_t pc) {
   return base_ + code_.count;
 }
 
-void Arena::add_mark(const std::uint8_t* at, std::uintptr_t pc, Recipe recipe) {
+void Arena::add_mark(const std::uint8_t* at, std::uintptr_t pc, StateMap state_map) {
   const Trace& trace = traces_.rows[traces_.count];
   const auto offset = static_cast<std::uint16_t>(at - base_ - trace.translation_offset);
   const bool replaces_last = marks_.count != trace.first_mark &&
                              marks_.rows[marks_.count - 1].translation_offset == offset;
   marks_.rows[replaces_last ? marks_.count - 1 : marks_.count++] = {
-      offset, static_cast<std::int16_t>(pc - trace.pc), recipe};
+      offset, static_cast<std::int16_t>(pc - trace.pc), state_map};
 }
 
-Exit& Arena::add_exit(Exit::Kind kind, std::uintptr_t pc, Recipe recipe) {
+Exit& Arena::add_exit(Exit::Kind kind, std::uintptr_t pc, StateMap state_map) {
   Exit& exit = exits_.rows[exits_.count++];
-  exit = {{}, recipe, 0, kind, pc};
+  exit = {{}, state_map, 0, kind, pc};
   Assembler out(exit.code.data());
   // The upper half of the field is always 0.
   out.put(0x65, 0xc7, 0x04, 0x25, CLOCK_EXIT, 0, 0, 0);  // movl $number, %gs:CLOCK_EXIT
@@ -157,10 +157,12 @@ const Mark& Arena::mark_at(std::uintptr_t address, std::uintptr_t& pc) const {
   return mark;
 }
 
-Recipe Arena::arriving(Entry table) {
-  constexpr std::uint8_t kAll = Recipe::kPc | Recipe::kRcx | Recipe::kScratch | Recipe::kFlags;
-  if (table == Entry::ret) return {.saved = kAll | Recipe::kOnStack, .words = 3};
-  return table == Entry::indirect_call ? Recipe{.saved = kAll, .words = 1} : Recipe{.saved = kAll};
+StateMap Arena::arriving(Entry table) {
+  constexpr std::uint8_t kAll =
+      StateMap::kPc | StateMap::kRcx | StateMap::kScratch | StateMap::kFlags;
+  if (table == Entry::ret) return {.saved = kAll | StateMap::kOnStack, .words = 3};
+  return table == Entry::indirect_call ? StateMap{.saved = kAll, .words = 1}
+                                       : StateMap{.saved = kAll};
 }
 
 }  // namespace cairn::guest::clock

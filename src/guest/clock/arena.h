@@ -6,7 +6,7 @@
 #include <span>
 
 #include "guest/clock/entries.h"
-#include "guest/clock/recipe.h"
+#include "guest/clock/state_map.h"
 
 namespace cairn::guest::clock {
 
@@ -27,7 +27,7 @@ struct Exit {
     unknown_instruction,
   };
   std::array<std::uint8_t, 17> code;
-  Recipe recipe;
+  StateMap state_map;
   std::uint32_t branch : 28;  // Where in the arena the distance of a direct branch lies.
   Kind kind : 4;
   std::uintptr_t pc;
@@ -39,7 +39,7 @@ struct Exit {
 struct Mark {
   std::uint16_t translation_offset;
   std::int16_t pc_offset;
-  Recipe recipe;
+  StateMap state_map;
 };
 
 // The translation of a stretch of the program: it is entered at the top, and left anywhere.
@@ -64,8 +64,8 @@ class Arena {
   bool has_room() const;
 
   std::uint8_t* begin_trace(std::uintptr_t pc);
-  void add_mark(const std::uint8_t* at, std::uintptr_t pc, Recipe recipe);
-  Exit& add_exit(Exit::Kind kind, std::uintptr_t pc, Recipe recipe);
+  void add_mark(const std::uint8_t* at, std::uintptr_t pc, StateMap state_map);
+  Exit& add_exit(Exit::Kind kind, std::uintptr_t pc, StateMap state_map);
   void attach(Exit& exit, std::uint8_t* branch) const;
   const std::uint64_t& add_constant(std::uint64_t value);
   // Returns its exits.
@@ -85,11 +85,11 @@ class Arena {
   const Mark& mark_at(std::uintptr_t address, std::uintptr_t& pc) const;
 
   // How the program stands between looking in a table and being recognized there.
-  static Recipe arriving(Entry table);
+  static StateMap arriving(Entry table);
 
  private:
   template <class Row>
-  struct Pile {
+  struct FixedVector {
     Row* rows = nullptr;
     std::uint32_t count = 0;
     std::uint32_t capacity = 0;
@@ -100,11 +100,11 @@ class Arena {
   std::uint8_t* base_ = nullptr;
   std::size_t bytes_ = 0;
   std::uint32_t number_ = 0;
-  Pile<std::uint8_t> code_;
-  Pile<Exit> exits_;
-  Pile<Mark> marks_;
-  Pile<Trace> traces_;
-  Pile<std::uint64_t> constants_;
+  FixedVector<std::uint8_t> code_;
+  FixedVector<Exit> exits_;
+  FixedVector<Mark> marks_;
+  FixedVector<Trace> traces_;
+  FixedVector<std::uint64_t> constants_;
   std::uintptr_t to_dispatcher_ = 0;
   std::uint32_t first_new_exit_ = 0;
 };

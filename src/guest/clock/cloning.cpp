@@ -77,7 +77,7 @@ std::optional<long> clone_thread(Thread& parent, long number) {
 
   Thread* const child = prepare_child(parent, *arguments);
   if (child == nullptr) {
-    stop_clock(parent, ledger::ClockTrouble::no_memory);
+    stop_clock(parent, ledger::ClockStopReason::no_memory);
     return {};
   }
   const long result = cairn_clock_clone(parent.registers.data(), child);

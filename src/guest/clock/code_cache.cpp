@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "guest/base/system.h"
-#include "guest/clock/kept_vectors_x86_64.h"
+#include "guest/clock/kept_vectors.h"
 #include "guest/clock/translator.h"
 
 namespace cairn::guest::clock {
@@ -43,18 +43,18 @@ void CodeCache::take_lock_from(const Thread& thread) {
   }
 }
 
-ledger::ClockTrouble CodeCache::start() {
-  using ledger::ClockTrouble;
+ledger::ClockStopReason CodeCache::start() {
+  using ledger::ClockStopReason;
   if (!ranges_.start())
-    return ranges_.has_memory() ? ClockTrouble::no_proc : ClockTrouble::no_memory;
+    return ranges_.has_memory() ? ClockStopReason::no_proc : ClockStopReason::no_memory;
   if (!entries_.start(Arena::kMostBytes / 64) ||
       !(arenas_[0].map(0, Arena::kMostBytes, recorder_link->recorder.begin) ||
         arenas_[0].map(0, Arena::kMostBytes, 0))) {
-    return ClockTrouble::no_memory;
+    return ClockStopReason::no_memory;
   }
   arena_count_ = 1;
   cut_all_paths();
-  return ClockTrouble::none;
+  return ClockStopReason::none;
 }
 
 const Exit& CodeCache::exit_of(const Thread& thread) const {
@@ -105,7 +105,8 @@ void CodeCache::route_and_link(Thread& thread, const Exit& exit, std::uintptr_t 
       return enter_cache_at(thread, body->translation);
     }
   }
-  // The exit lasts only until the next flush, and none can end before the thread waits.
+  // The exit's record lasts only until the next flush, and no flush can finish before this thread
+  // waits.
   const std::uint64_t flushes_before = ledger::load(flushes_);
   const Lock lock(thread);
   if (!prepare(thread).contains(pc)) return;
@@ -172,7 +173,8 @@ void CodeCache::cut_all_paths() {
 void CodeCache::flush() {
   if (is_closed()) return;
   std::atomic_ref(state_).store(State::flushing);
-  // A thread that has just found an entry may yet put it in a table, so the last cut comes last.
+  // A thread that has just found an entry may yet put it in a table, so the paths are cut once
+  // more after the last thread has left.
   for (bool is_empty = false; !is_empty;) {
     is_empty = true;
     for (Thread* thread = newest_thread; thread != nullptr; thread = thread->older) {

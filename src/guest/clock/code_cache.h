@@ -23,7 +23,7 @@ class CodeCache {
     ~Lock();
   };
 
-  ledger::ClockTrouble start();
+  ledger::ClockStopReason start();
 
   // Sets the thread's `next`, for the pc in its registers.
   void route(Thread& thread);

@@ -11,9 +11,9 @@ namespace cairn::guest::clock {
 namespace {
 
 void take_exit(Thread& thread, const Exit& exit) {
-  using ledger::ClockTrouble;
+  using ledger::ClockStopReason;
   const Exit::Kind kind = exit.kind;
-  const std::uintptr_t target = restore(thread, thread.registers, exit.recipe, exit.pc);
+  const std::uintptr_t target = restore(thread, thread.registers, exit.state_map, exit.pc);
   if (kind <= Exit::jump) return code_cache.route_and_link(thread, exit, target);
   if (kind == Exit::changed_code) return code_cache.route_to_changed_code(thread);
 
@@ -21,8 +21,8 @@ void take_exit(Thread& thread, const Exit& exit) {
   if (kind == Exit::stack_moved) {
     measure_stack(thread);
   } else if (kind != Exit::system_call) {
-    stop_clock(thread,
-               kind == Exit::uses_gs ? ClockTrouble::uses_gs : ClockTrouble::unknown_instruction);
+    stop_clock(thread, kind == Exit::uses_gs ? ClockStopReason::uses_gs
+                                             : ClockStopReason::unknown_instruction);
   } else if (!code_cache.is_closed() && !intercept_system_call(thread)) {
     thread.next = address_of(cairn_clock_system_call);
     return;
@@ -40,7 +40,7 @@ extern "C" [[gnu::used]] void cairn_clock_dispatch(Thread& thread) {
   } else if (thread.exit != CLOCK_EXIT_TO_RIP) {
     return take_exit(thread, code_cache.exit_of(thread));
   } else if (thread.is_single_stepping) {
-    stop_clock(thread, ledger::ClockTrouble::single_steps);
+    stop_clock(thread, ledger::ClockStopReason::single_steps);
   }
   code_cache.route(thread);
 }
@@ -52,10 +52,10 @@ void step_past_system_call(Thread& thread, Registers& registers) {
   registers[REG_R11] = registers[REG_EFL];
 }
 
-void stop_clock(Thread& thread, ledger::ClockTrouble trouble) {
+void stop_clock(Thread& thread, ledger::ClockStopReason stop_reason) {
   const CodeCache::Lock lock(thread);
   if (code_cache.is_closed()) return;
-  recorder_link->on_stop(trouble);
+  recorder_link->on_stop(stop_reason);
   give_handlers_back(thread);
   code_cache.close();
 }

@@ -8,6 +8,6 @@ namespace cairn::guest::clock {
 void step_past_system_call(Thread& thread, Registers& registers);
 
 // From now on, every thread runs natively.
-void stop_clock(Thread& thread, ledger::ClockTrouble trouble);
+void stop_clock(Thread& thread, ledger::ClockStopReason stop_reason);
 
 }  // namespace cairn::guest::clock

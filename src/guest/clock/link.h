@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "guest/arch/cpu.h"
 #include "guest/base/loaded_object.h"
-#include "guest/clock/layout_x86_64.h"
-#include "ledger/clock.h"
+#include "guest/clock/layout.h"
+#include "ledger/gaps.h"
 #include "ledger/shared_word.h"
 
 // All that the recorder and the clock's library know of each other.
@@ -32,31 +33,24 @@ struct Link {
   // These are called natively, on the clock's own stack. Without the first, stacks are not
   // measured.
   void (*on_stack_move)(std::uint64_t bytes_of_all_threads);
-  void (*on_stop)(ledger::ClockTrouble);
+  void (*on_stop)(ledger::ClockStopReason);
 
   alignas(64) std::uint64_t instructions;  // What all threads have reported.
 };
 
-// cairn_clock_prepare. If it has no trouble, cairn_clock_enter must follow.
-using Prepare = ledger::ClockTrouble(Link&);
-
-template <int offset>
-std::uint64_t thread_word() {
-  std::uint64_t word = 0;
-  asm volatile("mov %%gs:%c1, %0" : "=r"(word) : "i"(offset) : "memory");
-  return word;
-}
+// cairn_clock_prepare. Unless it gives a reason to stop, cairn_clock_enter must follow.
+using Prepare = ledger::ClockStopReason(Link&);
 
 // Adds what this thread has executed since its last report, and returns the sum for all threads.
 // To add `least`, it borrows from the next report.
 inline std::uint64_t report(Link& link, std::int64_t least, bool has_threads) {
   const std::uint64_t count = []<int... stripe>(std::integer_sequence<int, stripe...>) {
-    return (thread_word<CLOCK_STRIPES + 8 * stripe>() + ...);
+    return (cpu::clock_word<CLOCK_STRIPES + 8 * stripe>() + ...);
   }
   (std::make_integer_sequence<int, 8>());
   const auto fresh = static_cast<std::uint64_t>(
-      std::max(static_cast<std::int64_t>(count - thread_word<CLOCK_REPORTED>()), least));
-  asm volatile("add %0, %%gs:%c1" : : "r"(fresh), "i"(CLOCK_REPORTED) : "memory");
+      std::max(static_cast<std::int64_t>(count - cpu::clock_word<CLOCK_REPORTED>()), least));
+  cpu::add_to_clock_word<CLOCK_REPORTED>(fresh);
   return has_threads ? std::atomic_ref(link.instructions).fetch_add(fresh) + fresh
                      : link.instructions += fresh;
 }

@@ -4,7 +4,7 @@
 
 #include "guest/clock/thread.h"
 
-// See routines_x86_64.S.
+// See routines.S.
 #pragma GCC visibility push(hidden)
 extern "C" {
 

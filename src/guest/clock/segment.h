@@ -14,7 +14,8 @@ namespace cairn::guest::clock {
 // counts them all.
 class Segment {
  public:
-  // With `is_entry`, it takes more trouble to learn whether the flags are needed at its start.
+  // With `is_entry`, it looks further ahead to learn whether the flags are needed at the segment's
+  // start.
   void read(std::uintptr_t pc, const CodeRange& code, bool is_entry);
 
   std::span<const Instruction> instructions() const { return {instructions_.data(), count_}; }

@@ -46,8 +46,8 @@ bool find_programs_state(Thread& thread, Registers& registers) {
   if (const Arena* arena = code_cache.arena_at(at)) {
     if (!arena->has_code_at(at)) return false;
     std::uintptr_t pc = 0;
-    const Recipe recipe = arena->mark_at(at, pc).recipe;
-    restore(thread, registers, recipe, pc);
+    const StateMap state_map = arena->mark_at(at, pc).state_map;
+    restore(thread, registers, state_map, pc);
   } else if (at >= address_of(cairn_clock_resuming) && at < address_of(cairn_clock_system_call)) {
     registers = thread.registers;
   } else if (at == address_of(cairn_clock_system_call) ||
@@ -82,7 +82,8 @@ std::uint64_t mask_when_interrupted(const Thread& thread, ucontext_t& context) {
   return mask != 0 ? *reinterpret_cast<const std::uint64_t*>(mask) : mask_in(context);
 }
 
-// Marks a stand-in, unless the kernel had no room for its details.
+// Marks a stand-in: a signal that the clock sent again in place of a deferred one. The kernel may
+// drop the mark if its queue is full.
 constexpr int kStandIn = -1;
 
 long queue_for_self(const siginfo_t& info) {

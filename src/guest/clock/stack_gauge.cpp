@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "guest/base/system.h"
-#include "guest/clock/kept_vectors_x86_64.h"
+#include "guest/clock/kept_vectors.h"
 
 namespace cairn::guest::clock {
 namespace {
@@ -19,7 +19,7 @@ void set_depth(Thread& thread, std::uint64_t bytes) {
   recorder_link->on_stack_move(total);
 }
 
-// Readings are dear, so they thin out as a thread gets older or deeper.
+// Measuring the stack is slow, so it is done less often as a thread gets older or deeper.
 std::uint64_t step_for(const Thread& thread) {
   return std::max(std::clamp<std::uint64_t>(thread.counted() / 4096, 32, 4096),
                   thread.depth_bytes / 64);
@@ -59,7 +59,7 @@ void measure_stack(Thread& thread) {
   set_depth(thread, top - pointer);
   thread.deepest_bytes = std::max(thread.deepest_bytes, thread.depth_bytes);
   const std::uint64_t step = step_for(thread);
-  // A new record is noticed sooner.
+  // Use a smaller step near the deepest point so far, so that a new maximum is noticed sooner.
   const std::uint64_t record = thread.deepest_bytes + thread.deepest_bytes / 256;
   thread.stack_low = top - std::min(thread.depth_bytes + step, record);
   thread.stack_high = pointer + step;

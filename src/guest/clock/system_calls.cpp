@@ -39,8 +39,8 @@ Result intercept_sigaction(Thread& thread) {
                        reinterpret_cast<SignalAction*>(with[REG_RDX]));
 }
 
-// What has been written once is likely to be written again, and a flush is dear. Even a private
-// mapping shows what is written to its file.
+// Code that has been written once is likely to be written again, and a flush is slow. Even a
+// private mapping shows what is written to its file.
 bool maps_stable_code(const Registers& with) {
   return (with[REG_RDX] & PROT_WRITE) == 0 &&
          (with[REG_R10] & (MAP_TYPE | MAP_ANONYMOUS)) == MAP_PRIVATE &&
@@ -79,8 +79,8 @@ Result intercept_arch_prctl(Thread& thread) {
   constexpr int kEnableShadowStack = 0x5001;
   const Registers& with = thread.registers;
   switch (static_cast<int>(with[REG_RDI])) {
-    case ARCH_SET_GS: stop_clock(thread, ledger::ClockTrouble::uses_gs); return {};
-    case kEnableShadowStack: stop_clock(thread, ledger::ClockTrouble::shadow_stack); return {};
+    case ARCH_SET_GS: stop_clock(thread, ledger::ClockStopReason::uses_gs); return {};
+    case kEnableShadowStack: stop_clock(thread, ledger::ClockStopReason::shadow_stack); return {};
     case ARCH_GET_GS: {
       const long result = call_kernel(with);
       if (result == 0) *reinterpret_cast<std::uint64_t*>(with[REG_RSI]) = 0;
@@ -120,7 +120,7 @@ Result make_call(Thread& thread) {
     case SYS_seccomp:
       // It could kill the program for one of the clock's calls, or raise SIGSYS in the dispatcher.
       if (installs_filter(thread.registers, number)) {
-        stop_clock(thread, ledger::ClockTrouble::filters_system_calls);
+        stop_clock(thread, ledger::ClockStopReason::filters_system_calls);
       }
       return {};
     // The kernel would not recognize a restartable sequence by its translation.
@@ -132,7 +132,7 @@ Result make_call(Thread& thread) {
 }  // namespace
 
 bool intercept_system_call(Thread& thread) {
-  // Whoever this thread is about to wake sees its work on the clock.
+  // Report first, so that a thread which this call wakes sees this one's instructions on the clock.
   if (has_had_threads()) report(*recorder_link, 0, true);
   const Result result = make_call(thread);
   // If the clock has just stopped, the program makes the call itself.

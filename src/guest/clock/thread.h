@@ -25,7 +25,7 @@ struct SignalAction {
 };
 using SignalActions = std::array<SignalAction, 65>;
 
-// What lies behind %gs. The first fields are placed by layout_x86_64.h.
+// What lies behind %gs. The first fields are placed by layout.h.
 struct Thread {
   // For the translator, the recorder's part of a stack event, and one signal's frame.
   static constexpr std::size_t kOwnStackBytes = 60 << 10;

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "guest/clock/arena.h"
-#include "guest/clock/assembler_x86_64.h"
+#include "guest/clock/assembler.h"
 #include "guest/clock/decoder.h"
 #include "guest/clock/entries.h"
 
@@ -52,12 +52,12 @@ class TraceWriter {
   void leave(Exit::Kind kind, std::uintptr_t pc);
 
  private:
-  static constexpr std::uint8_t kBoth = Recipe::kRcx | Recipe::kScratch;
+  static constexpr std::uint8_t kBoth = StateMap::kRcx | StateMap::kScratch;
 
   void mark(std::uintptr_t pc, unsigned saved = 0, unsigned words = 0, Register scratch = kRax);
-  Recipe recipe(unsigned saved = 0, unsigned words = 0, Register scratch = kRax) const;
+  StateMap state_map(unsigned saved = 0, unsigned words = 0, Register scratch = kRax) const;
   template <class... Bytes>
-  void put_link(Exit::Kind kind, std::uintptr_t to, Recipe after, Bytes... opcode) {
+  void put_link(Exit::Kind kind, std::uintptr_t to, StateMap after, Bytes... opcode) {
     arena_.attach(arena_.add_exit(kind, to, after), out_.put_aimable(opcode...));
   }
 

@@ -61,6 +61,17 @@ void advised_in_thread(long size) {
   pthread_join(thread, 0);
 }
 
+void* filling_thread(void* size) {
+  small_blocks(*(long*)size);
+  return 0;
+}
+
+void small_in_thread(long size) {
+  pthread_t thread;
+  pthread_create(&thread, 0, filling_thread, &size);
+  pthread_join(thread, 0);
+}
+
 void spike(long size) { free(touched(malloc(size * MIB), size * MIB)); }
 
 void file(long size) {
@@ -129,6 +140,7 @@ int main(int count, char** words) {
     ON("shared") mapping(number, MAP_SHARED);
     ON("advised") advised_block(number);
     ON("advised-in-thread") advised_in_thread(number);
+    ON("small-in-thread") small_in_thread(number);
     ON("spike") spike(number);
     ON("file") file(number);
     ON("threads") threads(number, idle_thread);

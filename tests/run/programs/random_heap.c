@@ -1,6 +1,6 @@
 // Usage: random_heap SEED STEPS THREADS
 //
-// Makes random heap calls from eight functions, and keeps books of its own. With several threads
+// Makes random heap calls from eight functions, and keeps its own counts. With several threads
 // they take turns under a lock, so the order of the calls is still known. Prints, for each
 // function: allocated bytes and blocks, then live ones at the peak, then at the end.
 #include <pthread.h>

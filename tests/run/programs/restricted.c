@@ -65,6 +65,15 @@ static void without_wipe(char** command) {
   exit(9);
 }
 
+// Runs a command that is killed if it makes one system call.
+static void without_call(unsigned number, char** command) {
+  struct sock_filter rules[] = {LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+                                RETURN(SECCOMP_RET_KILL_PROCESS), RETURN(SECCOMP_RET_ALLOW)};
+  install(rules, sizeof rules, 1);
+  execv(command[0], command);
+  exit(9);
+}
+
 static void fork_and_fill(void) {
   fill(10);
   if (fork() == 0) {
@@ -101,6 +110,7 @@ int main(int argc, char** argv) {
   if (strcmp(scene, "errno") == 0) allow_list(SECCOMP_RET_ERRNO | EPERM, 0);
   if (strcmp(scene, "deny") == 0) deny_list();
   if (strcmp(scene, "without-wipe") == 0) without_wipe(argv + 2);
+  if (strcmp(scene, "without") == 0) without_call(atoi(argv[2]), argv + 3);
   if (strcmp(scene, "fork") == 0) fork_and_fill();
   if (strcmp(scene, "lock") == 0) lock_all(MCL_CURRENT | MCL_FUTURE);
   if (strcmp(scene, "lock-future") == 0) lock_all(MCL_FUTURE);

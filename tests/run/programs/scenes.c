@@ -54,7 +54,7 @@ static pthread_barrier_t barrier;
 NAMED void hold(void* volatile* blocks) {
   for (int i = 0; i < 1000; i++) blocks[i] = malloc(1000);
 }
-static void* crest_thread(void* unused) {
+static void* peak_thread(void* unused) {
   void* volatile blocks[1000];
   for (int round = 0; round < 50; round++) {
     for (int i = 0; i < 2000; i++) temporary();
@@ -75,7 +75,7 @@ static void run_threads(void* (*body)(void*), int count) {
   }
   for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
 }
-static void shared_crest(void) { run_threads(crest_thread, 4); }
+static void shared_peak(void) { run_threads(peak_thread, 4); }
 
 static pthread_key_t key;
 NAMED void in_destructor(void* block) {
@@ -153,7 +153,7 @@ int main(int argc, char** argv) {
   SCENE(spikes);
   SCENE(plateau);
   SCENE(over_4_gib);
-  SCENE(shared_crest);
+  SCENE(shared_peak);
   SCENE(many_threads);
   SCENE(tree);
   SCENE(plain_fork);

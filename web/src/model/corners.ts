@@ -28,7 +28,7 @@ export function snapshotHeldAt(corners: Corner[], ticks: number, margin: number)
   })?.snapshot;
 }
 
-/** A block that lived for an instant would have no width, so each crest gets `least` at its base. */
+/** A block that lived for an instant would have no width, so each spike gets `least` at its base. */
 export function withVisibleSpikes(corners: Corner[], bytes: number[], least: number): Corner[] {
   const widened: Corner[] = [];
   let reached = 0;

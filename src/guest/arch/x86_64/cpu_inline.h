@@ -1,0 +1,105 @@
+#pragma once
+
+// x86-64's part of guest/arch/cpu.h, which says what each of these is.
+
+#include <linux/audit.h>
+
+#include <elf.h>
+#include <ucontext.h>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <string_view>
+
+namespace cairn::guest::cpu {
+
+inline constexpr std::uintptr_t kPageBytes = 4096;
+inline constexpr unsigned kAddressBits = 47;
+inline constexpr std::uint32_t kAuditArch = AUDIT_ARCH_X86_64;
+inline constexpr const char* kVdsoClockGettime = "__vdso_clock_gettime";
+
+inline constexpr std::uint64_t kRelativeRelocation = R_X86_64_RELATIVE;
+inline constexpr std::array<std::uint64_t, 3> kSymbolRelocations = {R_X86_64_64, R_X86_64_GLOB_DAT,
+                                                                    R_X86_64_JUMP_SLOT};
+
+inline constexpr std::uint8_t kFramePointer = 6;
+inline constexpr std::uint8_t kStackPointer = 7;
+inline constexpr std::uint8_t kReturnAddress = 16;
+inline constexpr std::size_t kRegisterCount = 17;
+using Registers = std::array<std::uintptr_t, kRegisterCount>;
+
+// When a signal handler returns, the stack pointer points at a ucontext_t.
+inline constexpr std::size_t kSignalRegisters = offsetof(ucontext_t, uc_mcontext.gregs) / 8;
+inline constexpr std::size_t kSignalFp = kSignalRegisters + REG_RBP;
+inline constexpr std::size_t kSignalSp = kSignalRegisters + REG_RSP;
+inline constexpr std::size_t kSignalPc = kSignalRegisters + REG_RIP;
+
+struct [[gnu::packed]] AbsoluteJump {
+  std::array<std::uint8_t, 4> landing_pad = {0xf3, 0x0f, 0x1e, 0xfa};  // endbr64
+  std::array<std::uint8_t, 2> load = {0x49, 0xbb};                     // mov $target, %r11
+  std::uintptr_t target;
+  std::array<std::uint8_t, 3> jump = {0x41, 0xff, 0xe3};  // jmp *%r11
+};
+
+inline long system_call(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 asm("r10") = d;
+  register long r8 asm("r8") = e;
+  register long r9 asm("r9") = f;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+inline std::uint64_t ordered_cycles() {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  asm volatile("rdtscp" : "=a"(low), "=d"(high) : : "rcx", "memory");
+  return high << 32 | low;
+}
+
+inline void hold_later_loads() { asm volatile("lfence" : : : "memory"); }
+
+inline void relax() { asm volatile("pause"); }
+
+inline std::uint32_t swap_unlocked(std::uint32_t& word, std::uint32_t value) {
+  asm("orl $0, %0" : "+m"(word));
+  const std::uint32_t before = word;
+  word = value;
+  return before;
+}
+
+inline bool has_system_call_instruction(std::string_view code) {
+  constexpr std::string_view kSyscall = "\x0f\x05";
+  for (std::size_t at = code.find(kSyscall); at != code.npos; at = code.find(kSyscall, at + 1)) {
+    // If a byte near zero follows, the two opcode bytes are most likely a part of a displacement.
+    if (at + 2 == code.size() || std::abs(static_cast<signed char>(code[at + 2])) > 8) return true;
+  }
+  return false;
+}
+
+[[gnu::always_inline]] inline void capture_registers(Registers& registers) {
+  asm volatile(
+      "mov %%rbx, 3*8(%0); mov %%rbp, 6*8(%0); mov %%rsp, 7*8(%0)\n"
+      "mov %%r12, 12*8(%0); mov %%r13, 13*8(%0); mov %%r14, 14*8(%0); mov %%r15, 15*8(%0)\n"
+      "lea 0(%%rip), %%rax; mov %%rax, 16*8(%0)"
+      :
+      : "r"(registers.data())
+      : "rax", "memory");
+}
+
+template <int offset>
+std::uint64_t clock_word() {
+  std::uint64_t word = 0;
+  asm volatile("mov %%gs:%c1, %0" : "=r"(word) : "i"(offset) : "memory");
+  return word;
+}
+
+template <int offset>
+void add_to_clock_word(std::uint64_t added) {
+  asm volatile("add %0, %%gs:%c1" : : "r"(added), "i"(offset) : "memory");
+}
+
+}  // namespace cairn::guest::cpu

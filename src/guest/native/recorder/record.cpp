@@ -1,0 +1,217 @@
+#include "guest/native/recorder/record.h"
+
+namespace cairn::guest {
+namespace {
+
+using ledger::Event;
+
+// The only thread applies its events at once.
+template <bool kIsDetailed>
+struct Directly {
+  static constexpr bool kMayCheckStacks = kIsDetailed;
+
+  template <class... Events>
+  [[gnu::always_inline]] void submit(Thread& /*thread*/, const Events&... events) const {
+    if (recorder.events.is_behind()) [[unlikely]] {
+      recorder.events.catch_up();
+    }
+    if constexpr (kIsDetailed) {
+      (recorder.events.apply_in_detail(events), ...);
+    } else {
+      (recorder.events.apply(recorder.file, events), ...);
+    }
+  }
+};
+
+// One of several threads logs them.
+template <bool kIsDetailed>
+struct ThroughLog {
+  static constexpr bool kMayCheckStacks = kIsDetailed;
+
+  // Reading the cycle counter waits for earlier loads, so do it before the shadow lookup can miss
+  // the cache.
+  std::uint64_t stamp = recorder.logs.stamp();
+
+  template <class... Events>
+  [[gnu::always_inline]] void submit(Thread& thread, const Events&... events) const {
+    if ((!thread.log.has_room() || recorder.events.is_behind()) && !thread.log.make_room()) return;
+    (thread.log.add(stamp, events), ...);
+    thread.log.publish();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    recorder.fork.pass_gate();
+  }
+};
+
+[[gnu::always_inline]] inline void note_newest(Thread& thread, const Event& allocation) {
+  thread.newest_block = allocation.address;
+  thread.newest_site = allocation.site;
+}
+
+[[gnu::always_inline]] inline void mark_if_short_lived(Thread& thread, Event& release) {
+  // The site is compared too, since another thread may have freed the block and reused its address.
+  const bool is_newest =
+      (release.address == thread.newest_block) & (release.site == thread.newest_site);
+  thread.newest_block = is_newest ? 0 : thread.newest_block;
+  release.is_short_lived = is_newest;
+}
+
+// The allocator reused an address, so the block there was freed in some way that has no hook.
+[[gnu::noinline]] void release_unseen(std::uintptr_t address, Block block) {
+  // In the child of a fork, the block may be one that another thread was just then recording.
+  if (block.site >= recorder.file.count(ledger::kSites)) return;
+  ledger::increment(recorder.file.header().gaps.unseen_frees);
+  recorder.route().submit(std::array{event_of(Event::release, address, block)});
+}
+
+// Gives an allocation its site, and enters the block in the shadow. False if recording has stopped.
+template <class Path>
+[[gnu::always_inline]] inline bool place_block(Thread& thread, Event& event, Anchor anchor) {
+  event.site = thread.sites.find(anchor, recorder.code.generation());
+  if (event.site == 0) return false;
+  if (Path::kMayCheckStacks && recorder.stack_check.is_on()) {
+    recorder.stack_check.check(event.site, anchor);
+  }
+  Block block{event.site, event.size};
+  if (!recorder.shadow.exchange(event.address, block)) {
+    stop_recording(ledger::StopReason::no_memory);
+    return false;
+  }
+  if (block.site != 0) [[unlikely]] {
+    release_unseen(event.address, block);
+  }
+  note_newest(thread, event);
+  return true;
+}
+
+template <class Path>
+void record_allocation_by(std::uintptr_t address, std::size_t size, Anchor anchor) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  recorder.shadow.prefetch(address);
+  const Path path;
+  Thread& thread = *this_thread.attached;
+  Event event{address, size, 0, Event::allocation};
+  if (place_block<Path>(thread, event, anchor)) path.submit(thread, event);
+}
+
+template <class Path>
+void record_free_by(std::uintptr_t address) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  // glibc is about to read the block's header. Fetching it now overlaps that cache miss with the
+  // shadow's.
+  __builtin_prefetch(reinterpret_cast<void*>(address - 8), 1);
+  recorder.shadow.prefetch(address);
+  const Path path;
+  Event event = event_of(Event::release, address, recorder.shadow.take(address));
+  if (event.site == 0) return;
+  Thread& thread = *this_thread.attached;
+  mark_if_short_lived(thread, event);
+  path.submit(thread, event);
+}
+
+template <class Path>
+void record_resize_by(Event from, Event to, Anchor anchor) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  Thread& thread = *this_thread.attached;
+  mark_if_short_lived(thread, from);
+  if (place_block<Path>(thread, to, anchor)) Path().submit(thread, from, to);
+}
+
+template <class Path>
+void submit_by(std::span<const Event> events) {
+  Thread& thread = *this_thread.attached;
+  events.size() == 1 ? Path().submit(thread, events[0])
+                     : Path().submit(thread, events[0], events[1]);
+}
+
+template <class Path>
+constexpr Route kRoute = {record_allocation_by<Path>, record_free_by<Path>, record_resize_by<Path>,
+                          submit_by<Path>};
+
+bool is_ready() {
+  ensure_started();
+  // --pages records no heap calls. Leaving the thread unattached keeps them off the fast path.
+  if (this_process.status != Status::recording || recorder.settings().pages) return false;
+  if (this_thread.activity == Activity::in_recorder) {
+    ledger::increment(recorder.file.header().gaps.interrupted_calls);
+    return false;
+  }
+  if (this_thread.activity == Activity::unattached) {
+    const ScopedActivity scope(Activity::in_recorder, Activity::in_program);
+    recorder.threads.attach();
+  }
+  return this_process.status == Status::recording && this_thread.attached != nullptr;
+}
+
+}  // namespace
+
+void choose_routes() {
+  if (recorder.events.is_detailed() || recorder.settings().check_stacks) {
+    recorder.routes = {kRoute<ThroughLog<true>>, kRoute<Directly<true>>};
+  } else {
+    recorder.routes = {kRoute<ThroughLog<false>>, kRoute<Directly<false>>};
+  }
+}
+
+bool should_record_allocation() {
+  const Activity now = this_thread.activity;
+  return now != Activity::in_allocator && now != Activity::in_new && is_ready();
+}
+
+// A free within the allocator is safe to look at: a block that is already forgotten is ignored.
+bool should_record_free() { return is_ready(); }
+
+Block begin_resize(void* old_block) {
+  const RecorderScope scope;
+  return scope.is_recording() ? recorder.shadow.take(address_of(old_block)) : Block{};
+}
+
+void finish_resize(void* old_block, Block old, void* block, std::size_t size, Anchor anchor) {
+  if (old.site == 0) return record_allocation(block, size, anchor);
+  if (block == nullptr) return record_event(event_of(Event::release, address_of(old_block), old));
+  recorder.route().resize(event_of(Event::resize_from, address_of(old_block), old),
+                          {address_of(block), size, 0, Event::allocation}, anchor);
+}
+
+void cancel_resize(void* old_block, Block old) {
+  const RecorderScope scope;
+  if (scope.is_recording() && old.site != 0 &&
+      !recorder.shadow.exchange(address_of(old_block), old)) {
+    stop_recording(ledger::StopReason::no_memory);
+  }
+}
+
+std::uint32_t find_site(Anchor anchor) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return 0;
+  return this_thread.attached->sites.find(anchor, recorder.code.generation());
+}
+
+void record_event(Event event) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  if (event.kind == Event::allocation) note_newest(*this_thread.attached, event);
+  if (event.kind == Event::release) mark_if_short_lived(*this_thread.attached, event);
+  recorder.route().submit({&event, 1});
+}
+
+void record_resize(Event from, Event to) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  from.kind = Event::resize_from;
+  mark_if_short_lived(*this_thread.attached, from);
+  note_newest(*this_thread.attached, to);
+  recorder.route().submit(std::array{from, to});
+}
+
+void record_mark(std::string_view name) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  const Locked locked(recorder.events.mutex);
+  recorder.logs.merge_all();
+  recorder.events.add_mark(name);
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,74 @@
+#include "guest/native/recorder/site_finder.h"
+
+#include <bit>
+
+#include "guest/native/recorder/recorder.h"
+#include "guest/session/ledger_file.h"
+
+namespace cairn::guest {
+namespace {
+
+constexpr auto kPlaceOf = [](std::uintptr_t address) { return recorder.code.place_of(address); };
+
+std::size_t check_count(std::uint32_t depth) {
+  return Walker::steps_for(depth) * CheckList::kEntriesPerFrame;
+}
+
+// A coroutine's first frame often has no rule either, but its callee is then in the same module.
+void note_if_cut(std::span<const std::uint32_t> stack) {
+  if (stack.empty()) return;
+  const auto* frames = recorder.file.rows<ledger::Frame>(ledger::kFrames);
+  const ledger::Frame& last = frames[stack.back()];
+  if (std::bit_cast<Rule>(last.rule).kind() == Rule::unknown &&
+      (stack.size() == 1 || frames[stack[stack.size() - 2]].module != last.module)) {
+    recorder.file.header().gaps.cut_stacks = 1;
+  }
+}
+
+}  // namespace
+
+std::size_t SiteFinder::workspace_bytes(std::uint32_t depth) {
+  return PathCache::first_bytes() + 2 * Walker::steps_for(depth) * sizeof(Walker::Step) +
+         depth * sizeof(TriePath::Link) + (depth + 1) * sizeof(std::uint32_t) +
+         check_count(depth) * sizeof(std::uint64_t);
+}
+
+void SiteFinder::start(std::uint32_t depth, void* workspace) {
+  auto* const first_paths = static_cast<char*>(workspace);
+  paths_.start(first_paths);
+  auto* steps = reinterpret_cast<Walker::Step*>(first_paths + PathCache::first_bytes());
+  trie_path_ = reinterpret_cast<TriePath::Link*>(steps + 2 * Walker::steps_for(depth));
+  auto* frames = reinterpret_cast<std::uint32_t*>(trie_path_ + depth);
+  // This buffer comes last, since only its beginning is likely to be touched.
+  checks_ = reinterpret_cast<std::uint64_t*>(frames + depth + depth % 2);
+  walker_.start(depth, steps, frames);
+  forget();
+}
+
+void SiteFinder::forget() {
+  generation_ = recorder.code.generation();
+  paths_.clear();
+  walker_.forget();
+  trie_.start(trie_path_);
+}
+
+[[gnu::noinline]] std::uint32_t SiteFinder::walk(Anchor anchor) {
+  NoChecks checks;
+  return trie_.site_for(walker_.walk(anchor, checks, kPlaceOf)).site;
+}
+
+[[gnu::noinline]] std::uint32_t SiteFinder::walk_and_remember(Anchor anchor,
+                                                              const PathCache::Miss& miss) {
+  CheckList checks(checks_, anchor);
+  const std::span<const std::uint32_t> stack = walker_.walk(anchor, checks, kPlaceOf);
+  const FoundSite found = trie_.site_for(stack);
+  if (found.is_new) note_if_cut(stack);
+  // Many stacks occur only once, and caching them would push useful paths out.
+  if (found.site != 0 && !found.is_new && checks.is_whole()) {
+    paths_.remember(miss, checks.entries(), found.site);
+  }
+  paths_.count_miss();
+  return found.site;
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,199 @@
+// The recorder's life: it starts in a new program or in the child of a fork, and may have to stop.
+
+#include <cstring>
+
+#include "guest/base/initial_stack.h"
+#include "guest/native/allocators/loader_watch.h"
+#include "guest/native/allocators/pools.h"
+#include "guest/native/allocators/sanitizers.h"
+#include "guest/native/pages/pages.h"
+#include "guest/native/process/environment.h"
+#include "guest/native/process/hooks.h"
+#include "guest/native/process/memory_limits.h"
+#include "guest/native/process/own_process.h"
+#include "guest/native/process/seccomp.h"
+#include "guest/native/recorder/record.h"
+
+namespace cairn::guest {
+namespace {
+
+using ledger::StopReason;
+
+// Found once in each program. The child of a fork may need them for a new ledger.
+constinit Allocators allocators;
+
+bool add_command() {
+  LedgerFile& file = recorder.file;
+  ledger::Text& command = file.header().command;
+  command.offset = file.count(ledger::kText);
+  for (char** word = initial_arguments(); *word != nullptr; ++word) {
+    if (!file.append<char>(ledger::kText, {*word, std::strlen(*word) + 1})) return false;
+  }
+  command.length = file.count(ledger::kText) - command.offset;
+  return true;
+}
+
+StopReason open_empty_ledger() {
+  LedgerFile& file = recorder.file;
+  if (const StopReason failure = file.create(recorder.session); failure != StopReason::none) {
+    return failure;
+  }
+  const auto kind = recorder.settings().pages ? ledger::Kind::pages : ledger::Kind::heap_blocks;
+  if (!file.start_empty(kind) || !add_command()) return file.stop_reason();
+  ledger::Header& header = file.header();
+  header.allocator = allocators.kind;
+  header.gaps.unseen_allocator = allocators.has_unseen;
+  header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
+  forget_pools();
+  return recorder.shadow.start(allocators.are_blocks_32_bytes_apart) ? StopReason::none
+                                                                     : StopReason::no_memory;
+}
+
+void begin_recording() {
+  recorder.file.header().start_nanoseconds = monotonic_nanoseconds();
+  recorder.file.header().shadow = recorder.shadow.place();
+  this_process.status = Status::recording;
+  recorder.events.start();
+  recorder.logs.start(recorder.settings().order_by_cycles);
+  choose_routes();
+  recorder.file.take_over();
+}
+
+// A call that a seccomp filter forbids looks like a lack of space or memory to its caller.
+StopReason root_cause_of(StopReason reason) {
+  if (reason == StopReason::none) reason = StopReason::no_memory;
+  const bool may_be_sandbox = reason == StopReason::no_space || reason == StopReason::no_ledger ||
+                              (reason == StopReason::no_memory && own_memory.headroom_bytes == 0);
+  return may_be_sandbox && has_seccomp_refused() ? StopReason::forbidden_call : reason;
+}
+
+void post_unrecorded(StopReason reason) {
+  recorder.session.post(ledger::Notice::Kind::unrecorded, sys(SYS_getpid),
+                        static_cast<std::uint32_t>(root_cause_of(reason)), own_program());
+}
+
+void start_with_empty_ledger() {
+  if (const StopReason failure = open_empty_ledger(); failure != StopReason::none) {
+    recorder.file.close();
+    recorder.shadow.release();
+    return post_unrecorded(failure);
+  }
+  begin_recording();
+  recorder.file.announce(recorder.session);
+  recorder.code.start();
+  if (recorder.settings().pages) start_pages();
+}
+
+void start_in_program() {
+  adopt_inherited_seccomp_filters();
+  find_next_functions();
+  find_next_signal_functions();
+  const bool sees_forks = recorder.fork.register_handlers();
+  const bool is_wanted =
+      recorder.session.connect(find_variable(initial_environment(), ledger::kFolderVariable)) &&
+      (recorder.settings().follow_forks || recorder.session.shared().first_pid == sys(SYS_getpid));
+  read_memory_limits();
+  // Without these hooks, the recorder could change what a sandboxed or limited program does.
+  const bool is_guarded = is_wanted && install_seccomp_hooks() && install_memory_limit_hooks() &&
+                          install_memory_lock_hooks();
+  if (is_wanted) {
+    install_exec_hook();
+    install_exit_hook();
+  }
+  allocators = install_allocator_hooks(is_wanted);
+  if (recorder.settings().pages) allocators = {ledger::Allocator::none};
+  if (!is_wanted) return;
+  if (!sees_forks) return post_unrecorded(StopReason::no_memory);
+  start_with_empty_ledger();
+  if (recorder.file.is_open() && !is_guarded) recorder.file.header().gaps.unpatched_libc = 1;
+}
+
+void start_in_child(bool was_in_recorder) {
+  if (!recorder.file.is_open()) return;
+  // The event that a signal handler interrupted will resume, so the parent's ledger has to stay
+  // mapped.
+  if (!was_in_recorder) recorder.file.close();
+  if (!recorder.settings().follow_forks) return;
+  if (was_in_recorder) return post_unrecorded(StopReason::forked_in_recorder);
+
+  recorder.tables_mutex = {};
+  recorder.shadow.unlock();
+  recorder.threads.keep_only_this_thread();
+  const bool has_inherited = recorder.fork.adopt_ledger();
+  // Other threads may have cached frames that are newer than the ledger's copy.
+  if (!has_inherited || !is_single_threaded()) recorder.code.forget_addresses();
+  if (has_inherited) {
+    begin_recording();
+    if (recorder.settings().pages) resume_pages_in_child();
+    return;
+  }
+  recorder.shadow.release();
+  start_with_empty_ledger();
+  if (recorder.file.is_open()) recorder.file.header().gaps.unseen_inheritance = 1;
+}
+
+// The linker's -z initfirst puts this before every other constructor, libc's included, and so
+// before the first call of an allocator that has to be patched.
+[[gnu::constructor]] void on_load() {
+  ensure_started();
+  start_address_sanitizer();
+  // A program that starts others by raw system calls would pass cairn's variables on to them.
+  const ledger::Settings& settings = recorder.settings();
+  if (!settings.follow_forks || !settings.follow_execs) clean_own_environment();
+  if (this_process.status == Status::recording && settings.needs_clock()) recorder.clock.start();
+}
+
+}  // namespace
+
+void ensure_started() {
+  if (this_process.status != Status::unstarted) return;
+  this_process.status = Status::off;
+  const bool was_in_recorder = this_thread.activity == Activity::in_recorder;
+  const ScopedActivity scope(Activity::in_recorder);
+  if (std::exchange(recorder.has_started_before, true)) {
+    start_in_child(was_in_recorder);
+  } else {
+    start_in_program();
+  }
+}
+
+// --check-stacks loads libunwind here, since dlopen needs libc to have been initialized.
+extern "C" [[gnu::visibility("default")]] int __libc_start_main(void* main, int count, char** words,
+                                                                void* init, void* fini,
+                                                                void* loader_fini, void* stack) {
+  if (this_process.status == Status::recording && recorder.settings().check_stacks) {
+    recorder.stack_check.start();
+  }
+  decltype(&__libc_start_main) next = nullptr;
+  find_next(next, "__libc_start_main");
+  return next(main, count, words, init, fini, loader_fini, stack);
+}
+
+void stop_recording(StopReason reason) {
+  if (this_process.status != Status::recording) return;
+  this_process.status = Status::off;
+  recorder.file.header().stop_reason = root_cause_of(reason);
+}
+
+bool Recorder::holds_memory() const {
+  // The child of a fork that has not started yet has its parent's ledger.
+  return this_process.status != Status::unstarted && file.has_tables();
+}
+
+void Recorder::release_memory() {
+  // The child of a vfork has limits of its own, but its parent's memory.
+  if (!holds_memory() || own_pid() != file.header().pid) return;
+  stop_recording(StopReason::no_memory);
+  // A signal handler may have interrupted an event, which will go on.
+  if (this_thread.activity == Activity::in_recorder || !threads.wait_for_events_to_end()) return;
+  const ScopedActivity scope(Activity::in_recorder);
+  const Locked events_locked(events.mutex);
+  const Locked tables_locked(tables_mutex);
+  shadow.release();
+  code.release();
+  logs.release();
+  threads.release_path_caches();
+  file.close_tables();
+}
+
+}  // namespace cairn::guest

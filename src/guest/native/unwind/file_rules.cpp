@@ -1,0 +1,63 @@
+#include "guest/native/unwind/file_rules.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "guest/base/loaded_object.h"
+#include "guest/native/unwind/eh_frame.h"
+#include "guest/native/unwind/find_rule.h"
+
+namespace cairn::guest {
+namespace {
+
+// Compilers may schedule other instructions between the push and the move. If one of those could
+// move the stack pointer, %rbp is taken for an ordinary register.
+bool sets_up_frame_pointer(std::string_view code) {
+  constexpr std::size_t kLongestPrologue = 32;
+  constexpr std::string_view kLandingPad = "\xf3\x0f\x1e\xfa";
+  if (code.starts_with(kLandingPad)) code.remove_prefix(kLandingPad.size());
+  const std::size_t move = code.substr(0, kLongestPrologue).find("\x48\x89\xe5");  // mov %rsp, %rbp
+  if (!code.starts_with('\x55') || move == std::string_view::npos) return false;   // push %rbp
+  return std::ranges::none_of(code.substr(1, move - 1), [](std::uint8_t byte) {
+    return (byte & 0xf8) == 0x50 || byte == 0xec || byte == 0xc4;  // push, sub or add on %rsp
+  });
+}
+
+bool has_frame_pointer(const ObjectFile& file, const link_map& map, std::uint64_t offset) {
+  const ElfW(Shdr)* table = file.section_of_type(SHT_SYMTAB);
+  if (table == nullptr) table = file.section_of_type(SHT_DYNSYM);
+  if (table == nullptr) return false;
+  for (const ElfW(Sym) & symbol : file.rows<ElfW(Sym)>(*table)) {
+    const std::uint64_t into = offset - symbol.st_value;
+    if (into >= symbol.st_size || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+    const std::uintptr_t start = map.l_addr + symbol.st_value;
+    return LoadedObject::containing(start) == &map &&
+           sets_up_frame_pointer({reinterpret_cast<const char*>(start), into});
+  }
+  return false;
+}
+
+}  // namespace
+
+Rule FileRules::find(const link_map& map, std::uintptr_t address) {
+  if (std::exchange(map_, &map) != &map) {
+    alignas(ObjectFile) static constinit std::array<char, sizeof(ObjectFile)> room{};
+    if (file_ != nullptr) std::destroy_at(file_);
+    file_ = new (room.data()) ObjectFile(map);
+  }
+  const std::uint64_t offset = address - map.l_addr;
+  const ElfW(Shdr)* section = file_->section_named(".debug_frame");
+  if (section != nullptr && (section->sh_flags & SHF_COMPRESSED) == 0) {
+    const auto description = find_in_debug_frame(file_->rows<std::uint8_t>(*section), offset);
+    if (Row row; description && run_to_row(*description, offset, row)) {
+      // The full unwinder, which a complex rule would call for, reads only .eh_frame.
+      if (const Rule rule = rule_of(row); rule.kind() != Rule::complex) return rule;
+    }
+  }
+  return has_frame_pointer(*file_, map, offset) ? Rule(Rule::from_fp, 2, 2) : Rule(Rule::unknown);
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,63 @@
+#include "guest/native/unwind/find_rule.h"
+
+namespace cairn::guest {
+namespace {
+
+constexpr Rule kComplex(Rule::complex);
+
+// The number of words in so many bytes, if that is a whole number from 1 to `most`; else 0.
+std::uint32_t words_in(std::int64_t bytes, std::uint32_t most) {
+  return bytes > 0 && bytes % 8 == 0 && bytes / 8 <= most ? static_cast<std::uint32_t>(bytes / 8)
+                                                          : 0;
+}
+
+bool read_fp_plus(DwarfCursor& expression, std::int64_t& offset) {
+  if (expression.done() || expression.byte() != DW_OP_breg0 + cpu::kFramePointer) return false;
+  offset = expression.signed_leb();
+  return true;
+}
+
+// GCC's realigned frames keep their base near the frame pointer, and the old one right at it.
+Rule realigned_rule(const Row& row) {
+  const Row::Column fp = row.registers[cpu::kFramePointer];
+  if (fp.kind != Row::Column::at_expression) return kComplex;
+  DwarfCursor base = row.expression(row.base);
+  DwarfCursor saved_fp = row.expression(fp);
+  std::int64_t base_offset = 0;
+  std::int64_t fp_offset = 0;
+  const bool fits = read_fp_plus(base, base_offset) && !base.done() && base.byte() == DW_OP_deref &&
+                    base.done() && read_fp_plus(saved_fp, fp_offset) && saved_fp.done() &&
+                    fp_offset == 0;
+  const std::uint32_t words = words_in(-base_offset, Rule::kMaxWords);
+  return fits && words != 0 ? Rule(Rule::realigned, words) : kComplex;
+}
+
+Rule offset_rule(const Row& row) {
+  const Row::Column fp = row.registers[cpu::kFramePointer];
+  const std::uint32_t words = words_in(row.base_offset, Rule::kMaxWords);
+  const std::uint32_t saved_fp =
+      fp.kind == Row::Column::at_offset ? words_in(-fp.operand, Rule::kMaxSavedFpWords) : 0;
+  if (words == 0 || (fp.kind != Row::Column::unchanged && saved_fp == 0)) return kComplex;
+  if (row.base.operand == cpu::kStackPointer) return Rule(Rule::from_sp, words, saved_fp);
+  return row.base.operand == cpu::kFramePointer ? Rule(Rule::from_fp, words, saved_fp) : kComplex;
+}
+
+}  // namespace
+
+Rule find_rule(std::uintptr_t address) {
+  Row row;
+  return find_row(address, row) ? rule_of(row) : Rule(Rule::unknown);
+}
+
+Rule rule_of(const Row& row) {
+  if (row.is_signal_frame) return Rule(Rule::signal);
+  const Row::Column return_address = row.registers[cpu::kReturnAddress];
+  if (return_address.kind == Row::Column::undefined) return Rule();
+  if (return_address.kind != Row::Column::at_offset || return_address.operand != -8 ||
+      row.registers[cpu::kStackPointer].kind != Row::Column::unchanged) {
+    return kComplex;
+  }
+  return row.base.kind == Row::Column::is_expression ? realigned_rule(row) : offset_rule(row);
+}
+
+}  // namespace cairn::guest

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "guest/native/unwind/row.h"
+#include "guest/native/unwind/rule.h"
+
+namespace cairn::guest {
+
+Rule rule_of(const Row& row);
+
+// From .eh_frame.
+Rule find_rule(std::uintptr_t address);
+
+}  // namespace cairn::guest

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "guest/native/unwind/checks.h"
+#include "guest/native/unwind/full_unwinder.h"
+#include "guest/native/unwind/rule.h"
+
+namespace cairn::guest {
+
+// Walks one thread's stack. Most of a stack is as it was last time, so the previous walk predicts
+// each frame's Place, which saves waiting for a lookup; every word is still read afresh.
+class Walker {
+ public:
+  static constexpr std::size_t steps_for(std::uint32_t depth) { return depth + kHiddenFrames + 1; }
+
+  struct Step {
+    std::uintptr_t sp;
+    std::uintptr_t address;
+    Place place;
+  };
+
+  // `steps` has room for 2 * steps_for(depth), and `frames` for `depth`.
+  void start(std::uint32_t depth, Step* steps, std::uint32_t* frames) {
+    depth_ = depth;
+    previous_ = steps;
+    current_ = steps + steps_for(depth);
+    frames_ = frames;
+    forget();
+  }
+
+  void forget() {
+    previous_->sp = previous_->address = kEnd;
+    pages_.forget();
+  }
+
+  // The frames, innermost first. `place_of(address)` gives a Place.
+  template <class Checks, class PlaceOf>
+  std::span<const std::uint32_t> walk(Anchor anchor, Checks& checks, const PlaceOf& place_of) {
+    Registers at{address_of(anchor + 2), anchor[1] - 1, address_of(anchor)};
+    const Step* guess = previous_;
+    Step* step = current_;
+    Step* const steps_end = step + depth_ + kHiddenFrames;
+    std::uint32_t* frame = frames_;
+    std::uint32_t* const frames_end = frame + depth_;
+    Rule rule;
+    do {
+      while (guess->sp < at.sp) ++guess;
+      const Place place = guess->address == at.address ? guess++->place : place_of(at.address);
+      *step++ = {at.sp, at.address, place};
+      rule = place.rule;
+      *frame = place.frame;
+      frame += rule.is_hidden() ? 0 : 1;
+    } while (frame != frames_end && step != steps_end && unwind(rule, at, checks));
+    step->sp = step->address = kEnd;
+    std::swap(previous_, current_);
+
+    if (rule.kind() == Rule::complex && frame != frames_end) [[unlikely]] {
+      checks.spoil();
+      return walk_with_every_register(anchor, place_of);
+    }
+    return {frames_, frame};
+  }
+
+ private:
+  static constexpr std::size_t kHiddenFrames = 8;
+  // No call returns to an address below 1, so this matches no frame.
+  static constexpr std::uintptr_t kEnd = ~std::uintptr_t{0};
+
+  struct Registers {
+    std::uintptr_t sp;
+    std::uintptr_t address;
+    std::uintptr_t fp_slot;  // Where the frame pointer's value lies. It is read only if needed.
+  };
+
+  // Moves to the caller's frame, if there is one.
+  template <class Checks>
+  [[gnu::always_inline]] bool unwind(Rule rule, Registers& at, Checks& checks) {
+    std::uintptr_t base = at.sp + rule.distance();
+    if (rule.kind() != Rule::from_sp) {
+      if (rule.kind() == Rule::signal) return leave_signal_frame(at, checks);
+      if (rule.kind() != Rule::from_fp && rule.kind() != Rule::realigned) return false;
+      std::uintptr_t fp = 0;
+      if (!read(at.fp_slot, fp, checks) || fp % 8 != 0) return false;
+      base = fp + rule.distance();
+      if (rule.kind() == Rule::realigned) {
+        if (!read(fp - rule.distance(), base, checks) || base % 8 != 0) return false;
+        at.fp_slot = fp;
+      }
+    }
+    at.fp_slot = rule.saved_fp_distance() != 0 ? base - rule.saved_fp_distance() : at.fp_slot;
+    at.sp = base;
+    return read(base - 8, at.address, checks) && at.address-- > cpu::kPageBytes;
+  }
+
+  template <class Checks>
+  [[gnu::always_inline]] bool leave_signal_frame(Registers& at, Checks& checks) {
+    const std::uintptr_t context = at.sp;
+    at.fp_slot = context + cpu::kSignalFp * 8;
+    // The interrupted instruction has not run yet, so its own address is the one to look up.
+    return read(context + cpu::kSignalPc * 8, at.address, checks) && at.address != kEnd &&
+           read(context + cpu::kSignalSp * 8, at.sp, checks) && at.sp % 8 == 0;
+  }
+
+  template <class Checks>
+  [[gnu::always_inline]] bool read(std::uintptr_t address, std::uintptr_t& value, Checks& checks) {
+    if (!pages_.read(address, value)) [[unlikely]] {
+      checks.spoil();
+      return false;
+    }
+    checks.add(address, value);
+    return true;
+  }
+
+  template <class PlaceOf>
+  [[gnu::noinline]] std::span<const std::uint32_t> walk_with_every_register(
+      Anchor anchor, const PlaceOf& place_of) {
+    FullUnwinder unwinder(pages_);
+    bool has_frame = true;
+    while (has_frame && unwinder.sp() <= address_of(anchor)) has_frame = unwinder.step();
+    std::size_t count = 0;
+    for (std::size_t steps = 0; has_frame && count < depth_ && steps < depth_ + kHiddenFrames;
+         ++steps) {
+      const Place place = place_of(unwinder.address());
+      if (!place.rule.is_hidden()) frames_[count++] = place.frame;
+      has_frame = unwinder.step();
+    }
+    return {frames_, count};
+  }
+
+  std::uint32_t depth_ = 0;
+  Step* previous_ = nullptr;
+  Step* current_ = nullptr;
+  std::uint32_t* frames_ = nullptr;
+  ReadablePages pages_;
+};
+
+}  // namespace cairn::guest

@@ -1,6 +1,0 @@
-find_package(Threads REQUIRED)
-cairn_folder(launch cairn_ledger cairn_symbols cairn_analysis cairn_types Threads::Threads)
-add_dependencies(cairn_launch cairn_recorder)
-if(TARGET cairn_jvm_agent)
-  add_dependencies(cairn_launch cairn_jvm_agent)
-endif()

@@ -1,1 +1,0 @@
-cairn_folder(massif cairn_launch cairn_formats)

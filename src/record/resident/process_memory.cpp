@@ -1,0 +1,133 @@
+#include "record/resident/process_memory.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
+namespace cairn {
+namespace {
+
+namespace shadow = ledger::shadow;
+
+constexpr std::uint64_t kPageBytes = 4096;
+constexpr std::uint64_t kHeapPerWord = 32;
+constexpr std::uint64_t kLeafBytes = std::uint64_t{1} << shadow::kLeafBits;
+
+Descriptor open_in_proc(std::uint32_t pid, const char* name) {
+  return Descriptor(::open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+template <class Value>
+bool read_values(const Descriptor& file, std::uint64_t offset, std::span<Value> values) {
+  return ::pread(file.get(), values.data(), values.size_bytes(), static_cast<off_t>(offset)) ==
+         static_cast<ssize_t>(values.size_bytes());
+}
+
+// pagemap has a word for each page. Bit 63 says that it is in memory, and bit 62 in swap.
+std::vector<std::uint64_t> read_page_states(const Descriptor& page_map, AddressSpan span) {
+  const std::uint64_t first = span.begin / kPageBytes;
+  std::vector<std::uint64_t> states((span.bytes() + span.begin % kPageBytes + kPageBytes - 1) /
+                                    kPageBytes);
+  read_values(page_map, first * sizeof states[0], std::span(states));
+  return states;
+}
+
+}  // namespace
+
+ProcessMemory::ProcessMemory(std::uint32_t pid, shadow::Place shadow)
+    : memory_(open_in_proc(pid, "mem")), page_map_(open_in_proc(pid, "pagemap")), shadow_(shadow) {
+  std::array<char, 1> first{};
+  is_readable_ =
+      page_map_ && shadow.planes <= 4 && read_values<char>(memory_, shadow.leaves, first);
+}
+
+template <class Value>
+Value ProcessMemory::value_at(std::uint64_t address) const {
+  Value value{};
+  read_values(memory_, address, std::span(&value, 1));
+  return value;
+}
+
+std::uint64_t ProcessMemory::resident_bytes(AddressSpan pages) const {
+  std::uint64_t bytes = 0;
+  for (; pages.begin < pages.end; pages.begin += kLeafBytes) {
+    const AddressSpan part{pages.begin, std::min(pages.end, pages.begin + kLeafBytes)};
+    for (const std::uint64_t state : read_page_states(page_map_, part)) {
+      bytes += (state >> 63) * kPageBytes;
+    }
+  }
+  return bytes;
+}
+
+// 0 if there is no leaf.
+std::uint64_t ProcessMemory::word_address(std::uint64_t plane, std::uint64_t block) const {
+  const auto leaf = value_at<std::uint64_t>(shadow_.leaves + block / kLeafBytes * 8);
+  const std::uint64_t word = (plane << shadow::kPlaneBits) + block % kLeafBytes / kHeapPerWord;
+  return leaf == 0 ? 0 : leaf + word * sizeof(std::uint32_t);
+}
+
+std::uint64_t ProcessMemory::size_of(std::uint64_t plane, std::uint64_t block,
+                                     std::uint32_t word) const {
+  if (const std::uint64_t size = word >> 1 & shadow::kLarge; size != shadow::kLarge) return size;
+  const auto later_word = [&](std::uint64_t words) -> std::uint64_t {
+    return value_at<std::uint32_t>(word_address(plane, block + words * kHeapPerWord));
+  };
+  const std::uint64_t low = later_word(1);
+  return low >> 2 | ((low & 2) == 0 ? 0 : later_word(2) >> 1 << shadow::kLowSizeBits);
+}
+
+void ProcessMemory::for_each_block(AddressSpan span,
+                                   const std::function<bool(AddressSpan)>& visit) const {
+  for (std::uint64_t plane = 0; is_readable_ && plane < shadow_.planes; ++plane) {
+    for (AddressSpan rest = span; rest.begin < rest.end;) {
+      if (!visit_leaf(plane, rest, visit)) return;
+    }
+  }
+}
+
+std::uint64_t ProcessMemory::end_of_last_block(AddressSpan span) const {
+  std::uint64_t end = 0;
+  for (std::uint64_t step = 16 * kPageBytes; end == 0 && span.begin < span.end; step *= 4) {
+    const AddressSpan part{span.end - std::min(step, span.bytes()), span.end};
+    for_each_block(part, [&](AddressSpan block) {
+      end = std::max(end, block.end);
+      return true;
+    });
+    span.end = part.begin;
+  }
+  return end;
+}
+
+// Moves the start of `span` beyond its first leaf, and beyond the blocks that begin there.
+bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
+                               const std::function<bool(AddressSpan)>& visit) const {
+  constexpr std::uint64_t kHeapPerByte = kHeapPerWord / sizeof(std::uint32_t);
+  const std::uint64_t start = span.begin;
+  const std::uint64_t end = std::min(span.end, (start / kLeafBytes + 1) * kLeafBytes);
+  const std::uint64_t first_word = word_address(plane, start);
+  span.begin = end;
+  if (first_word == 0) return true;
+
+  const std::vector<std::uint64_t> states =
+      read_page_states(page_map_, {first_word, first_word + (end - start) / kHeapPerByte});
+  std::array<std::uint32_t, kPageBytes / sizeof(std::uint32_t)> words{};
+  for (std::size_t page = 0; page < states.size(); ++page) {
+    const std::uint64_t at = (first_word / kPageBytes + page) * kPageBytes;
+    if (states[page] >> 62 == 0 || !read_values<std::uint32_t>(memory_, at, words)) continue;
+    std::uint64_t block = start + (at - first_word) * kHeapPerByte - kHeapPerWord;
+    for (const std::uint32_t word : words) {
+      block += kHeapPerWord;
+      if ((word & 1) == 0 || block < start || block >= end) continue;
+      const std::uint64_t block_end = block + size_of(plane, block, word);
+      if (!visit({block, block_end})) return false;
+      span.begin = std::max(span.begin, block_end / kPageBytes * kPageBytes);
+    }
+  }
+  return true;
+}
+
+}  // namespace cairn

@@ -1,0 +1,166 @@
+#include "record/session/profile_builder.h"
+
+#include "analysis/malloc_arenas.h"
+#include "analysis/runtime_sites.h"
+#include "analysis/stack_rewriting.h"
+#include "analysis/totals.h"
+#include "record/ledger_reader/gaps.h"
+#include "record/ledger_reader/ledger_notes.h"
+#include "record/ledger_reader/read_process.h"
+#include "record/types/site_types.h"
+
+namespace cairn {
+namespace {
+
+std::string estimate_warning(std::uint32_t sample_bytes) {
+  const bool is_round = sample_bytes % 1024 == 0;
+  return fmt::format("every amount is an estimate, from one sample in about {} {} allocated",
+                     is_round ? sample_bytes / 1024 : sample_bytes, is_round ? "KiB" : "bytes");
+}
+
+}  // namespace
+
+ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder)
+    : settings_(settings), folder_(std::move(folder)) {
+  profile_.time_units = {TimeUnit::milliseconds, TimeUnit::bytes};
+  if (settings.count_instructions) {
+    profile_.time_units.insert(profile_.time_units.begin(), TimeUnit::instructions);
+  }
+  profile_.subject = settings.pages ? Subject::pages : Subject::heap_blocks;
+  if (settings.jvm) profile_.subject = Subject::java_objects;
+  profile_.measures = recorded_measures(profile_.subject);
+  profile_.sample_interval_bytes = settings.sample_bytes;
+}
+
+ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
+    : settings_(other.settings_),
+      folder_(other.folder_),
+      arguments_(other.arguments_),
+      profile_(other.profile_),
+      code_(profile_, other.code_),
+      gathered_(other.gathered_),
+      kept_(other.kept_),
+      left_out_(other.left_out_),
+      gaps_(other.gaps_) {}
+
+void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) {
+  std::string who = fmt::format("pid {}", ledger.header().pid);
+  try {
+    const bool is_running = ending.kind == Ending::Kind::running;
+    Process process = read_process(ledger, code_, is_running, end_nanoseconds);
+    const std::vector<Gap> java_gaps = java_gaps_of(ledger, is_running);
+    const std::uint64_t start = ledger.header().start_nanoseconds;
+    if (!settings_.keep_arguments) {
+      process.command =
+          arguments_.filter(process.command, ledger.text(ledger.header().working_directory));
+    }
+    process.ending = ending;
+    process.start_microseconds = start / 1000;
+    if (!process.command.empty()) {
+      who = fmt::format("{} ({})", std::filesystem::path(process.command[0]).filename().string(),
+                        who);
+    }
+    process.memory = read_notes(folder_, ledger.number()).memory;
+    gather(ledger.number(), {std::move(process), start});
+    // All processes share their axes.
+    if (ledger.header().clock.stop_reason != ledger::ClockStopReason::none) {
+      std::erase(profile_.time_units, TimeUnit::instructions);
+    }
+    for (const Gap& gap : gaps_of(ledger.header(), settings_)) note_gap(who, gap.text, gap.is_loss);
+    for (const Gap& gap : java_gaps) note_gap(who, gap.text, gap.is_loss);
+  } catch (const DamagedLedger& damage) {
+    note_gap(who, fmt::format("left out, as it wrote over cairn's memory: {}", damage.what()),
+             true);
+  }
+}
+
+void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
+  const Process& process = gathered.process;
+  std::uint64_t bytes = process.sites.size() * sizeof(Site);
+  for (const Snapshot& snapshot : process.timeline) {
+    bytes += sizeof snapshot + snapshot.changes.size() * sizeof(Holding);
+  }
+  // The first is the user's own command.
+  kept_.add(number, number == 1 ? UINT64_MAX : peak_bytes_of(process), bytes);
+  gathered_.insert_or_assign(number, std::move(gathered));
+  while (const std::optional<std::uint32_t> surplus = kept_.take_surplus()) {
+    gathered_.erase(*surplus);
+    ++left_out_;
+  }
+}
+
+void ProfileBuilder::note_gap(const std::string& who, const std::string& gap, bool is_loss) {
+  ++gaps_.try_emplace(gap, Affected{who}).first->second.count;
+  if (is_loss) profile_.complete = false;
+}
+
+void ProfileBuilder::add_warnings(const ProcessTable& process_table) {
+  for (const auto& [gap, affected] : gaps_) {
+    const std::string others =
+        affected.count == 1 ? "" : fmt::format(" and {} more processes", affected.count - 1);
+    profile_.warnings.push_back(fmt::format("{}{}: {}", affected.first, others, gap));
+  }
+  if (left_out_ != 0) {
+    profile_.warnings.push_back(
+        fmt::format("there was room for {} of the {} processes; those with the smallest peaks are "
+                    "left out",
+                    gathered_.size(), gathered_.size() + left_out_));
+    profile_.complete = false;
+  }
+  for (const ProcessTable::Unrecorded& unrecorded : process_table.unrecorded_programs()) {
+    profile_.warnings.push_back(unrecorded.text);
+    if (unrecorded.is_loss) profile_.complete = false;
+  }
+  const auto running = std::ranges::count_if(gathered_, [](const auto& entry) {
+    return entry.second.process.ending.kind == Ending::Kind::running;
+  });
+  if (running != 0) {
+    profile_.warnings.push_back(fmt::format("{} {} still running when this profile was taken",
+                                            running,
+                                            running == 1 ? "process was" : "processes were"));
+  }
+}
+
+Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& symbolizer,
+                              const std::vector<std::string>& command) {
+  add_warnings(process_table);
+  std::vector<Process>& processes = profile_.processes;
+  for (auto& [number, gathered] : gathered_) {
+    // A parent learns of a death after the ledger was let go of.
+    Ending& ending = gathered.process.ending;
+    if (ending.kind == Ending::Kind::unknown) ending = read_notes(folder_, number).ending;
+    if (ending.kind == Ending::Kind::unknown) {
+      ending = process_table.ending_of(gathered.process.pid, gathered.start_nanoseconds);
+    }
+    processes.push_back(std::move(gathered.process));
+  }
+  if (processes.empty()) {
+    processes.push_back(
+        {.command = settings_.keep_arguments ? command : arguments_.filter(command, {}),
+         .timeline = {{.has_breakdown = true}},
+         .peak = 0});
+    profile_.complete = false;
+    if (profile_.warnings.empty()) {
+      profile_.warnings.emplace_back(
+          settings_.jvm
+              ? "no JVM was recorded: the command started none, or replaced JAVA_TOOL_OPTIONS"
+              : "no process was recorded");
+    }
+  } else if (settings_.sample_bytes != 0) {
+    profile_.warnings.insert(profile_.warnings.begin(), estimate_warning(settings_.sample_bytes));
+  }
+  std::ranges::stable_sort(processes, {}, &Process::start_microseconds);
+  const std::uint64_t first_start = processes.front().start_microseconds;
+  for (Process& process : processes) process.start_microseconds -= first_start;
+
+  if (!settings_.jvm) symbolizer.name_frames(profile_);
+  if (profile_.subject == Subject::heap_blocks) {
+    strip_allocator_frames(profile_);
+    mark_runtime_sites(profile_);
+    type_sites(profile_, symbolizer);
+  }
+  if (profile_.subject == Subject::pages) label_malloc_arenas(profile_);
+  return std::move(profile_);
+}
+
+}  // namespace cairn

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "record/ledger_reader/code_importer.h"
+#include "record/ledger_reader/ledger_copy.h"
+#include "record/session/arguments/argument_filter.h"
+#include "record/session/collector.h"
+#include "record/session/ended_ledgers.h"
+#include "record/session/process_table.h"
+#include "record/symbols/symbolizer.h"
+
+namespace cairn {
+
+// Gathers the processes of a recording into one profile. Of very many, it keeps the largest.
+class ProfileBuilder : public Follower {
+ public:
+  // The folder has the ledgers' notes.
+  ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder);
+  ProfileBuilder(const ProfileBuilder& other);
+  ProfileBuilder& operator=(const ProfileBuilder&) = delete;
+
+  void finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) override;
+
+  // For processes whose ledgers there was no room to keep.
+  void note_left_out(std::uint64_t processes) { left_out_ += processes; }
+  bool is_empty() const { return gathered_.empty(); }
+
+  // The profile, with names. `command` stands in if no process was recorded. The builder is spent.
+  Profile build(const ProcessTable& process_table, Symbolizer& symbolizer,
+                const std::vector<std::string>& command);
+
+ private:
+  // One warning serves all the processes that have the same gap.
+  struct Affected {
+    std::string first;
+    std::size_t count = 0;
+  };
+
+  struct Gathered {
+    Process process;
+    std::uint64_t start_nanoseconds;
+  };
+
+  void gather(std::uint32_t number, Gathered gathered);
+  void note_gap(const std::string& who, const std::string& gap, bool is_loss);
+  void add_warnings(const ProcessTable& process_table);
+
+  ledger::Settings settings_;
+  std::filesystem::path folder_;
+  ArgumentFilter arguments_{folder_};
+  Profile profile_;
+  SharedCode code_{profile_};
+  std::map<std::uint32_t, Gathered> gathered_;  // By the number of the ledger.
+  KeepLargest kept_{512 << 20, 16};
+  std::uint64_t left_out_ = 0;
+  std::map<std::string, Affected> gaps_;
+};
+
+}  // namespace cairn

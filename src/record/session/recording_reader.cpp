@@ -1,0 +1,160 @@
+#include "record/session/recording_reader.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+
+#include <fstream>
+#include <set>
+
+#include "ledger/proc_files.h"
+#include "record/ledger_reader/ledger_notes.h"
+#include "record/session/ended_ledgers.h"
+#include "record/session/recording_folder.h"
+
+namespace cairn {
+
+namespace fs = std::filesystem;
+
+RecordingReader::RecordingReader(const fs::path& folder)
+    : session_(std::make_unique<ledger::Session>()) {
+  std::error_code error;
+  folder_ = fs::canonical(folder, error);
+  if (error) throw Error("{}: {}", folder.string(), error.message());
+  read_session();
+}
+
+void RecordingReader::read_session() {
+  const Descriptor file(::open((folder_ / ledger::kSessionFileName).c_str(),
+                               O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  if (!file) {
+    throw Error("cannot read the recording in {}: {}", folder_.string(), std::strerror(errno));
+  }
+  if (::read(file.get(), session_.get(), sizeof *session_) != sizeof *session_ ||
+      session_->magic != ledger::kLayoutMagic) {
+    throw Error("the recording in {} is damaged, or was made by another version of cairn",
+                folder_.string());
+  }
+  // Only 0 and 1 are safe to load from a bool.
+  auto* const bytes = reinterpret_cast<unsigned char*>(&session_->settings);
+  for (std::size_t at = offsetof(ledger::Settings, follow_forks);
+       at <= offsetof(ledger::Settings, measure_stacks); ++at) {
+    bytes[at] &= 1;
+  }
+}
+
+bool RecordingReader::is_recording(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(folder / ledger::kSessionFileName, ignored);
+}
+
+RecordingReader RecordingReader::of_process(std::uint32_t pid) {
+  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  if (!maps && errno == EACCES) {
+    throw Error("process {} is not yours to inspect; run this as its user, or as root", pid);
+  }
+  if (!maps) throw Error("there is no process {}", pid);
+  bool has_mappings = false;
+  for (std::string line; std::getline(maps, line); has_mappings = true) {
+    const std::optional<ledger::MappingLine> mapping = ledger::parse_mapping_line(line);
+    if (!mapping || !mapping->permissions.ends_with('s')) continue;
+    const fs::path path = mapping->path;
+    if (path.filename() == ledger::kSessionFileName &&
+        path.parent_path().filename().native().starts_with("cairn-")) {
+      return RecordingReader(path.parent_path());
+    }
+  }
+  if (!has_mappings) throw Error("process {} has ended, or is the kernel's", pid);
+  throw Error("process {} is not being recorded; start it with cairn run", pid);
+}
+
+bool RecordingReader::has_launcher() const {
+  return std::ranges::any_of(session_->launcher_locks, [](const pthread_mutex_t& launcher_lock) {
+    return (launcher_lock.__data.__lock & FUTEX_TID_MASK) != 0;
+  });
+}
+
+// A launcher_lock names the thread that holds it, which is its launcher's first.
+bool RecordingReader::was_launched_by(std::uint32_t pid) const {
+  return std::ranges::any_of(session_->launcher_locks, [&](const pthread_mutex_t& launcher_lock) {
+    return (static_cast<std::uint32_t>(launcher_lock.__data.__lock) & FUTEX_TID_MASK) == pid;
+  });
+}
+
+// The launcher may move a ledger at any moment, but only from the first folder to the second.
+std::optional<LedgerReader> RecordingReader::open_ledger(std::uint32_t number) const {
+  std::optional<LedgerReader> ledger = LedgerReader::open(folder_, number);
+  return ledger ? std::move(ledger) : LedgerReader::open(EndedLedgers::folder_in(folder_), number);
+}
+
+std::vector<LedgerReader> RecordingReader::running() const {
+  std::vector<LedgerReader> ledgers;
+  for (const std::uint32_t number : list_ledgers(folder_)) {
+    std::optional<LedgerReader> ledger = LedgerReader::open(folder_, number);
+    if (ledger && ledger->header().pid != 0 && ledger->is_in_use()) {
+      ledgers.push_back(std::move(*ledger));
+    }
+  }
+  return ledgers;
+}
+
+void RecordingReader::add_process(LedgerReader& ledger, const ProcessTable& process_table,
+                                  ProfileBuilder& builder) const {
+  if (ledger.is_in_use()) {
+    return builder.finish(ledger, {Ending::Kind::running}, monotonic_nanoseconds());
+  }
+  ledger.refresh();
+  const ledger::Header& header = ledger.header();
+  LedgerNotes notes = read_notes(folder_, ledger.number());
+  if (header.has_exited != 0) {
+    notes.ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
+  } else if (notes.ending.kind == Ending::Kind::unknown) {
+    notes.ending = process_table.ending_of(header.pid, header.start_nanoseconds);
+  }
+  builder.finish(ledger, notes.ending, notes.end_nanoseconds);
+}
+
+Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
+  ProcessTable process_table = ProcessTable::of_copy(*session_);
+  ProfileBuilder builder(session_->settings, folder_);
+  std::set<std::uint32_t> numbers;
+  for (const fs::path& folder : {folder_, EndedLedgers::folder_in(folder_)}) {
+    for (const std::uint32_t number : list_ledgers(folder)) numbers.insert(number);
+  }
+  std::uint64_t opened = 0;
+  for (const std::uint32_t number : numbers) {
+    std::optional<LedgerReader> ledger = open_ledger(number);
+    opened += ledger ? 1 : 0;
+    if (!ledger || ledger->header().pid == 0) continue;
+    const ledger::Header& header = ledger->header();
+    process_table.note_ledger(header, header.start_nanoseconds);
+    add_process(*ledger, process_table, builder);
+  }
+  // A launcher removes the folder at its end, and a half-removed one must not be read as whole.
+  if (!is_recording(folder_)) throw Error("the program has just ended; read its profile instead");
+  const std::uint64_t dropped = EndedLedgers::dropped_from(folder_);
+  builder.note_left_out(dropped);
+  const bool is_empty = builder.is_empty();
+  Profile profile = builder.build(process_table, symbolizer, {});
+  if (is_empty) {
+    throw Error("the recording in {} has nothing to read: {}", folder_.string(),
+                profile.warnings.front());
+  }
+  // With a launcher at work, a ledger may be in the making, or just dropped.
+  if (opened < numbers.size() && !has_launcher()) {
+    profile.warnings.push_back(fmt::format("{} of the recording's {} ledgers cannot be read",
+                                           numbers.size() - opened, numbers.size()));
+    profile.complete = false;
+  }
+  return profile;
+}
+
+Profile RecordingReader::read_one(LedgerReader& ledger, Symbolizer& symbolizer) const {
+  ProfileBuilder builder(session_->settings, folder_);
+  add_process(ledger, {}, builder);
+  const bool is_empty = builder.is_empty();
+  Profile profile = builder.build({}, symbolizer, {});
+  if (is_empty) throw Error("{}", profile.warnings.front());
+  return profile;
+}
+
+}  // namespace cairn

@@ -1,0 +1,113 @@
+#include "view/page/code_table.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/languages/language_rules.h"
+#include "base/plain_text.h"
+#include "view/page/source_lines.h"
+
+namespace cairn {
+namespace {
+
+constexpr std::string_view kPrunedName = "(pruned)";
+
+nlohmann::json printable_texts(const StringTable& strings) {
+  nlohmann::json texts = nlohmann::json::array();
+  for (std::size_t index = 0; index < strings.size(); ++index) {
+    texts.push_back(printable(strings[static_cast<StringId>(index)]));
+  }
+  return texts;
+}
+
+}  // namespace
+
+std::string_view brief_type_name(Subject subject, std::string_view type) {
+  return rules_of(kSubjects[index_of(subject)].type_language).brief_type_name(type);
+}
+
+CodeTable::CodeTable(Subject subject) : subject_(subject), short_names_{"(not listed)"} {
+  types_.intern(kPrunedName);
+  places_[kPrunedPlace].number = 1;
+}
+
+PlaceId CodeTable::intern(const Profile& profile, const CodePlace& place) {
+  const auto& [function, file, line] = place.location;
+  const auto [entry, is_new] =
+      ids_.try_emplace({function, file, line, place.module, place.offset, &profile});
+  if (is_new) entry->second = places_.add({&profile, place});
+  return entry->second;
+}
+
+std::uint32_t CodeTable::number_of(PlaceId place) {
+  std::uint32_t& number = places_[place].number;
+  if (number == 0 && place != PlaceId::none) {
+    number = static_cast<std::uint32_t>(numbered_.size());
+    numbered_.push_back(place);
+  }
+  return number;
+}
+
+std::uint32_t CodeTable::number_of(StringId type) {
+  return number_of_name(types_[type], brief_type_name(subject_, types_[type]));
+}
+
+std::uint32_t CodeTable::number_of_name(std::string_view whole, std::string_view brief) {
+  const std::size_t number = index_of(whole_names_.intern(whole));
+  if (number == short_names_.size()) short_names_.push_back(printable(brief));
+  return static_cast<std::uint32_t>(number);
+}
+
+nlohmann::json CodeTable::to_json(bool with_sources, std::vector<std::string>& warnings) {
+  StringTable paths;
+  std::vector<std::size_t> name{0, number_of(kPrunedType)};
+  std::vector<std::size_t> file(2);
+  std::vector<std::size_t> line(2);
+  std::vector<std::size_t> module(2);
+  std::vector<std::size_t> relevance(2);
+  std::map<StringId, std::vector<std::uint32_t>> own_lines;
+  for (const PlaceId id : numbered_) {
+    const auto& [profile, place, number] = places_[id];
+    if (profile == nullptr) continue;
+    const StringId path = paths.intern(profile->strings[place.location.file]);
+    const Relevance kind = relevance_of(*profile, place);
+    name.push_back(number_of_name(name_of(*profile, place), brief_name_of(*profile, place)));
+    file.push_back(index_of(path));
+    line.push_back(place.location.line);
+    module.push_back(index_of(paths.intern(profile->modules[place.module].path)));
+    relevance.push_back(index_of(kind));
+    if (kind == Relevance::own && line.back() != 0) own_lines[path].push_back(place.location.line);
+  }
+
+  nlohmann::json sources;
+  if (with_sources) {
+    sources = nlohmann::json::object();
+    std::vector<std::string_view> refused;
+    for (auto& [path, lines] : own_lines) {
+      if (is_other_than_source(paths[path])) refused.push_back(paths[path]);
+      for (const auto& [number, text] : read_lines_around(paths[path], std::move(lines))) {
+        sources[std::to_string(index_of(path))][std::to_string(number)] = text;
+      }
+    }
+    if (!refused.empty()) {
+      warnings.push_back(
+          fmt::format("--source leaves out files that are not source code: {}{}", refused[0],
+                      refused.size() == 1 ? "" : fmt::format(" and {} more", refused.size() - 1)));
+    }
+    if (sources.empty()) warnings.emplace_back("--source found none of the program's source files");
+  }
+  nlohmann::json whole = printable_texts(whole_names_);
+  whole[0] = short_names_[0];
+  return {{"names", {{"whole", std::move(whole)}, {"short", short_names_}}},
+          {"paths", printable_texts(paths)},
+          {"places",
+           {{"name", name},
+            {"file", file},
+            {"line", line},
+            {"module", module},
+            {"relevance", relevance}}},
+          {"sources", std::move(sources)}};
+}
+
+}  // namespace cairn

@@ -1,0 +1,89 @@
+#include "view/text/findings.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "analysis/peak_certainty.h"
+#include "base/name_list.h"
+#include "base/plain_text.h"
+#include "view/text/name_hint.h"
+
+namespace cairn {
+namespace {
+
+bool has_jvm(const Profile& profile) {
+  return std::ranges::any_of(profile.modules, [](const Module& module) {
+    return is_any(file_name_of(module.path), {"libjvm.so", "libjli.so"});
+  });
+}
+
+// Mapped files are left out: --pages would count them whole, and the summary already names them.
+bool needs_pages(const ResidentSplit& resident) {
+  constexpr std::uint64_t kWorthMentioning = 32 << 20;
+  const MemorySample& sample = resident.sample;
+  const std::uint64_t mapped = sample.anonymous_bytes + sample.stack_bytes;
+  return resident.is_mostly_not_heap() &&
+         mapped > std::max(kWorthMentioning, sample.resident_bytes() / 4);
+}
+
+}  // namespace
+
+Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders) {
+  return findings_of(profile, Blame(profile), process, max_holders);
+}
+
+Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
+                     std::size_t max_holders) {
+  Findings findings{totals_of(profile, process), peak_with_breakdown(process)};
+  findings.resident = largest_resident(process);
+  if (profile.traits().is_garbage_collected) {
+    if (const PeakCertainty peak = peak_certainty_of(profile, process); !peak.is_vouched_for()) {
+      findings.hints.push_back(
+          fmt::format("Here {}. For the most that was reachable, {}.", peak.reason, peak.remedy));
+    }
+  } else if (has_jvm(profile)) {
+    findings.hints.emplace_back(
+        "This is a JVM's native memory. For its Java objects: cairn run --jvm");
+  } else if (findings.resident && needs_pages(*findings.resident) &&
+             profile.subject == Subject::heap_blocks) {
+    findings.hints.emplace_back(
+        "Most resident memory is not heap. To see who maps it: cairn run --pages");
+  }
+  if (const std::optional<std::size_t> snapshot = findings.holders_snapshot) {
+    const Breakdown breakdown = breakdown_at(process, *snapshot);
+    findings.holders = find_holders(blame, process, breakdown, max_holders);
+    if (auto hint = hint_at_names(profile, blame, process, breakdown)) {
+      findings.hints.push_back(std::move(*hint));
+    }
+  }
+  return findings;
+}
+
+std::string_view block_noun(const Profile& profile) { return profile.traits().block_noun; }
+
+std::string describe_ending(const Ending& ending) {
+  switch (ending.kind) {
+    case Ending::Kind::exited: return fmt::format("exited with status {}", ending.code);
+    case Ending::Kind::killed:
+      if (const char* name = ::sigabbrev_np(ending.code))
+        return fmt::format("killed by SIG{}", name);
+      return fmt::format("killed by signal {}", ending.code);
+    case Ending::Kind::replaced: return "replaced by exec";
+    case Ending::Kind::running: return "still running";
+    case Ending::Kind::unknown: break;
+  }
+  return "";
+}
+
+std::string command_line_of(const Process& process) {
+  // Massif's files have already lost their quotes.
+  if (process.written_header) return printable(process.written_header->command);
+  std::string line;
+  for (const std::string& word : process.command) {
+    line += (line.empty() ? "" : " ") + shell_quoted(word);
+  }
+  return line;
+}
+
+}  // namespace cairn

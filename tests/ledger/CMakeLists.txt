@@ -1,0 +1,1 @@
+cairn_tests(ledger cairn_ledger_reader)
