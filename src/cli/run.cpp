@@ -50,8 +50,8 @@ struct WriteResult {
   std::string failure;  // What went wrong, if anything.
 };
 
-// After a failure the recording holds the profile, if it has room: that has the names of files that
-// are gone, and processes whose ledgers were not kept.
+// If the output cannot be written, saves the profile in the recording's folder. Unlike the ledgers,
+// it has the names from files that are gone, and the processes whose ledgers were not kept.
 WriteResult try_to_write(const Profile& profile, RunOutputs& outputs, const std::string& name,
                          const std::filesystem::path& fallback) {
   const std::string content = write_cairn(profile);
@@ -67,8 +67,9 @@ WriteResult try_to_write(const Profile& profile, RunOutputs& outputs, const std:
   }
 }
 
-WriteResult report(const std::function<Profile()>& make_profile, RunOutputs& outputs,
-                   const std::string& name, const std::filesystem::path& fallback, bool open) {
+WriteResult write_and_summarize(const std::function<Profile()>& make_profile, RunOutputs& outputs,
+                                const std::string& name, const std::filesystem::path& fallback,
+                                bool open) {
   std::string summary;
   WriteResult result;
   try {
@@ -114,8 +115,9 @@ WriteResult report(const std::function<Profile()>& make_profile, RunOutputs& out
   RunOutputs& outputs = launch.outputs();
   const bool has_descendants = collector.has_processes();
   const WriteResult result =
-      has_descendants ? report(so_far, outputs, name, {}, arguments.open)
-                      : report(whole, outputs, name, unwritten_profile_in(folder), arguments.open);
+      has_descendants
+          ? write_and_summarize(so_far, outputs, name, {}, arguments.open)
+          : write_and_summarize(whole, outputs, name, unwritten_profile_in(folder), arguments.open);
   const bool is_written = !result.file.empty();
   if (!is_written) {
     std::fprintf(stderr, "cairn: nothing is lost: the recording is kept in %s\n%s",

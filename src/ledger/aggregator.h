@@ -26,7 +26,7 @@ constexpr std::uint64_t overhead_bytes(std::uint64_t size, Allocator allocator) 
 //
 // Time is cut into intervals, and each gives the timeline a point for its peak and one for its end.
 // Knowing who held the peak costs no copy of the sites: a new high only raises the header's epoch,
-// and a site saves what it held then when it is next changed.
+// and before a site first changes in a new epoch, it saves what it holds.
 class Aggregator {
  public:
   // Makes the timeline's first point from what the sites hold, and opens an interval.

@@ -9,8 +9,9 @@ namespace cairn {
 enum class Language : std::uint8_t {
   native,  // Machine code, from C, C++, Rust or the like.
   java,
+  count,
 };
 
-inline constexpr Language kLastLanguage = Language::java;
+inline constexpr auto kLastLanguage = static_cast<Language>(static_cast<int>(Language::count) - 1);
 
 }  // namespace cairn

@@ -171,7 +171,7 @@ TEST_F(Outputs, APageEmbedsOnlySourceFiles) {
     cairn report --source app.cairn -o - 2>said | grep -o 'H4sI[A-Za-z0-9+/=]*' | base64 -d | zcat)");
   EXPECT_THAT(data, HasSubstr("welcome"));
   EXPECT_THAT(data, Not(HasSubstr("hunter2")));
-  EXPECT_THAT(read("said"), testing::ContainsRegex("no source file: .* and 6 more"));
+  EXPECT_THAT(read("said"), testing::ContainsRegex("not source code: .* and 6 more"));
 }
 
 }  // namespace

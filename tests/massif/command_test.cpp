@@ -254,8 +254,9 @@ TEST_F(MassifCommand, AProgramThatScribblesOnItsJournalRunsOnAndIsReported) {
            while (fgets(line, sizeof line, maps)) {
              if (sscanf(line, "%lx-%lx", &from, &to) != 2 || !strstr(line, "rw-s")) continue;
              unsigned long *word = (unsigned long *)from;
-             if (madvise(word, 4096, MADV_POPULATE_READ) == 0 && word[1] == block)
-               memset(word, 0x55, 4096);
+             if (madvise(word, 4096, MADV_POPULATE_READ) != 0) continue;
+             for (int at = 0; at < 511; at++)
+               if (word[at] == block && word[at + 1] == 7777) memset(word, 0x55, 4096);
            }
            kill(getppid(), SIGCONT);
            for (int i = 0; i < 50000; i++) free(malloc(10));)");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -37,11 +38,9 @@ const LanguageRules& native_rules();
 const LanguageRules& java_rules();
 
 inline const LanguageRules& rules_of(Language language) {
-  switch (language) {
-    case Language::java: return java_rules();
-    case Language::native: break;
-  }
-  return native_rules();
+  static constexpr std::array kRules = {native_rules, java_rules};  // In the order of Language.
+  static_assert(kRules.size() == static_cast<std::size_t>(Language::count));
+  return kRules[static_cast<std::size_t>(language)]();
 }
 
 }  // namespace cairn

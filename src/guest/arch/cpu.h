@@ -22,7 +22,8 @@ namespace cairn::guest::cpu {
 //   kRelativeRelocation, kSymbolRelocations   the kinds that PrivateLibrary has to apply
 //   kFramePointer, kStackPointer, kReturnAddress, kRegisterCount   DWARF's numbers of registers
 //   kSignalFp, kSignalSp, kSignalPc   where a signal frame keeps those, in words from its start
-// and the type AbsoluteJump, the bytes of a jump to its member `target` from anywhere.
+// and two types: AbsoluteJump, the bytes of a jump to its member `target` from anywhere, and
+// Registers, an array of kRegisterCount words.
 
 // NOLINTBEGIN(readability-redundant-declaration): these state the contract for every CPU.
 
@@ -31,6 +32,8 @@ namespace cairn::guest::cpu {
 inline long system_call(long number, long a, long b, long c, long d, long e, long f);
 // Whether some machine code seems to make system calls itself.
 inline bool has_system_call_instruction(std::string_view code);
+// Whether a function that begins with this code keeps a frame pointer.
+inline bool sets_up_frame_pointer(std::string_view code);
 
 // The cycle counter, read after every earlier load. Without that, events that the program itself
 // ordered could come out swapped.

@@ -28,8 +28,8 @@ class Mutex {
     }
     while (word().exchange(kAwaited, std::memory_order_acquire) != kFree) {
       // The holder's wake-up call may be forbidden by a seccomp filter that it just installed.
-      constexpr timespec kPatience{1, 0};
-      sys(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, &kPatience);
+      constexpr timespec kTimeout{1, 0};
+      sys(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kAwaited, &kTimeout);
     }
   }
 

@@ -21,7 +21,7 @@ class LedgerFile {
   ledger::StopReason create_private(const ledger::Settings& settings);
   // Fills in the header, except for the command, and adds the rows that stand for "none".
   bool start_empty(ledger::Kind kind);
-  // Writes this process's pid and start time into the ledger.
+  // Writes this process's pid into the ledger, which marks it as in use.
   void take_over();
   // Writes the magic number, after which cairn reads the ledger.
   void announce(const SessionLink& session);

@@ -47,13 +47,13 @@ void SessionLink::wake_launcher() const {
 }
 
 void SessionLink::await_notices_read(std::uint32_t count) const {
-  constexpr std::uint64_t kPatienceNanoseconds = 1'000'000'000;
+  constexpr std::uint64_t kTimeoutNanoseconds = 1'000'000'000;
   const std::uint64_t since = monotonic_nanoseconds();
   wake_launcher();
   for (int tries = 0; tries < 1000 && is_launcher_alive(); ++tries) {
     const std::uint32_t read = ledger::load(session_->notices_read);
     if (static_cast<std::int32_t>(read - count) >= 0 ||
-        monotonic_nanoseconds() - since > kPatienceNanoseconds) {
+        monotonic_nanoseconds() - since > kTimeoutNanoseconds) {
       return;
     }
     futex_wait(session_->notices_read, read, 100);

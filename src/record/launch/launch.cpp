@@ -97,7 +97,7 @@ Ending Launch::run(Collector& collector, const std::vector<std::string>& outputs
   });
   collector.process_table().expect(pid(), monotonic_nanoseconds(), path_, recordability_);
   collector.await_ending_of(pid());
-  child_.start([this] { folder_.ring(); });
+  child_.start([this] { folder_.wake_launcher(); });
   collector.follow_until([this] { return child_.ending().has_value(); });
   const Ending ending = child_.ending().value_or(Ending{});
   collector.note_awaited_ending(ending, child_.last_state());

@@ -153,7 +153,8 @@ class LedgerCopier {
   void apply_backlog() {
     std::vector<ledger::LoggedEvent> backlog;
     try {
-      // In a busy process the logs are no older than a tick, and have moved on since the sites.
+      // If events were applied since the sites were copied, the logs no longer match them. Skip the
+      // logs, which are then at most a tick old.
       const std::uint64_t moved_bytes = ledger_.header().now.moved_bytes;
       ledger_.refresh();
       if (ledger_.header().now.moved_bytes != moved_bytes) return;

@@ -11,13 +11,13 @@ void Collector::note_awaited_ending(Ending ending, const ProcessState& last_stat
 }
 
 void Collector::follow_until(const std::function<bool()>& is_done) {
-  // A tick is a small part of the youngest process's age, which is all that its timeline shows.
+  // Ticks at a small part of the youngest process's age, since its timeline shows no finer detail.
   constexpr std::uint64_t kTicksPerAge = 128;
   constexpr std::uint64_t kShortestTick = 1'000'000;
   constexpr std::uint64_t kLongestTick = 100'000'000;
   ledger::Session& session = folder_.session();
   for (std::uint64_t next_tick = 0;;) {
-    const std::uint32_t rings = ledger::load(session.wake_count);
+    const std::uint32_t wake_count = ledger::load(session.wake_count);
     poll();
     if (is_done()) return;
     const std::uint64_t now = monotonic_nanoseconds();
@@ -25,7 +25,7 @@ void Collector::follow_until(const std::function<bool()>& is_done) {
         std::clamp((now - newest_start_) / kTicksPerAge, kShortestTick, kLongestTick);
     if (now >= next_tick) ledger::increment(session.tick);
     if (now >= next_tick || now + tick < next_tick) next_tick = now + tick;
-    folder_.wait(rings, std::chrono::nanoseconds(next_tick - now));
+    folder_.wait(wake_count, std::chrono::nanoseconds(next_tick - now));
   }
 }
 
@@ -37,7 +37,7 @@ void Collector::poll() {
   for (const auto& [number, followed] : ledgers_) {
     if (!followed.ledger.is_in_use()) unused.push_back(number);
   }
-  open_new_ledgers();
+  open_new_ledgers();  // Again, for a child that was forked just before its parent let go.
   processes_seen_.read_notices(folder_.session());
   if (processes_seen_.take_has_new_endings()) note_late_endings();
   for (auto& [number, followed] : ledgers_) {

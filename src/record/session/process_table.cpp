@@ -189,10 +189,10 @@ bool ProcessTable::note_release(std::uint32_t pid, std::uint64_t start,
   }
   ask_kernel();
   // The end of a pid namespace's first process, for one, waits for others.
-  constexpr std::uint64_t kPatienceNanoseconds = 1'000'000'000;
+  constexpr std::uint64_t kTimeoutNanoseconds = 1'000'000'000;
   const std::uint64_t now = monotonic_nanoseconds();
   if (history.released_nanoseconds < start) history.released_nanoseconds = now;
-  return !watch_.has(pid) || now - history.released_nanoseconds > kPatienceNanoseconds;
+  return !watch_.has(pid) || now - history.released_nanoseconds > kTimeoutNanoseconds;
 }
 
 void ProcessTable::note_ending(std::uint32_t pid, std::uint64_t nanoseconds, Ending ending,
@@ -240,13 +240,13 @@ std::string ProcessTable::program_of(std::uint32_t pid, std::uint64_t nanosecond
 }
 
 bool ProcessTable::awaits_a_program(std::uint64_t now_nanoseconds) const {
-  constexpr std::uint64_t kPatienceNanoseconds = 5'000'000'000;
+  constexpr std::uint64_t kTimeoutNanoseconds = 5'000'000'000;
   return std::ranges::any_of(histories_, [&](const auto& entry) {
     const std::vector<Fact>& facts = entry.second.facts;
     return !facts.empty() && facts.back().kind == Fact::Kind::starting &&
            (ledger::tolerates_preload(facts.back().recordability) ||
             facts.back().recordability == ledger::Recordability::unannounced) &&
-           now_nanoseconds - facts.back().nanoseconds < kPatienceNanoseconds &&
+           now_nanoseconds - facts.back().nanoseconds < kTimeoutNanoseconds &&
            process_exists(entry.first);
   });
 }

@@ -166,13 +166,13 @@ RecordingFolder::LinkState RecordingFolder::link_state() const {
   return target == path_ ? LinkState::intact : LinkState::taken;
 }
 
-void RecordingFolder::wait(std::uint32_t rings, std::chrono::nanoseconds limit) const {
+void RecordingFolder::wait(std::uint32_t wake_count, std::chrono::nanoseconds limit) const {
   constexpr long kSecond = 1'000'000'000;
   const timespec timeout{limit.count() / kSecond, limit.count() % kSecond};
-  ::syscall(SYS_futex, &session_->wake_count, FUTEX_WAIT, rings, &timeout);
+  ::syscall(SYS_futex, &session_->wake_count, FUTEX_WAIT, wake_count, &timeout);
 }
 
-void RecordingFolder::ring() const {
+void RecordingFolder::wake_launcher() const {
   ledger::increment(session_->wake_count);
   ::syscall(SYS_futex, &session_->wake_count, FUTEX_WAKE, 1);
 }

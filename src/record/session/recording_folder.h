@@ -34,8 +34,8 @@ class RecordingFolder {
 
   // Sleeps until someone wakes the launcher, or the time is up. It returns at once if that happened
   // since the given count was read.
-  void wait(std::uint32_t rings, std::chrono::nanoseconds limit) const;
-  void ring() const;
+  void wait(std::uint32_t wake_count, std::chrono::nanoseconds limit) const;
+  void wake_launcher() const;
 
   // After a fork, the child takes the folder over and the parent lets go of it.
   void take_over() const;

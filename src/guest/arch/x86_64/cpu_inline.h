@@ -6,6 +6,7 @@
 
 #include <elf.h>
 #include <ucontext.h>
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -100,6 +101,19 @@ std::uint64_t clock_word() {
 template <int offset>
 void add_to_clock_word(std::uint64_t added) {
   asm volatile("add %0, %%gs:%c1" : : "r"(added), "i"(offset) : "memory");
+}
+
+// Compilers may schedule other instructions between the push and the move. If one of those could
+// move the stack pointer, %rbp is taken for an ordinary register.
+inline bool sets_up_frame_pointer(std::string_view code) {
+  constexpr std::size_t kLongestPrologue = 32;
+  constexpr std::string_view kLandingPad = "\xf3\x0f\x1e\xfa";
+  if (code.starts_with(kLandingPad)) code.remove_prefix(kLandingPad.size());
+  const std::size_t move = code.substr(0, kLongestPrologue).find("\x48\x89\xe5");  // mov %rsp, %rbp
+  if (!code.starts_with('\x55') || move == std::string_view::npos) return false;   // push %rbp
+  return std::ranges::none_of(code.substr(1, move - 1), [](std::uint8_t byte) {
+    return (byte & 0xf8) == 0x50 || byte == 0xec || byte == 0xc4;  // push, sub or add on %rsp
+  });
 }
 
 }  // namespace cairn::guest::cpu

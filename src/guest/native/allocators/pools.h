@@ -10,13 +10,14 @@
 
 namespace cairn::guest {
 
-// Blocks that the shadow cannot hold, since they may lie anywhere, even inside other blocks. No
-// byte counts twice: a block stops counting once another is carved out of it.
+// Pools track blocks that the shadow cannot hold, since they may lie anywhere, even inside other
+// blocks. No byte counts twice: a block stops counting once another is carved out of it.
 
 // A program's own pools are known by addresses. These cannot be among them.
 enum class Pool : std::uintptr_t {
   client_requests = (std::uintptr_t{1} << 63) - 1,
-  // Not a pool, but the key of the heap's own blocks. From here on, the recorder sees every free.
+  // Not a pool, but the key of the heap's own blocks. For this value and those after it, the
+  // recorder sees every free.
   shadow,
   operator_new,
 };

@@ -50,12 +50,12 @@ bool text_equals(ledger::Text text, std::span<const char> other) {
 
 // A plug-in or a test program may be deleted or rebuilt at once, so let the launcher open it first.
 void wait_until_held(std::uint32_t module_count) {
-  constexpr long kPatienceMilliseconds = 250;
+  constexpr long kTimeoutMilliseconds = 250;
   const std::uint32_t& held = recorder.file.header().modules_held;
   recorder.session.wake_launcher();
   for (std::uint32_t seen = ledger::load(held); seen < module_count; seen = ledger::load(held)) {
     const long waited = recorder.session.is_launcher_alive()
-                            ? futex_wait(held, seen, kPatienceMilliseconds)
+                            ? futex_wait(held, seen, kTimeoutMilliseconds)
                             : -ESRCH;
     if (waited != 0 && waited != -EAGAIN && waited != -EINTR) return;
   }

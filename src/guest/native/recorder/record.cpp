@@ -5,7 +5,8 @@ namespace {
 
 using ledger::Event;
 
-// The only thread applies its events at once.
+// The only thread applies its events at once. `kIsDetailed` is true with a journal, the instruction
+// clock or --check-stacks.
 template <bool kIsDetailed>
 struct Directly {
   static constexpr bool kMayCheckStacks = kIsDetailed;
@@ -23,7 +24,7 @@ struct Directly {
   }
 };
 
-// One of several threads logs them.
+// With several threads, each logs its events for a later merge.
 template <bool kIsDetailed>
 struct ThroughLog {
   static constexpr bool kMayCheckStacks = kIsDetailed;
@@ -64,11 +65,11 @@ struct ThroughLog {
 }
 
 // Gives an allocation its site, and enters the block in the shadow. False if recording has stopped.
-template <class Path>
+template <class Delivery>
 [[gnu::always_inline]] inline bool place_block(Thread& thread, Event& event, Anchor anchor) {
   event.site = thread.sites.find(anchor, recorder.code.generation());
   if (event.site == 0) return false;
-  if (Path::kMayCheckStacks && recorder.stack_check.is_on()) {
+  if (Delivery::kMayCheckStacks && recorder.stack_check.is_on()) {
     recorder.stack_check.check(event.site, anchor);
   }
   Block block{event.site, event.size};
@@ -83,18 +84,18 @@ template <class Path>
   return true;
 }
 
-template <class Path>
+template <class Delivery>
 void record_allocation_by(std::uintptr_t address, std::size_t size, Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
   recorder.shadow.prefetch(address);
-  const Path path;
+  const Delivery delivery;
   Thread& thread = *this_thread.attached;
   Event event{address, size, 0, Event::allocation};
-  if (place_block<Path>(thread, event, anchor)) path.submit(thread, event);
+  if (place_block<Delivery>(thread, event, anchor)) delivery.submit(thread, event);
 }
 
-template <class Path>
+template <class Delivery>
 void record_free_by(std::uintptr_t address) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
@@ -102,33 +103,33 @@ void record_free_by(std::uintptr_t address) {
   // shadow's.
   __builtin_prefetch(reinterpret_cast<void*>(address - 8), 1);
   recorder.shadow.prefetch(address);
-  const Path path;
+  const Delivery delivery;
   Event event = event_of(Event::release, address, recorder.shadow.take(address));
   if (event.site == 0) return;
   Thread& thread = *this_thread.attached;
   mark_if_short_lived(thread, event);
-  path.submit(thread, event);
+  delivery.submit(thread, event);
 }
 
-template <class Path>
+template <class Delivery>
 void record_resize_by(Event from, Event to, Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
   Thread& thread = *this_thread.attached;
   mark_if_short_lived(thread, from);
-  if (place_block<Path>(thread, to, anchor)) Path().submit(thread, from, to);
+  if (place_block<Delivery>(thread, to, anchor)) Delivery().submit(thread, from, to);
 }
 
-template <class Path>
+template <class Delivery>
 void submit_by(std::span<const Event> events) {
   Thread& thread = *this_thread.attached;
-  events.size() == 1 ? Path().submit(thread, events[0])
-                     : Path().submit(thread, events[0], events[1]);
+  events.size() == 1 ? Delivery().submit(thread, events[0])
+                     : Delivery().submit(thread, events[0], events[1]);
 }
 
-template <class Path>
-constexpr Route kRoute = {record_allocation_by<Path>, record_free_by<Path>, record_resize_by<Path>,
-                          submit_by<Path>};
+template <class Delivery>
+constexpr Route kRoute = {record_allocation_by<Delivery>, record_free_by<Delivery>,
+                          record_resize_by<Delivery>, submit_by<Delivery>};
 
 bool is_ready() {
   ensure_started();

@@ -45,10 +45,10 @@ class BlockTable {
 
 // Finds a block's site and size from its address: one 4-byte word for each 32 bytes of heap.
 //
-// A block's word holds 24 bits of site, 7 of size, and a 1. A block too large for that covers the
-// next words too, and keeps its size there, ending in a 0. glibc never starts two blocks within
-// 32 bytes. Other allocators do, so each offset of 8 bytes then has a plane of words to itself.
-// Threads need no lock, as no two own the same block.
+// A block's word holds 24 bits of site and 7 of size. A larger block covers the next words too, and
+// keeps its size there. The low bit is 1 where a block starts, and 0 in a word that continues a
+// size. glibc never starts two blocks within 32 bytes. Other allocators do, so each offset of 8
+// bytes then has a plane of words to itself. Threads need no lock, as no two own the same block.
 class Shadow {
  public:
   bool start(bool blocks_are_32_bytes_apart);

@@ -14,7 +14,8 @@ std::size_t check_count(std::uint32_t depth) {
   return Walker::steps_for(depth) * CheckList::kEntriesPerFrame;
 }
 
-// A coroutine's first frame often has no rule either, but its callee is then in the same module.
+// Notes a stack that ended for lack of unwind information. A coroutine's first frame often has
+// none, but its callee is then in the same module.
 void note_if_cut(std::span<const std::uint32_t> stack) {
   if (stack.empty()) return;
   const auto* frames = recorder.file.rows<ledger::Frame>(ledger::kFrames);

@@ -21,7 +21,7 @@ class SiteFinder {
     if (generation_ != code_generation) [[unlikely]] {
       forget();
     }
-    if (paths_.is_resting()) [[unlikely]] {
+    if (paths_.skip_this_lookup()) [[unlikely]] {
       return walk(anchor);
     }
     PathCache::Miss miss;

@@ -13,19 +13,6 @@
 namespace cairn::guest {
 namespace {
 
-// Compilers may schedule other instructions between the push and the move. If one of those could
-// move the stack pointer, %rbp is taken for an ordinary register.
-bool sets_up_frame_pointer(std::string_view code) {
-  constexpr std::size_t kLongestPrologue = 32;
-  constexpr std::string_view kLandingPad = "\xf3\x0f\x1e\xfa";
-  if (code.starts_with(kLandingPad)) code.remove_prefix(kLandingPad.size());
-  const std::size_t move = code.substr(0, kLongestPrologue).find("\x48\x89\xe5");  // mov %rsp, %rbp
-  if (!code.starts_with('\x55') || move == std::string_view::npos) return false;   // push %rbp
-  return std::ranges::none_of(code.substr(1, move - 1), [](std::uint8_t byte) {
-    return (byte & 0xf8) == 0x50 || byte == 0xec || byte == 0xc4;  // push, sub or add on %rsp
-  });
-}
-
 bool has_frame_pointer(const ObjectFile& file, const link_map& map, std::uint64_t offset) {
   const ElfW(Shdr)* table = file.section_of_type(SHT_SYMTAB);
   if (table == nullptr) table = file.section_of_type(SHT_DYNSYM);
@@ -35,7 +22,7 @@ bool has_frame_pointer(const ObjectFile& file, const link_map& map, std::uint64_
     if (into >= symbol.st_size || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
     const std::uintptr_t start = map.l_addr + symbol.st_value;
     return LoadedObject::containing(start) == &map &&
-           sets_up_frame_pointer({reinterpret_cast<const char*>(start), into});
+           cpu::sets_up_frame_pointer({reinterpret_cast<const char*>(start), into});
   }
   return false;
 }

@@ -55,7 +55,7 @@ class PathCache {
   void remember(const Miss& miss, std::span<const std::uint64_t> checks, std::uint32_t site);
 
   // While nearly every stack is new, as in a recursive builder, walking is quicker than looking.
-  bool is_resting() { return rest_ != 0 && (--rest_, true); }
+  bool skip_this_lookup() { return rest_ != 0 && (--rest_, true); }
   void count_miss();
 
   void clear();
