@@ -8,6 +8,7 @@
 #include "analysis/peak_certainty.h"
 #include "analysis/process_pairing.h"
 #include "analysis/processes.h"
+#include "analysis/sampling_error.h"
 #include "analysis/totals.h"
 #include "base/error.h"
 
@@ -18,10 +19,21 @@ using Result = LimitResult::Result;
 
 Measurement exactly(std::uint64_t figure) { return {{figure, figure}}; }
 
-Measurement total_bytes_of(const Breakdown& breakdown) {
+// A JVM's sampled leaks and allocations are checked by their estimates.
+Measurement estimated(const Profile& profile, Bounds bounds, std::uint64_t error) {
+  if (error == 0 || profile.traits().is_garbage_collected) return {bounds};
+  return {{bounds.least - std::min(bounds.least, error), bounds.most + error},
+          "it is estimated from samples; record with a smaller --sample, or none"};
+}
+
+Measurement estimated_bytes(const Profile& profile, Bounds bounds) {
+  return estimated(profile, bounds, error_of_bytes(profile, bounds.most, Confidence::sure));
+}
+
+Measurement total_bytes_of(const Profile& profile, const Breakdown& breakdown) {
   std::uint64_t bytes = 0;
   for (const Amount& amount : breakdown) bytes += amount.bytes;
-  return exactly(bytes);
+  return estimated_bytes(profile, {bytes, bytes});
 }
 
 Amount allocated_by(const Process& process) {
@@ -38,7 +50,10 @@ Measurement measure_peak(const Profile& profile, const Process& process) {
     return {{peak.least_bytes, peak.most_bytes.value_or(UINT64_MAX)},
             fmt::format("{}; {}", peak.reason, peak.remedy)};
   }
-  if (!process.peak_bounds) return exactly(peak_bytes_of(process));
+  if (!process.peak_bounds || profile.sample_interval_bytes != 0) {
+    const std::uint64_t peak = peak_bytes_of(process);
+    return estimated_bytes(profile, process.peak_bounds.value_or(Bounds{peak, peak}));
+  }
   return {*process.peak_bounds,
           profile.has(Measure::allocations)
               ? "a filtered peak is known only at the snapshots; limit the whole peak, or the "
@@ -50,8 +65,10 @@ Measurement measure_peak(const Profile& profile, const Process& process) {
 Measurement measure_figure(const Profile& profile, std::size_t index, Budgeted figure) {
   const Process& process = profile.processes[index];
   if (figure == Budgeted::peak) return measure_peak(profile, process);
-  if (figure == Budgeted::leaked) return total_bytes_of(leaks_of(process));
-  return exactly(allocated_by(process).blocks);
+  if (figure == Budgeted::leaked) return total_bytes_of(profile, leaks_of(process));
+  const std::uint64_t blocks = allocated_by(process).blocks;
+  return estimated(profile, {blocks, blocks},
+                   error_of_allocations(profile, process, Confidence::sure));
 }
 
 std::vector<std::size_t> processes_with(const CheckedRun& run, Budgeted figure) {
@@ -153,8 +170,8 @@ LimitResult check_leaks(Profile& profile, std::span<const std::size_t> processes
   for (const std::size_t index : processes_with({profile, processes}, Budgeted::leaked)) {
     Breakdown leaks = leaks_of(profile.processes[index]);
     const std::uint64_t suppressed = excused.remove_from(leaks, profile.processes[index]);
-    each.push_back(
-        decided({Budgeted::leaked, index, total_bytes_of(leaks)}, {.amount = allowed_bytes}));
+    each.push_back(decided({Budgeted::leaked, index, total_bytes_of(profile, leaks)},
+                           {.amount = allowed_bytes}));
     each.back().suppressed_bytes = suppressed;
   }
   LimitResult worst = worst_of(each);

@@ -19,7 +19,7 @@ struct Growth {
   std::uint64_t amount = 0;  // Bytes, or allocations.
 };
 
-// What a process measures. Only a peak can be in doubt.
+// What a process measures.
 struct Measurement {
   Bounds bounds;      // `most` is UINT64_MAX if nothing limits it.
   std::string doubt;  // If the bounds differ: why, and what to do about it.

@@ -151,13 +151,13 @@ void write_output_file(const fs::path& path, std::string_view content,
 }
 
 bool write_output_file_if(const std::function<bool()>& may_replace, const fs::path& path,
-                          std::string_view content) {
+                          std::string_view content, const std::vector<Readers>& sources) {
   if (is_stream(path)) {
     write_stream(path, content);
     return true;
   }
   Draft draft(path);
-  draft.write(content, {});
+  draft.write(content, sources);
   if (!may_replace()) return false;
   draft.publish();
   return true;

@@ -21,6 +21,7 @@ void write_output_file(const std::filesystem::path& path, std::string_view conte
 
 // The same, unless `may_replace` says no at the last moment. Returns whether it wrote.
 bool write_output_file_if(const std::function<bool()>& may_replace,
-                          const std::filesystem::path& path, std::string_view content);
+                          const std::filesystem::path& path, std::string_view content,
+                          const std::vector<Readers>& sources = {});
 
 }  // namespace cairn

@@ -58,8 +58,13 @@ std::string exported(Profile& profile, const Process& process, const ExportArgum
   }
   const bool as_hprof = arguments.format == "hprof";
   const std::string_view usual = as_hprof ? usual_moment_for_sites(profile) : "peak";
-  const SnapshotChoice choice =
+  SnapshotChoice choice =
       choose_snapshot(profile, process, arguments.at.empty() ? usual : arguments.at);
+  if (arguments.format == "pprof" && arguments.at.empty() && profile.taken_unix_microseconds != 0) {
+    // A profile store shows each profile at the time when it was taken.
+    const std::size_t last = process.timeline.size() - 1;
+    choice = {last, breakdown_at(process, last)};
+  }
   if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
   if (arguments.format == "folded") return write_folded(profile, process, choice.live);
   if (arguments.format == "csv") return write_csv(profile, process, choice.live);

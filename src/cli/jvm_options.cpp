@@ -1,27 +1,12 @@
 #include "cli/jvm_options.h"
 
-#include "analysis/quantity.h"
-#include "base/error.h"
-
 namespace cairn::cli {
 
 void add_jvm_options(CLI::App& run, ledger::Settings& settings) {
   CLI::Option* const jvm =
       run.add_flag("--jvm", settings.jvm,
                    "Record the Java heap of every JVM that starts, to a depth of 20 by default")
-          ->excludes("--pages", "--no-children", "--stacks");
-  const auto set_interval = [&settings](const std::string& size) {
-    const std::uint64_t bytes = parse_size(size).value_or(0);
-    if (bytes == 0 || bytes > 1 << 30) {
-      throw Error("--sample={}: expected a size such as 512K, up to 1G", size);
-    }
-    settings.sample_bytes = static_cast<std::uint32_t>(bytes);
-  };
-  run.add_option_function<std::string>(
-         "--sample", set_interval,
-         "Estimate, from one Java object in about so many bytes, such as 512K")
-      ->type_name("SIZE")
-      ->needs(jvm);
+          ->excludes("--pages", "--no-children", "--stacks", "--seed");
   run.add_flag("--no-forced-gc")
       ->description("Do not pause a JVM to measure its peak, which is then uncertain")
       ->needs(jvm);

@@ -1,8 +1,11 @@
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <memory>
+#include <random>
 
+#include "analysis/quantity.h"
 #include "base/output_file.h"
 #include "base/plain_text.h"
 #include "base/progress.h"
@@ -12,6 +15,7 @@
 #include "cli/recordings.h"
 #include "formats/cairn/cairn_writer.h"
 #include "record/launch/launch.h"
+#include "record/launch/numbered_profiles.h"
 #include "record/launch/run_outputs.h"
 #include "record/session/profile_builder.h"
 #include "record/session/recording_reader.h"
@@ -25,6 +29,8 @@ struct RunArguments {
   std::string output;
   bool no_children = false;
   bool open = false;
+  std::uint64_t every_microseconds = 0;
+  std::size_t most_kept = 5;
   std::string time_unit = "ms";
   LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 200'000, .follow_execs = true}};
 };
@@ -93,6 +99,26 @@ WriteResult write_and_summarize(const std::function<Profile()>& make_profile, Ru
   return result;
 }
 
+// A failure is reported at once, since a server may run for weeks, but only when it is a new one.
+void write_numbered_profiles(const RunArguments& arguments, const std::string& name,
+                             Collector& collector, std::function<Profile()> make_profile) {
+  auto write = [files = NumberedProfiles(name, arguments.most_kept), has_failed = false,
+                make_profile = std::move(make_profile)]() mutable {
+    try {
+      const auto now = std::chrono::system_clock::now().time_since_epoch();
+      Profile profile = make_profile();
+      profile.taken_unix_microseconds =
+          static_cast<std::uint64_t>(now / std::chrono::microseconds(1));
+      files.write(write_cairn(profile));
+      has_failed = false;
+    } catch (const std::exception& error) {
+      if (std::exchange(has_failed, true)) return;
+      std::fprintf(stderr, "cairn: warning: --every: %s\n", printable(error.what()).c_str());
+    }
+  };
+  collector.repeat(arguments.every_microseconds * 1000, std::move(write));
+}
+
 [[noreturn]] void record(const RunArguments& arguments) {
   const std::vector<std::string>& command = arguments.launch.command;
   Launch launch(arguments.launch);
@@ -108,10 +134,12 @@ WriteResult write_and_summarize(const std::function<Profile()>& make_profile, Ru
   ProfileBuilder builder(launch.settings(), folder);
   Collector collector(launch.folder(), symbolizer, builder);
   if (!launch.settings().jvm) collector.sample_memory();
-  const Ending ending = launch.run(collector, {name});
-
   const auto whole = [&] { return builder.build(collector.process_table(), symbolizer, command); };
   const auto so_far = [&] { return profile_so_far(builder, collector, symbolizer, command); };
+  if (arguments.every_microseconds != 0)
+    write_numbered_profiles(arguments, name, collector, so_far);
+  const Ending ending = launch.run(collector, {name});
+
   RunOutputs& outputs = launch.outputs();
   const bool has_descendants = collector.has_processes();
   const WriteResult result =
@@ -142,6 +170,43 @@ WriteResult write_and_summarize(const std::function<Profile()>& make_profile, Ru
   if (is_written) launch.folder().remove();
   const bool is_success = ending == Ending{Ending::Kind::exited, 0};
   end_as(is_success && !is_written ? Ending{Ending::Kind::exited, kBadUsageOrInput} : ending);
+}
+
+void add_production_options(CLI::App& command, RunArguments& arguments) {
+  ledger::Settings& settings = arguments.launch.settings;
+  const auto set_interval = [&settings](const std::string& size) {
+    const std::uint64_t bytes = parse_size(size).value_or(0);
+    if (bytes == 0 || bytes > 1 << 30) {
+      throw Error("--sample={}: expected a size such as 512K, up to 1G", size);
+    }
+    settings.sample_bytes = static_cast<std::uint32_t>(bytes);
+  };
+  CLI::Option* const sample =
+      command
+          .add_option_function<std::string>(
+              "--sample", set_interval,
+              "Estimate, from one block in about so many allocated bytes, such as 512K")
+          ->type_name("SIZE")
+          ->excludes("--pages", "--stacks");
+  command.add_option("--seed", settings.sample_seed, "Pick the same native samples in every run")
+      ->needs(sample);
+  const auto set_pause = [&arguments](const std::string& time) {
+    arguments.every_microseconds = parse_duration(time).value_or(0);
+    if (arguments.every_microseconds < 100'000 ||
+        arguments.every_microseconds > 3'600'000'000'000) {
+      throw Error("--every={}: expected a time such as 30s or 5min, from 100ms to 1000h", time);
+    }
+  };
+  CLI::Option* const every =
+      command
+          .add_option_function<std::string>(
+              "--every", set_pause, "Also write numbered profiles as it runs, such as every 5min")
+          ->type_name("DURATION");
+  command
+      .add_option("--keep", arguments.most_kept, "How many of the newest numbered profiles stay")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str()
+      ->needs(every);
 }
 
 }  // namespace
@@ -182,10 +247,14 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
   command.add_flag(
       "--check-stacks", settings.check_stacks,
       "Compare every stack with libunwind's or JVMTI's, and report how many differ (slow)");
+  add_production_options(command, *arguments);
   add_jvm_options(command, settings);
   add_program_operand(command);
   command.callback([arguments, &program, &command] {
     apply_jvm_defaults(command, arguments->launch.settings);
+    if (command.count("--sample") != 0 && command.count("--seed") == 0) {
+      arguments->launch.settings.sample_seed = std::random_device()();
+    }
     arguments->launch.command = program;
     arguments->launch.settings.follow_forks = !arguments->no_children;
     arguments->launch.settings.count_instructions = arguments->time_unit == "i";

@@ -48,9 +48,10 @@ class Aggregator {
     note_if_peak(header, header.now);
   }
 
-  // True if the interval is long enough, in bytes moved, to be closed.
+  // True if the interval is long enough, in bytes moved, to be closed. The event counts `weight`
+  // times, which is more than once only if it is a sample.
   template <class Tables>
-  [[gnu::always_inline]] bool apply(Tables& tables, const Event& event) {
+  [[gnu::always_inline]] bool apply(Tables& tables, const Event& event, std::uint64_t weight = 1) {
     Header& header = tables.header();
     if (event.kind == Event::stack) [[unlikely]] {
       header.now.stack_bytes = event.size;
@@ -60,18 +61,19 @@ class Aggregator {
     Site& site = tables.template rows<Site>(kSites)[event.site];
     if (site.epoch != header.epoch) save(tables, site, event.site);
 
-    const std::uint64_t overhead = overhead_bytes(event.size, header.allocator);
+    const Count count = event.count(weight);
+    const std::uint64_t overhead = overhead_bytes(event.size, header.allocator) * weight;
     Level now = header.now;
-    now.moved_bytes += event.size;
+    now.moved_bytes += count.bytes;
     if (event.kind == Event::allocation) {
-      add_in_one_store(site.allocated, event.count());
-      now.bytes += event.size;
+      add_in_one_store(site.allocated, count);
+      now.bytes += count.bytes;
       now.overhead_bytes += overhead;
       note_if_peak(header, now);
     } else {
-      add_in_one_store(site.freed, event.count());
-      site.short_lived_blocks += event.is_short_lived;
-      now.bytes -= event.size;
+      add_in_one_store(site.freed, count);
+      site.short_lived_blocks += event.is_short_lived * weight;
+      now.bytes -= count.bytes;
       now.overhead_bytes -= overhead;
     }
     header.now.bytes = now.bytes;

@@ -3,11 +3,18 @@
 // A change to the heap, and the two kinds of ring in which events wait: a thread's log, until they
 // are merged with other threads', and the journal, until `cairn massif` has read them.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ledger/rows.h"
 
 namespace cairn::ledger {
+
+// How many blocks a sampled one stands for: the inverse of its chance of being picked. One of over
+// half the interval is always picked. With an interval of 0, so is every block.
+constexpr std::uint64_t blocks_per_sample(std::uint64_t size, std::uint32_t sample_bytes) {
+  return size >= sample_bytes ? 1 : sample_bytes / std::max<std::uint64_t>(size, 1);
+}
 
 struct Event {
   enum Kind : std::uint8_t {
@@ -26,7 +33,7 @@ struct Event {
   std::uint8_t is_short_lived;  // The block was its thread's newest.
   std::uint8_t is_announced;    // By a Valgrind client request, whose sizes Massif does not round.
 
-  Count count() const { return {size, kind == trim ? 0U : 1U}; }
+  Count count(std::uint64_t weight) const { return {size * weight, kind == trim ? 0 : weight}; }
 };
 
 struct LoggedEvent {

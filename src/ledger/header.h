@@ -125,6 +125,7 @@ struct Header {
   std::array<std::uint32_t, kTableCount> rows;
   Kind kind;
   Allocator allocator;
+  std::uint32_t sample_bytes;  // Unless 0, each event is a sample; see blocks_per_sample.
 
   std::uint32_t pid;  // 0 until the process takes the ledger over; for ever, if its fork failed.
   std::uint32_t parent_pid;

@@ -47,7 +47,7 @@ inline constexpr const char* kRecordingOption = "recording=";
 inline constexpr const char* kChildOptionVariable = "CAIRN_JAVA_OPTION";
 
 // Changes with any structure in this folder. Only a profile is promised to outlive a release.
-inline constexpr std::uint64_t kLayoutMagic = 0x02'47'44'4c'4e'52'49'43;
+inline constexpr std::uint64_t kLayoutMagic = 0x03'47'44'4c'4e'52'49'43;
 
 inline constexpr std::uint32_t kMaxDepth = 1024;
 inline constexpr std::uint32_t kMaxStacks = 12'000'000;
@@ -55,7 +55,8 @@ inline constexpr std::uint32_t kMaxStacks = 12'000'000;
 struct Settings {
   std::uint32_t depth = 0;
   std::uint32_t max_stacks = 0;
-  std::uint32_t sample_bytes = 0;  // A JVM reports one object in about so many bytes, or all.
+  std::uint32_t sample_bytes = 0;  // One block in about so many bytes is recorded; with 0, all.
+  std::uint64_t sample_seed = 0;
   bool follow_forks = false;
   bool follow_execs = false;         // Without `follow_forks`, only those of the first process.
   bool order_by_cycles = false;      // The kernel trusts the CPUs' cycle counters to agree.

@@ -136,6 +136,8 @@ struct Profile {
   Measures measures = recorded_measures(Subject::heap_blocks);
   // Unless 0, every amount is an estimate, from one sample in about so many allocated bytes.
   std::uint64_t sample_interval_bytes = 0;
+  // Unless 0, it is one of the numbered profiles of `cairn run --every`, and was taken then.
+  std::uint64_t taken_unix_microseconds = 0;
 
   bool complete = true;  // False if something is known to be missing; a warning says what.
   std::vector<std::string> warnings;

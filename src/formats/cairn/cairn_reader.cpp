@@ -53,6 +53,7 @@ class CairnDecoder {
     profile_.complete = message.number(field::incomplete) == 0;
     profile_.warnings = read_texts(message, field::warning);
     profile_.sample_interval_bytes = message.number(field::sample_interval_bytes);
+    profile_.taken_unix_microseconds = message.number(field::taken_unix_microseconds);
     return std::move(profile_);
   }
 

@@ -195,6 +195,7 @@ std::string write_cairn(const Profile& profile) {
   message.add_bool(field::incomplete, !profile.complete);
   for (const std::string& warning : profile.warnings) message.add_bytes(field::warning, warning);
   message.add_uint64(field::sample_interval_bytes, profile.sample_interval_bytes);
+  message.add_uint64(field::taken_unix_microseconds, profile.taken_unix_microseconds);
   return container::wrap(bytes);
 }
 

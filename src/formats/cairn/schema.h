@@ -22,6 +22,7 @@ enum : Field {
   incomplete,
   warning,
   sample_interval_bytes,
+  taken_unix_microseconds,
 };
 }
 namespace strings {

@@ -45,14 +45,16 @@ StopReason open_empty_ledger() {
   header.gaps.unseen_allocator = allocators.has_unseen;
   header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
   forget_pools();
-  return recorder.shadow.start(allocators.are_blocks_32_bytes_apart) ? StopReason::none
-                                                                     : StopReason::no_memory;
+  return recorder.shadow.start(allocators.is_glibc_alone) ? StopReason::none
+                                                          : StopReason::no_memory;
 }
 
 void begin_recording() {
   recorder.file.header().start_nanoseconds = monotonic_nanoseconds();
   recorder.file.header().shadow = recorder.shadow.place();
   this_process.status = Status::recording;
+  recorder.file.header().sample_bytes = recorder.settings().sample_bytes;
+  recorder.sampler.start(recorder.settings(), recorder.file.number(), allocators.is_glibc_alone);
   recorder.events.start();
   recorder.logs.start(recorder.settings().order_by_cycles);
   choose_routes();

@@ -170,17 +170,21 @@ class LedgerCopier {
       if (header_.clock.is_counting != 0) {
         header_.now.instructions = std::max(header_.now.instructions, stamp - header_.clock.origin);
       }
-      aggregator_.apply(tables_, event);
+      aggregator_.apply(tables_, event, weight_of(event));
     }
+  }
+
+  std::uint64_t weight_of(const Event& event) const {
+    return ledger::blocks_per_sample(event.size, header_.sample_bytes);
   }
 
   bool can_apply(const Event& event) {
     if (event.site >= tables_.sites().size() || (event.size | header_.now.bytes) >> 56 != 0)
       return false;
     const Count live = tables_.sites()[event.site].live();
+    const Count count = event.count(weight_of(event));
     return event.kind == Event::stack ||
-           is_possible(event.kind == Event::allocation ? live + event.count()
-                                                       : live - event.count());
+           is_possible(event.kind == Event::allocation ? live + count : live - count);
   }
 
   LedgerReader& ledger_;

@@ -84,6 +84,7 @@ class SmapsClassifier {
   SmapsClassifier(const ledger::Header& header, std::string folder, const RssCounters& counters,
                   const std::vector<std::uint64_t>& known_heap)
       : has_size_classes_(header.allocator == ledger::Allocator::size_classes),
+        is_sampled_(header.sample_bytes != 0),
         folder_(std::move(folder)),
         known_heap_(known_heap),
         memory_(header.pid, header.shadow),
@@ -118,7 +119,7 @@ class SmapsClassifier {
 
   SmapsSnapshot finish() {
     if (has_size_classes_) snapshot_.heap_per_shadow = 4;
-    if (!memory_.is_readable()) {
+    if (!memory_.is_readable() || is_sampled_) {
       // The live blocks that no known heap accounts for are taken to be resident.
       MemorySample& split = snapshot_.split;
       const auto live = static_cast<std::uint64_t>(snapshot_.totals.live_bytes);
@@ -199,6 +200,7 @@ class SmapsClassifier {
   }
 
   bool has_size_classes_;
+  bool is_sampled_;  // Then the shadow lacks most blocks.
   std::string folder_;
   const std::vector<std::uint64_t>& known_heap_;
   ProcessMemory memory_;

@@ -20,6 +20,10 @@ void Collector::follow_until(const std::function<bool()>& is_done) {
     const std::uint32_t wake_count = ledger::load(session.wake_count);
     poll();
     if (is_done()) return;
+    if (monotonic_nanoseconds() >= repeated_.due_nanoseconds) {
+      repeated_.job();
+      repeated_.due_nanoseconds = monotonic_nanoseconds() + repeated_.pause_nanoseconds;
+    }
     const std::uint64_t now = monotonic_nanoseconds();
     const std::uint64_t tick =
         std::clamp((now - newest_start_) / kTicksPerAge, kShortestTick, kLongestTick);

@@ -44,6 +44,11 @@ class Collector {
   void await_ending_of(std::uint32_t pid) { awaited_pid_ = pid; }
   void note_awaited_ending(Ending ending, const ProcessState& last_state);
 
+  // `follow_until` calls `job` whenever that much time has passed since its last call ended.
+  void repeat(std::uint64_t nanoseconds, std::function<void()> job) {
+    repeated_ = {std::move(job), nanoseconds, monotonic_nanoseconds() + nanoseconds};
+  }
+
   // Whoever makes `is_done` true should wake the launcher through the folder.
   void follow_until(const std::function<bool()>& is_done);
   void poll();
@@ -68,6 +73,12 @@ class Collector {
     std::uint64_t start_nanoseconds;
   };
 
+  struct Repeated {
+    std::function<void()> job;
+    std::uint64_t pause_nanoseconds = 0;
+    std::uint64_t due_nanoseconds = UINT64_MAX;
+  };
+
   void note_late_endings();
   void open_new_ledgers();
   void hold_new_modules(Followed& followed);
@@ -82,6 +93,7 @@ class Collector {
   EndedLedgers ended_{folder_.path()};
   std::map<std::uint32_t, Unexplained> unexplained_;
   std::optional<MemorySampler> sampler_;
+  Repeated repeated_;
   mutable PendingJvms pending_jvms_{folder_.path()};
   std::uint32_t ledgers_seen_ = 0;
   std::uint32_t awaited_pid_ = 0;

@@ -2,6 +2,7 @@
 
 #include "analysis/malloc_arenas.h"
 #include "analysis/runtime_sites.h"
+#include "analysis/sampling_error.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
 #include "record/ledger_reader/gaps.h"
@@ -12,10 +13,18 @@
 namespace cairn {
 namespace {
 
-std::string estimate_warning(std::uint32_t sample_bytes) {
-  const bool is_round = sample_bytes % 1024 == 0;
-  return fmt::format("every amount is an estimate, from one sample in about {} {} allocated",
-                     is_round ? sample_bytes / 1024 : sample_bytes, is_round ? "KiB" : "bytes");
+std::string estimate_warning(const Profile& profile) {
+  const std::uint64_t interval = profile.sample_interval_bytes;
+  std::uint64_t peak = 1;
+  for (const Process& process : profile.processes) peak = std::max(peak, peak_bytes_of(process));
+  const std::uint64_t error = error_of_bytes(profile, peak);
+  const bool is_round = interval % 1024 == 0;
+  return fmt::format("every amount is an estimate, from one sample in about {} {} allocated; {}",
+                     is_round ? interval / 1024 : interval, is_round ? "KiB" : "bytes",
+                     error >= peak
+                         ? "that is too few to tell the peak"
+                         : fmt::format("the peak may be off by {}%, and smaller amounts by more",
+                                       (error * 100 + peak - 1) / peak));
 }
 
 }  // namespace
@@ -147,7 +156,7 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
               : "no process was recorded");
     }
   } else if (settings_.sample_bytes != 0) {
-    profile_.warnings.insert(profile_.warnings.begin(), estimate_warning(settings_.sample_bytes));
+    profile_.warnings.insert(profile_.warnings.begin(), estimate_warning(profile_));
   }
   std::ranges::stable_sort(processes, {}, &Process::start_microseconds);
   const std::uint64_t first_start = processes.front().start_microseconds;

@@ -23,7 +23,8 @@ enum : std::uint32_t {
   location,
   function,
   string_table,
-  duration_nanos = 10,
+  time_nanos = 9,
+  duration_nanos,
   period_type,
   period,
   comment,
@@ -59,9 +60,12 @@ class PprofEncoder {
     put_value_type(pprof::sample_type, "inuse_objects", "count");
     put_value_type(pprof::sample_type, "inuse_space", "bytes");
     put_value_type(pprof::period_type, "space", "bytes");
-    message_.add_uint64(pprof::period, 1);
+    message_.add_uint64(pprof::period, std::max<std::uint64_t>(profile_.sample_interval_bytes, 1));
     message_.add_uint64(pprof::default_sample_type, text_id("inuse_space"));
-    if (!process.timeline.empty()) {
+    // Like Go's heap profile, a numbered one has a time and no duration: its totals are cumulative.
+    if (profile_.taken_unix_microseconds != 0) {
+      message_.add_uint64(pprof::time_nanos, profile_.taken_unix_microseconds * 1000);
+    } else if (!process.timeline.empty()) {
       message_.add_uint64(pprof::duration_nanos, process.timeline.back().time.microseconds * 1000);
     }
     for (const std::string& warning : profile_.warnings) {

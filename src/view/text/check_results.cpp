@@ -18,11 +18,16 @@ bool is_exact(const Measurement& measurement) {
   return measurement.bounds.least == measurement.bounds.most;
 }
 
-std::string range_of(const Measurement& measurement) {
+std::string format_figure(Budgeted figure, std::uint64_t number) {
+  return figure == Budgeted::allocations ? format_count(number) : format_bytes(number);
+}
+
+std::string range_of(Budgeted figure, const Measurement& measurement) {
   const auto [least, most] = measurement.bounds;
-  if (least == most) return format_bytes(least);
+  if (least == most) return format_figure(figure, least);
   if (most == UINT64_MAX) return "not known";
-  return fmt::format("between {} and {}", format_bytes(least), format_bytes(most));
+  return fmt::format("between {} and {}", format_figure(figure, least),
+                     format_figure(figure, most));
 }
 
 std::string process_suffix(const Profile& profile, const LimitResult& checked) {
@@ -34,9 +39,7 @@ std::string process_suffix(const Profile& profile, const LimitResult& checked) {
 
 std::string against_limit(const LimitResult& checked) {
   const bool is_count = checked.figure == Budgeted::allocations;
-  const auto figure = [&](std::uint64_t number) {
-    return is_count ? format_count(number) : format_bytes(number);
-  };
+  const auto figure = [&](std::uint64_t number) { return format_figure(checked.figure, number); };
   std::string measured = checked.baseline
                              ? describe_totals(checked.baseline_measured, checked.measured,
                                                is_count ? Metric::count : Metric::live)
@@ -88,12 +91,15 @@ void show_results(const Profile& profile, const std::vector<LimitResult>& result
 
 std::string describe_doubt(const Profile& profile, const LimitResult& checked) {
   const Measurement& own = checked.measurement;
-  const std::string against = checked.baseline ? "the baseline's is " + range_of(*checked.baseline)
-                                               : "the limit is " + format_bytes(checked.allowed);
+  const std::string against =
+      checked.baseline ? "the baseline's is " + range_of(checked.figure, *checked.baseline)
+                       : "the limit is " + format_figure(checked.figure, checked.allowed);
   const std::string cause =
       is_exact(own) && checked.baseline ? "in the baseline, " + checked.baseline->doubt : own.doubt;
-  return fmt::format("the true peak is {}{}, and {}: {}", range_of(own),
-                     process_suffix(profile, checked), against, cause);
+  constexpr std::array kFigures = {"peak", "leak", "count of allocations"};
+  return fmt::format("the true {} is {}{}, and {}: {}", kFigures[index_of(checked.figure)],
+                     range_of(checked.figure, own), process_suffix(profile, checked), against,
+                     cause);
 }
 
 }  // namespace cairn

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/sampling_error.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
 #include "view/text/units.h"
@@ -116,8 +117,11 @@ class HolderRows {
     const std::string blocks = fmt::format(
         "{:>{}}  ", format_count(live.blocks, block_noun(profile_)) + (live.blocks == 1 ? " " : ""),
         blocks_columns_);
+    const std::uint64_t error = error_of_bytes(profile_, live.bytes);
     return {{fmt::format("{:>10}", format_bytes(live.bytes)), Style::strong},
-            {fmt::format("{:>6}  {}", format_share(live.bytes, heap_bytes_),
+            {fmt::format("{}{:>6}  {}",
+                         error == 0 ? "" : fmt::format(" {:<6}", format_error(error, live.bytes)),
+                         format_share(live.bytes, heap_bytes_),
                          profile_.has(Measure::live_blocks) ? blocks : "")}};
   }
 

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/sampling_error.h"
+
 namespace cairn {
 namespace {
 
@@ -27,6 +29,9 @@ void add_amounts(const Profile& profile, const SiteRow& row, SitesJson& json) {
   json["live_objects"] = if_counted(row.live.blocks);
   json["allocated_bytes"] = if_counted(row.allocated.bytes);
   json["allocated_objects"] = if_counted(row.allocated.blocks);
+  if (profile.sample_interval_bytes == 0) return;
+  json["live_error_bytes"] = error_of_bytes(profile, row.live.bytes);
+  json["allocated_error_bytes"] = error_of_bytes(profile, row.allocated.bytes);
 }
 
 SitesJson name_or_null(std::string_view name) {

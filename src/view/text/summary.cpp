@@ -10,6 +10,7 @@
 #include "analysis/curve.h"
 #include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
+#include "analysis/sampling_error.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
 #include "view/text/holder_table.h"
@@ -68,6 +69,13 @@ class SummaryPage {
     return format_ticks(ticks_of(snapshot.time, unit_), unit_);
   }
 
+  // Nothing in an exact profile. Where no sample was taken, a share would say nothing.
+  std::string error_before_detail(std::uint64_t bytes) const {
+    const std::uint64_t error = error_of_bytes(profile_, bytes);
+    if (error == 0) return "";
+    return (error < bytes ? format_error(error, bytes) : "±" + format_bytes(error)) + " ";
+  }
+
   void show_processes(Screen& screen) const {
     const Curve curve = combined_heap_curve(profile_);
     const CurvePoint peak = highest_point(curve);
@@ -117,8 +125,8 @@ class SummaryPage {
     }
     const PeakCertainty certainty = peak_certainty_of(profile_, process_);
     if (certainty.is_vouched_for()) {
-      return show_figure(is_of_pages() ? "Peak mapped" : "Peak heap", totals.peak_bytes, detail,
-                         screen);
+      return show_figure(is_of_pages() ? "Peak mapped" : "Peak heap", totals.peak_bytes,
+                         error_before_detail(totals.peak_bytes) + detail, screen);
     }
     if (!detail.empty()) detail += "; ";
     // A filter may have dropped some of what the lower bound counts.
@@ -134,11 +142,15 @@ class SummaryPage {
     if (totals.allocated) {
       std::string detail =
           "in " + format_count(totals.allocated->blocks, is_of_pages() ? "mapping" : "allocation");
+      if (const std::uint64_t error = error_of_allocations(profile_, process_)) {
+        detail += " " + format_error(error, totals.allocated->blocks);
+      }
       if (const std::uint64_t short_lived = totals.short_lived_blocks.value_or(0)) {
         detail += fmt::format(", {} of them short-lived",
                               format_share(short_lived, totals.allocated->blocks));
       }
-      show_figure("Allocated", totals.allocated->bytes, detail, screen);
+      show_figure("Allocated", totals.allocated->bytes,
+                  error_before_detail(totals.allocated->bytes) + detail, screen);
     }
     if (totals.live_at_end) {
       const Amount& live = *totals.live_at_end;
@@ -149,7 +161,8 @@ class SummaryPage {
       }
       const bool is_running = process_.ending.kind == Ending::Kind::running;
       const char* const label = is_running ? "Live now" : "Live at exit";
-      show_figure(is_of_pages() ? "Still mapped" : label, live.bytes, detail, screen);
+      show_figure(is_of_pages() ? "Still mapped" : label, live.bytes,
+                  error_before_detail(live.bytes) + detail, screen);
     } else if (!process_.timeline.empty()) {
       const Snapshot& last = process_.timeline.back();
       show_figure("Last snapshot", last.heap_bytes, "at " + when(last), screen);

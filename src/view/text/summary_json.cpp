@@ -6,6 +6,7 @@
 
 #include "analysis/curve.h"
 #include "analysis/peak_certainty.h"
+#include "analysis/sampling_error.h"
 #include "view/text/findings.h"
 
 namespace cairn {
@@ -84,6 +85,7 @@ Json types_json(const Profile& profile, const std::vector<TypeShare>& types, std
 Json holder_json(const Profile& profile, const Holder& holder) {
   Json json = place_json(profile, holder.place);
   json["bytes"] = holder.live.bytes;
+  json["error_bytes"] = error_of_bytes(profile, holder.live.bytes);
   json["blocks"] = known_if(profile.has(Measure::live_blocks), holder.live.blocks);
   json["kept_by_runtime"] = known_if(profile.has(Measure::exit), holder.kept_by_runtime);
   json["types"] = types_json(profile, holder.types, kJsonShares);
@@ -115,6 +117,18 @@ Json peak_doubt_json(const PeakCertainty& peak) {
           {"most_bytes", peak.most_bytes ? Json(*peak.most_bytes) : Json()}};
 }
 
+Json errors_json(const Profile& profile, const Process& process, const Totals& totals) {
+  if (profile.sample_interval_bytes == 0) return {};
+  const auto error_of = [&](const std::optional<Amount>& amount) {
+    return amount ? Json(error_of_bytes(profile, amount->bytes)) : Json();
+  };
+  return {{"peak_bytes", error_of_bytes(profile, totals.peak_bytes)},
+          {"allocations",
+           known_if(totals.allocated.has_value(), error_of_allocations(profile, process))},
+          {"allocated_bytes", error_of(totals.allocated)},
+          {"live_bytes_at_exit", error_of(totals.live_at_end)}};
+}
+
 Json process_json(const Profile& profile, std::size_t index, const Totals& totals) {
   const Process& process = profile.processes[index];
   const bool ended = process.ending.kind != Ending::Kind::running;
@@ -142,6 +156,7 @@ Json process_json(const Profile& profile, std::size_t index, const Totals& total
       {"live_blocks_at_exit", known_if(ended, blocks_or_null(totals.live_at_end))},
       {"runtime_bytes_at_exit", known_if(ended, bytes_or_null(totals.kept_by_runtime))},
       {"runtime_blocks_at_exit", known_if(ended, blocks_or_null(totals.kept_by_runtime))},
+      {"errors", errors_json(profile, process, totals)},
   };
 }
 

@@ -41,6 +41,12 @@ std::string format_duration(std::uint64_t microseconds) {
   return fmt::format("{} h {:02} min", seconds / 3600, seconds / 60 % 60);
 }
 
+std::string format_error(std::uint64_t error, std::uint64_t estimate) {
+  if (error >= estimate) return "±100+%";
+  return fmt::format("±{:.0f}%",
+                     std::ceil(100 * static_cast<double>(error) / static_cast<double>(estimate)));
+}
+
 std::string format_share(std::uint64_t part, std::uint64_t whole) {
   if (part == 0) return "0%";
   if (part >= whole) return "100%";

@@ -12,7 +12,8 @@ Patched watch_loaded_objects();
 struct Allocators {
   ledger::Allocator kind = ledger::Allocator::glibc;
   std::uint32_t has_unseen = 0;  // A set of ledger::Unseen.
-  bool are_blocks_32_bytes_apart = true;
+  // Then blocks start at least 32 bytes apart, and the allocator calls no hooked function.
+  bool is_glibc_alone = true;
   bool is_loader_unwatched = false;
 };
 

@@ -79,6 +79,7 @@ struct MallocHooks {
   using Size = std::size_t;
 
   [[gnu::always_inline]] static void* malloc(Size size) {
+    if (Sampler::skips_allocation(size)) return next.malloc(size);
     return hook_allocation(CAIRN_ANCHOR, size, [&] { return next.malloc(size); });
   }
   [[gnu::always_inline]] static void free(void* block) {
@@ -87,6 +88,7 @@ struct MallocHooks {
     next.free(block);
   }
   [[gnu::always_inline]] static void* calloc(Size count, Size size) {
+    if (Sampler::skips_allocation(count * size)) return next.calloc(count, size);
     return hook_allocation(CAIRN_ANCHOR, count * size, [&] { return next.calloc(count, size); });
   }
   [[gnu::always_inline]] static void* realloc(void* block, Size size) {

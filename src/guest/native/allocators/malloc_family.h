@@ -45,7 +45,7 @@ void record_unusual_free(void* block, std::uintptr_t caller);
 
 [[gnu::always_inline]] inline void observe_free(void* block, std::uintptr_t caller) {
   if (is_plain_call() && !recorder.code.is_loader(caller)) {
-    record_free(block);
+    if (!recorder.sampler.skips_free(address_of(block))) record_free(block);
   } else {
     record_unusual_free(block, caller);
   }

@@ -155,11 +155,12 @@ constinit NextOperators next_operators;
                                              std::uintptr_t second = 0, std::uintptr_t third = 0) {
   void* block = nullptr;
   if (form % kNewArray < kNewAligned && next_operators.are_plain_malloc && is_plain_call()) {
+    const bool is_skipped = Sampler::skips_allocation(size);
     {
       const ScopedActivity scope(Activity::in_allocator);
       block = next_malloc_family.malloc(size == 0 ? 1 : size);
     }
-    if (block != nullptr) record_heap_block(block, size, anchor);
+    if (block != nullptr && !is_skipped) record_heap_block(block, size, anchor);
   }
   if (block == nullptr) block = new_through_next(form, anchor, size, second, third);
   asm volatile("" : : : "memory");  // No tail call: the anchor is in this frame.
@@ -170,7 +171,10 @@ constinit NextOperators next_operators;
                                                std::uintptr_t second = 0,
                                                std::uintptr_t third = 0) {
   if (!next_operators.are_plain_malloc) return delete_through_next(form, block, second, third);
-  if (block != nullptr && (is_plain_call() || should_record_free())) record_free(block);
+  if (block != nullptr && !recorder.sampler.skips_free(address_of(block)) &&
+      (is_plain_call() || should_record_free())) {
+    record_free(block);
+  }
   next_malloc_family.free(block);
 }
 

@@ -73,6 +73,7 @@ void expect_pools() {
   const ChangingPools changing;
   if (pools.are_expected) return;
   if (!pools.chunks.start()) return note_unseen(Unseen::no_memory);
+  recorder.sampler.track_every_block();
   ledger::publish(pools.are_expected, true);
   if (this_process.status != Status::recording) return;
   // The first pool may already have its chunks.
@@ -129,7 +130,7 @@ void withdraw_heap_block_if_around(std::uintptr_t heap_block, void* block) {
 void record_allocation_in(Pool pool, void* block, std::size_t size, Anchor anchor) {
   if (pool == Pool::shadow) return record_heap_block(block, size, anchor);
   if (note_possible_chunk(pool, block, size) || block == nullptr) return;
-  const Block added{find_site(anchor), size};
+  const Block added{find_site(anchor, size), size};
   const ChangingPools changing;
   if (add_to_table(pool, address_of(block), added)) {
     record_event(event_of(ledger::Event::allocation, address_of(block), added));
@@ -161,7 +162,7 @@ void finish_resize_in(Pool pool, void* old_block, Block old, void* block, std::s
   if (old.site == 0) return record_allocation_in(pool, block, size, anchor);
   const ledger::Event from = event_of(ledger::Event::release, address_of(old_block), old);
   if (block == nullptr) return record_event(from);
-  const Block added{find_site(anchor), size};
+  const Block added{find_site(anchor, size), size};
   const ChangingPools changing;
   if (add_to_table(pool, address_of(block), added)) {
     record_resize(from, event_of(ledger::Event::allocation, address_of(block), added));

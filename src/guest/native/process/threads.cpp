@@ -89,7 +89,7 @@ std::uintptr_t word_at(std::uintptr_t address) {
 
 // The block's allocation is moved to the new site too, unless a parent process made it.
 void move_block(std::uintptr_t address, std::uint32_t site) {
-  if (address == 0) return;
+  if (address == 0 || recorder.shadow.find(address).site == kUnpickedSite) return;
   Block block = recorder.shadow.take(address);
   if (block.site == 0) return;
   const std::uint64_t size = block.size;
@@ -97,8 +97,9 @@ void move_block(std::uintptr_t address, std::uint32_t site) {
   recorder.events.apply_in_detail({address, size, site, ledger::Event::allocation});
   ledger::Site& from = recorder.file.rows<ledger::Site>(ledger::kSites)[block.site];
   if (from.allocated.blocks != 0) {
-    from.allocated = from.allocated - ledger::Count{size, 1};
-    from.freed = from.freed - ledger::Count{size, 1};
+    const std::uint64_t weight = ledger::blocks_per_sample(size, recorder.settings().sample_bytes);
+    from.allocated = from.allocated - ledger::Count{size * weight, weight};
+    from.freed = from.freed - ledger::Count{size * weight, weight};
   }
   block.site = site;
   if (!recorder.shadow.exchange(address, block)) stop_recording(ledger::StopReason::no_memory);

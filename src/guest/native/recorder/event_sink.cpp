@@ -17,7 +17,7 @@ void EventSink::start() {
   seen_tick_ = ledger::load(*tick_);
   has_journal_ = recorder.settings().journal;
   journal_room_ends_ = ledger::kJournalEntries;
-  is_detailed_ = has_journal_ || recorder.settings().needs_clock();
+  is_detailed_ = has_journal_ || recorder.settings().needs_clock() || recorder.sampler.is_on();
   if (recorder.settings().needs_clock()) recorder.clock.open_ledger();
   if (!aggregator_.start(recorder.file)) recorder.stop_for_full_ledger();
 }
@@ -33,7 +33,8 @@ void EventSink::apply_in_detail(const ledger::Event& event, std::uint64_t stamp)
     header.now.instructions = std::max(header.now.instructions, now);
   }
   write_journal({.kind = ledger::JournalEntry::of_event, .event = event});
-  apply(recorder.file, event);
+  apply(recorder.file, event,
+        ledger::blocks_per_sample(event.size, recorder.settings().sample_bytes));
 }
 
 void EventSink::catch_up() {

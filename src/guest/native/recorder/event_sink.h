@@ -17,11 +17,13 @@ class EventSink {
 
   void start();
 
-  // Whether this recording needs `apply_in_detail`: it has a journal, or the instruction clock.
+  // Whether this recording needs `apply_in_detail`: it has a journal, the instruction clock or
+  // samples.
   bool is_detailed() const { return is_detailed_; }
 
-  [[gnu::always_inline]] void apply(LedgerFile& file, const ledger::Event& event) {
-    if (aggregator_.apply(file, event)) [[unlikely]] {
+  [[gnu::always_inline]] void apply(LedgerFile& file, const ledger::Event& event,
+                                    std::uint64_t weight = 1) {
+    if (aggregator_.apply(file, event, weight)) [[unlikely]] {
       close_full_interval();
     }
   }

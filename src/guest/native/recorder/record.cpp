@@ -6,7 +6,7 @@ namespace {
 using ledger::Event;
 
 // The only thread applies its events at once. `kIsDetailed` is true with a journal, the instruction
-// clock or --check-stacks.
+// clock, samples or --check-stacks.
 template <bool kIsDetailed>
 struct Directly {
   static constexpr bool kMayCheckStacks = kIsDetailed;
@@ -64,14 +64,22 @@ struct ThroughLog {
   recorder.route().submit(std::array{event_of(Event::release, address, block)});
 }
 
-// Gives an allocation its site, and enters the block in the shadow. False if recording has stopped.
+// With --sample: passes on the events of the blocks that were picked.
 template <class Delivery>
-[[gnu::always_inline]] inline bool place_block(Thread& thread, Event& event, Anchor anchor) {
-  event.site = thread.sites.find(anchor, recorder.code.generation());
-  if (event.site == 0) return false;
-  if (Delivery::kMayCheckStacks && recorder.stack_check.is_on()) {
-    recorder.stack_check.check(event.site, anchor);
+void submit_samples(std::span<const Event> events) {
+  Thread& thread = *this_thread.attached;
+  std::array<Event, 2> picked{};
+  std::size_t count = 0;
+  for (const Event& event : events) {
+    if (event.site != kUnpickedSite) picked[count++] = event;
   }
+  if (count == 2) return Delivery().submit(thread, picked[0], picked[1]);
+  if (picked[0].kind == Event::resize_from) picked[0].kind = Event::release;
+  if (count == 1) Delivery().submit(thread, picked[0]);
+}
+
+// False if recording has stopped.
+[[gnu::always_inline]] inline bool enter_block(Thread& thread, const Event& event) {
   Block block{event.site, event.size};
   if (!recorder.shadow.exchange(event.address, block)) {
     stop_recording(ledger::StopReason::no_memory);
@@ -82,6 +90,17 @@ template <class Delivery>
   }
   note_newest(thread, event);
   return true;
+}
+
+// Gives an allocation its site, and enters the block in the shadow. False if recording has stopped.
+template <class Delivery>
+[[gnu::always_inline]] inline bool place_block(Thread& thread, Event& event, Anchor anchor) {
+  event.site = thread.sites.find(anchor, recorder.code.generation());
+  if (event.site == 0) return false;
+  if (Delivery::kMayCheckStacks && recorder.stack_check.is_on()) {
+    recorder.stack_check.check(event.site, anchor);
+  }
+  return enter_block(thread, event);
 }
 
 template <class Delivery>
@@ -131,6 +150,61 @@ template <class Delivery>
 constexpr Route kRoute = {record_allocation_by<Delivery>, record_free_by<Delivery>,
                           record_resize_by<Delivery>, submit_by<Delivery>};
 
+// As place_block. Also false if the block is neither picked nor tracked.
+template <class Delivery>
+bool place_sample(Thread& thread, Event& event, Anchor anchor) {
+  if (!recorder.sampler.picks(event.size)) {
+    event.site = kUnpickedSite;
+    return recorder.sampler.tracks_every_block() && enter_block(thread, event);
+  }
+  recorder.sampler.add(event.address);
+  thread.newest_random = this_thread.random;
+  return place_block<Delivery>(thread, event, anchor);
+}
+
+void note_sample_freed(Thread& thread, Event& release) {
+  if (release.site == kUnpickedSite) return;
+  recorder.sampler.remove(release.address);
+  // An allocation that was skipped left no trace but its random number.
+  if (thread.newest_random != this_thread.random) thread.newest_block = 0;
+  mark_if_short_lived(thread, release);
+}
+
+template <class Delivery>
+void sample_allocation(std::uintptr_t address, std::size_t size, Anchor anchor) {
+  const RecorderScope scope;
+  Event event{address, size, 0, Event::allocation};
+  if (scope.is_recording() && place_sample<Delivery>(*this_thread.attached, event, anchor)) {
+    submit_samples<Delivery>({&event, 1});
+  }
+}
+
+template <class Delivery>
+void sample_free(std::uintptr_t address) {
+  if (!recorder.sampler.may_have(address)) return;
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  Event event = event_of(Event::release, address, recorder.shadow.take(address));
+  if (event.site == 0) return;
+  note_sample_freed(*this_thread.attached, event);
+  submit_samples<Delivery>({&event, 1});
+}
+
+// The new block has a chance of its own, whether or not the old one was picked.
+template <class Delivery>
+void sample_resize(Event from, Event to, Anchor anchor) {
+  const RecorderScope scope;
+  if (!scope.is_recording()) return;
+  Thread& thread = *this_thread.attached;
+  note_sample_freed(thread, from);
+  if (!place_sample<Delivery>(thread, to, anchor)) to.site = kUnpickedSite;
+  submit_samples<Delivery>(std::array{from, to});
+}
+
+template <class Delivery>
+constexpr Route kSampledRoute = {sample_allocation<Delivery>, sample_free<Delivery>,
+                                 sample_resize<Delivery>, submit_samples<Delivery>};
+
 bool is_ready() {
   ensure_started();
   // --pages records no heap calls. Leaving the thread unattached keeps them off the fast path.
@@ -149,7 +223,9 @@ bool is_ready() {
 }  // namespace
 
 void choose_routes() {
-  if (recorder.events.is_detailed() || recorder.settings().check_stacks) {
+  if (recorder.sampler.is_on()) {
+    recorder.routes = {kSampledRoute<ThroughLog<true>>, kSampledRoute<Directly<true>>};
+  } else if (recorder.events.is_detailed() || recorder.settings().check_stacks) {
     recorder.routes = {kRoute<ThroughLog<true>>, kRoute<Directly<true>>};
   } else {
     recorder.routes = {kRoute<ThroughLog<false>>, kRoute<Directly<false>>};
@@ -165,6 +241,7 @@ bool should_record_allocation() {
 bool should_record_free() { return is_ready(); }
 
 Block begin_resize(void* old_block) {
+  if (recorder.sampler.skips_free(address_of(old_block))) return {};
   const RecorderScope scope;
   return scope.is_recording() ? recorder.shadow.take(address_of(old_block)) : Block{};
 }
@@ -188,6 +265,11 @@ std::uint32_t find_site(Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return 0;
   return this_thread.attached->sites.find(anchor, recorder.code.generation());
+}
+
+std::uint32_t find_site(Anchor anchor, std::size_t size) {
+  const bool is_picked = !recorder.sampler.is_on() || recorder.sampler.picks(size);
+  return is_picked ? find_site(anchor) : kUnpickedSite;
 }
 
 void record_event(Event event) {

@@ -45,6 +45,8 @@ void cancel_resize(void* old_block, Block old);
 // remembers each one's site, and submits its events itself. `find_site` gives 0 if recording has
 // stopped.
 std::uint32_t find_site(Anchor anchor);
+// The same for a block that sampling may leave out.
+std::uint32_t find_site(Anchor anchor, std::size_t size);
 void record_event(ledger::Event event);
 void record_resize(ledger::Event from, ledger::Event to);
 

@@ -5,6 +5,7 @@
 #include "guest/native/recorder/event_sink.h"
 #include "guest/native/recorder/fork.h"
 #include "guest/native/recorder/instruction_clock.h"
+#include "guest/native/recorder/sampler.h"
 #include "guest/native/recorder/shadow.h"
 #include "guest/native/recorder/stack_check.h"
 #include "guest/native/recorder/state.h"
@@ -45,6 +46,7 @@ struct Recorder {
 
   // These too last for one program. They come last since they are large.
   SessionLink session;
+  Sampler sampler;
   CodeMap code;
 
   const ledger::Settings& settings() const { return session.settings(); }

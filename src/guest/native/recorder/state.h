@@ -17,6 +17,7 @@ enum class Status : std::uint8_t { unstarted, recording, off };
 // never writes to its parent's ledger.
 struct alignas(cpu::kPageBytes) ProcessPage {
   Status status;
+  std::uint32_t half_sample_bytes;  // 0 unless hooks may skip calls; see sampler.h.
 };
 inline constinit ProcessPage this_process{};
 
@@ -41,6 +42,7 @@ struct ThreadState {
   Thread* attached = nullptr;
   // The signals that arrived while the thread was in the recorder. They are pending and blocked.
   std::uint64_t deferred_signals = 0;
+  std::uint64_t random = 0;  // The sampler's number for the thread's latest allocation.
 };
 inline constinit thread_local ThreadState this_thread;
 

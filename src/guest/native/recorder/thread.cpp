@@ -21,6 +21,7 @@ void ThreadTable::attach() {
   thread->id = sys(SYS_gettid);
   thread->activity = &this_thread.activity;
   thread->newest_block = 0;
+  recorder.sampler.seed_this_thread();
   this_thread.attached = thread;
 }
 

@@ -15,6 +15,7 @@ namespace cairn::guest {
 struct Thread {
   std::uintptr_t newest_block = 0;
   std::uint32_t newest_site = 0;
+  std::uint64_t newest_random = 0;  // Tells whether a sampled block is still the newest.
   EventLog log;
   SiteFinder sites;
 

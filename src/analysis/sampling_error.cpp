@@ -1,0 +1,37 @@
+#include "analysis/sampling_error.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+// For a sum whose variance is at most its true value times `weight`, which is what one sample adds
+// to it. This is the wider half of the score interval, and so is not 0 where no sample was taken.
+std::uint64_t error_of(double sum, double weight, Confidence confidence) {
+  const auto deviations = static_cast<double>(confidence);
+  const double shift = deviations * deviations * weight / 2;
+  return static_cast<std::uint64_t>(std::min(shift + std::sqrt(shift * (2 * sum + shift)), 0x1p62));
+}
+
+}  // namespace
+
+std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes, Confidence confidence) {
+  return error_of(static_cast<double>(bytes), static_cast<double>(profile.sample_interval_bytes),
+                  confidence);
+}
+
+std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
+                                   Confidence confidence) {
+  const auto interval = static_cast<double>(profile.sample_interval_bytes);
+  double blocks = 0;
+  double variance = 0;
+  for (const Site& site : process.sites) {
+    const auto count = static_cast<double>(site.allocated.blocks);
+    blocks += count;
+    variance += count * count * interval / std::max({1.0, count, double(site.allocated.bytes)});
+  }
+  return error_of(blocks, blocks == 0 ? interval : variance / blocks, confidence);
+}
+
+}  // namespace cairn

@@ -1,0 +1,23 @@
+#pragma once
+
+// How far the estimates of a sampled profile may be from the truth. Each is 0 for an exact profile.
+
+#include <cstdint>
+
+#include "profile/profile.h"
+
+namespace cairn {
+
+// In standard deviations. What reports show holds in over 95% of runs. A check needs more, since a
+// peak is the highest of many estimates.
+enum class Confidence : std::uint8_t { shown = 2, sure = 4 };
+
+// For any sum of bytes, live or allocated.
+std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes,
+                             Confidence confidence = Confidence::shown);
+
+// For the allocations of a whole process. It takes each site's blocks to be alike in size.
+std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
+                                   Confidence confidence = Confidence::shown);
+
+}  // namespace cairn
