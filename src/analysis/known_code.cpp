@@ -45,8 +45,9 @@ std::string_view owner_of(std::string_view name) {
 }  // namespace
 
 Library library_at(std::string_view path) {
+  const std::string_view name = file_name_of(path);
   for (const auto& [prefix, library] : kLibraries) {
-    if (file_name_of(path).starts_with(prefix)) return library;
+    if (name.starts_with(prefix)) return library;
   }
   return Library::other;
 }

@@ -72,14 +72,15 @@ TEST_F(Sampling, CountsNoChunkOfAPoolBesideItsBlocks) {
   write("pool.cpp", R"(
     #include <cstdlib>
     thread_local char *next, *end;
+    void* volatile last;
     __attribute__((noipa)) void* operator new(std::size_t size) {
       if (size > 1000) return std::malloc(size);
       if (end - next < 1000) end = (next = (char*)std::malloc(1 << 16)) + (1 << 16);
       return (next += (size + 15) & -16) - ((size + 15) & -16);
     }
-    __attribute__((noipa)) void operator delete(void*) noexcept {}
-    __attribute__((noipa)) void operator delete(void*, std::size_t) noexcept {})");
-  build("sampled.cpp", "pool.cpp -falign-functions=16");
+    __attribute__((noipa)) void operator delete(void* block) noexcept { last = block; }
+    __attribute__((noipa)) void operator delete(void* block, std::size_t) noexcept { last = block; })");
+  build("sampled.cpp", "pool.cpp");
   expect_estimates_hold("./prog", 6);
 }
 

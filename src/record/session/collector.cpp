@@ -13,9 +13,10 @@ void Collector::note_awaited_ending(Ending ending, const ProcessState& last_stat
 void Collector::follow_until(const std::function<bool()>& is_done) {
   // Ticks at a small part of the youngest process's age, since its timeline shows no finer detail.
   constexpr std::uint64_t kTicksPerAge = 128;
-  constexpr std::uint64_t kShortestTick = 1'000'000;
   constexpr std::uint64_t kLongestTick = 100'000'000;
   ledger::Session& session = folder_.session();
+  // With samples, waking up often would be much of the whole cost.
+  const std::uint64_t shortest_tick = session.settings.sample_bytes == 0 ? 1'000'000 : 25'000'000;
   for (std::uint64_t next_tick = 0;;) {
     const std::uint32_t wake_count = ledger::load(session.wake_count);
     poll();
@@ -26,7 +27,7 @@ void Collector::follow_until(const std::function<bool()>& is_done) {
     }
     const std::uint64_t now = monotonic_nanoseconds();
     const std::uint64_t tick =
-        std::clamp((now - newest_start_) / kTicksPerAge, kShortestTick, kLongestTick);
+        std::clamp((now - newest_start_) / kTicksPerAge, shortest_tick, kLongestTick);
     if (now >= next_tick) ledger::increment(session.tick);
     if (now >= next_tick || now + tick < next_tick) next_tick = now + tick;
     folder_.wait(wake_count, std::chrono::nanoseconds(next_tick - now));

@@ -59,6 +59,7 @@ void advised_in_thread(long size) {
   pthread_t thread;
   pthread_create(&thread, 0, advising_thread, &size);
   pthread_join(thread, 0);
+  usleep(300000);  // So that a sample falls between this free and the next step.
 }
 
 void* filling_thread(void* size) {

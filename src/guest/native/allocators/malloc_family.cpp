@@ -79,7 +79,10 @@ struct MallocHooks {
   using Size = std::size_t;
 
   [[gnu::always_inline]] static void* malloc(Size size) {
-    if (Sampler::skips_allocation(size)) return next.malloc(size);
+    return Sampler::skips_allocation(size) ? next.malloc(size) : recorded_malloc(size);
+  }
+  // Apart, so that a skipped call saves no registers. After the tail call, its frame is the hook's.
+  [[gnu::noinline]] static void* recorded_malloc(Size size) noexcept {
     return hook_allocation(CAIRN_ANCHOR, size, [&] { return next.malloc(size); });
   }
   [[gnu::always_inline]] static void free(void* block) {

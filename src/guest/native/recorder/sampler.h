@@ -48,7 +48,8 @@ class Sampler {
   void track_every_block();
   bool tracks_every_block() const { return ledger::load(tracks_every_block_); }
 
-  // A counting Bloom filter of the picked blocks, which spares most frees a miss in the cache.
+  // A count of the picked blocks in each page, shared among many pages, which spares most frees a
+  // miss in the cache.
   void add(std::uintptr_t address) { change_count(address, 1); }
   void remove(std::uintptr_t address) { change_count(address, -1); }
   bool may_have(std::uintptr_t address) const {
@@ -66,8 +67,10 @@ class Sampler {
   static std::uint64_t scaled(std::uint64_t number, std::uint64_t bound) {
     return static_cast<std::uint64_t>(static_cast<__uint128_t>(number) * bound >> 64);
   }
+  // By page, so that the frees of neighbouring blocks read the same cache line. The second term
+  // keeps apart the threads' arenas, which are aligned alike.
   static std::size_t slot_of(std::uintptr_t address) {
-    return address * 0x9e3779b97f4a7c15 >> (64 - kFilterBits);
+    return ((address >> 12) + (address >> 26) * 1237) % (1 << kFilterBits);
   }
   std::uint8_t count_at(std::uintptr_t address) const {
     return ledger::load(counts_[slot_of(address)]);
