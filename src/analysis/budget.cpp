@@ -9,6 +9,7 @@
 #include "analysis/process_pairing.h"
 #include "analysis/processes.h"
 #include "analysis/sampling_error.h"
+#include "analysis/shared_holdings.h"
 #include "analysis/totals.h"
 #include "base/error.h"
 
@@ -53,6 +54,10 @@ Measurement measure_peak(const Profile& profile, const Process& process) {
   if (!process.peak_bounds || profile.sample_interval_bytes != 0) {
     const std::uint64_t peak = peak_bytes_of(process);
     return estimated_bytes(profile, process.peak_bounds.value_or(Bounds{peak, peak}));
+  }
+  if (process.has_unordered_events) {
+    return {*process.peak_bounds,
+            "the threads allocated too fast to be put in order; record on fewer cores"};
   }
   return {*process.peak_bounds,
           profile.has(Measure::allocations)
@@ -156,9 +161,10 @@ LimitResult check_limit(const CheckedRun& run, Budgeted figure, std::uint64_t al
         decided({figure, index, measure_figure(run.profile, index, figure)}, {.amount = allowed}));
   }
   LimitResult worst = worst_of(each);
-  if (const Process& process = run.profile.processes[worst.process]; worst.is_over()) {
+  if (worst.is_over()) {
+    const ExpandedProcess process(run.profile, run.profile.processes[worst.process]);
     worst.causes =
-        diff_from_nothing({run.profile, process, held_for(process, figure)}, metric_for(figure));
+        diff_from_nothing({run.profile, *process, held_for(*process, figure)}, metric_for(figure));
   }
   return worst;
 }
@@ -222,12 +228,13 @@ LimitResult check_growth(const CheckedRun& run, const CheckedRun& baseline, Budg
 
   LimitResult worst = worst_of(each);
   if (!worst.is_over()) return worst;
-  const Process& process = profile.processes[worst.process];
+  const ExpandedProcess expanded(profile, profile.processes[worst.process]);
+  const Process& process = *expanded;
   const Breakdown held = held_for(process, figure);
   const auto position = std::ranges::find(after, worst.process, &MeasuredProcess::index);
   if (const auto partner = partners[static_cast<std::size_t>(position - after.begin())]) {
-    const Process& old = baseline.profile.processes[*partner];
-    worst.causes = diff_heaps({baseline.profile, old, held_for(old, figure)},
+    const ExpandedProcess old(baseline.profile, baseline.profile.processes[*partner]);
+    worst.causes = diff_heaps({baseline.profile, *old, held_for(*old, figure)},
                               {profile, process, held}, {metric_for(figure)});
   } else {
     worst.causes = diff_from_nothing({profile, process, held}, metric_for(figure));

@@ -122,6 +122,10 @@ std::optional<Bounds> bound_filtered_peak(const Profile& profile, const Process&
       bounds.least = std::clamp(mean_block_bytes(process.sites[site]), bounds.least, bounds.most);
     }
   }
+  // Any snapshot may then be up to 1% below the highest level of its interval.
+  if (process.has_unordered_events && process.peak_bounds) {
+    bounds.most += process.peak_bounds->most / 100;
+  }
   return bounds == Bounds{seen, seen} ? std::nullopt : std::optional(bounds);
 }
 
@@ -143,8 +147,10 @@ void warn_of_approximate_peak(Profile& profile) {
                                 ? std::to_string(bounds->most)
                                 : fmt::format("between {} and {}", bounds->least, bounds->most);
   profile.warnings.push_back(fmt::format(
-      "the filtered peak is approximate: it is the highest snapshot, and the true peak{} is {} "
-      "bytes",
+      "{}: it is the highest snapshot, and the true peak{} is {} bytes",
+      largest->has_unordered_events
+          ? "the peak is approximate, as the threads allocated too fast to be put in order"
+          : "the filtered peak is approximate",
       whose, truth));
 }
 

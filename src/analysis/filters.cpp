@@ -6,6 +6,7 @@
 
 #include "analysis/filtered_peak.h"
 #include "analysis/function_matcher.h"
+#include "analysis/shared_holdings.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
 #include "profile/breakdown.h"
@@ -83,6 +84,18 @@ void drop_unfocused(Profile& profile, FunctionMatcher& matcher, StackFates& fate
   });
 }
 
+// The stand-ins stay, for what is left.
+void drop_shared_holdings(Profile& profile, StackFates& fates) {
+  for (SharedHoldings& shared : profile.shared_holdings) {
+    for (const SiteId id : shared.sites.ids()) {
+      if (!fates.at(shared.sites[id].stack)) shared.live[id] = {};
+    }
+  }
+  for (const StackId stack : profile.stand_in_stacks) {
+    if (profile.is_stand_in(stack)) fates[stack] = stack;
+  }
+}
+
 // This needs the sites that are about to be dropped. Returns whether there are any.
 bool bound_peak(const Profile& profile, Process& process, const StackFates& fates, bool ignores) {
   Table<SiteId, SiteFate> by_site;
@@ -107,11 +120,7 @@ void recount_timeline(Process& process) {
     for (const Holding& change : snapshot.changes) {
       total += change.live.bytes - std::exchange(live[change.site], change.live.bytes);
     }
-    if (total < snapshot.heap_bytes) {
-      snapshot.extra_bytes = static_cast<std::uint64_t>(__uint128_t{snapshot.extra_bytes} * total /
-                                                        snapshot.heap_bytes);
-    }
-    snapshot.heap_bytes = total;
+    snapshot.shrink_to(total);
   }
   process.peak.reset();
   process.peak = largest_snapshot(process);
@@ -150,13 +159,18 @@ void apply_filters(Profile& profile, const Filters& filters) {
   for (const Process& process : profile.processes) {
     for (const Site& site : process.sites) fates.try_emplace(site.stack, site.stack);
   }
+  for (const SharedHoldings& shared : profile.shared_holdings) {
+    for (const Site& site : shared.sites) fates.try_emplace(site.stack, site.stack);
+  }
   // The focus comes first, so that it can be a wrapper too.
   drop_unfocused(profile, focus, fates);
   strip_alloc_fns(profile, alloc_fns, fates);
   drop_ignored(profile, ignore_fns, fates);
+  drop_shared_holdings(profile, fates);
 
   bool dropped = false;
   for (Process& process : profile.processes) {
+    dropped |= recount_stand_ins(profile, process);
     dropped |= bound_peak(profile, process, fates, !ignore_fns.empty());
     forget_written_trees(process);
     for (Snapshot& snapshot : process.timeline) snapshot.unlisted_bytes = 0;

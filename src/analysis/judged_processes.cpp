@@ -28,11 +28,15 @@ Role role_of(const Profile& profile, const Blame& blame, const Process& process)
   if (profile.traits().type_language != Language::native) return Role::own_program;
   if (!process.command.empty() && is_launcher_path(process.command.front())) return Role::launcher;
   std::vector<bool> is_blamed(profile.modules.size());
-  for (const Site& site : process.sites) {
-    const PlaceId place = blame[site.stack].blamed;
-    if (blame.relevance(place) <= Relevance::runtime) continue;
-    is_blamed[index_of(blame.places()[place].module)] = true;
-  }
+  const auto note_blamed = [&](const Table<SiteId, Site>& sites) {
+    for (const Site& site : sites) {
+      const PlaceId place = blame[site.stack].blamed;
+      if (blame.relevance(place) <= Relevance::runtime || profile.is_stand_in(site.stack)) continue;
+      is_blamed[index_of(blame.places()[place].module)] = true;
+    }
+  };
+  note_blamed(process.sites);
+  if (process.shared) note_blamed(profile.shared_holdings[process.shared->index].sites);
   Role role = Role::system_program;
   for (const ModuleId id : profile.modules.ids()) {
     if (!is_blamed[index_of(id)]) continue;

@@ -112,10 +112,18 @@ class RuntimeSiteMarker {
   }
 
   void mark(Process& process) {
+    mark(process.sites);
+    for (const SiteId id : nameless_sites_kept_by_rust(profile_, process)) {
+      process.sites[id].kept_by_runtime = true;
+      kept_stacks_.insert(process.sites[id].stack);
+    }
+  }
+
+  void mark(Table<SiteId, Site>& sites) {
     // A site can only be told from setenv's once all have been seen.
     std::vector<std::pair<Site*, FrameId>> undecided;
     std::set<ModuleId> modules_with_pool;
-    for (Site& site : process.sites) {
+    for (Site& site : sites) {
       const Run run = run_of(site);
       const bool is_inherited = site.allocated.blocks == 0;
       site.kept_by_runtime = run.kept || is_rusts(site) ||
@@ -127,10 +135,6 @@ class RuntimeSiteMarker {
       }
     }
     for (const auto& [site, call] : undecided) site->kept_by_runtime = setenv_calls_.contains(call);
-    for (const SiteId id : nameless_sites_kept_by_rust(profile_, process)) {
-      process.sites[id].kept_by_runtime = true;
-      kept_stacks_.insert(process.sites[id].stack);
-    }
   }
 
  private:
@@ -202,6 +206,7 @@ void mark_runtime_sites(Profile& profile) {
   if (profile.subject != Subject::heap_blocks) return;
   RuntimeSiteMarker judge(profile);
   for (Process& process : profile.processes) judge.mark(process);
+  for (SharedHoldings& shared : profile.shared_holdings) judge.mark(shared.sites);
 }
 
 }  // namespace cairn

@@ -37,32 +37,6 @@ void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
   }
 }
 
-void restack_process(Process& process, const Restack& restack) {
-  // The program's new sites, the runtime's, and the same two of those inherited by fork.
-  std::array<tsl::robin_map<std::uint64_t, SiteId, SiteKeyHash>, 4> by_key;
-  Table<SiteId, SiteId> new_ids(process.sites.size(), kNoSite);
-  std::size_t count = 0;
-  for (const SiteId id : process.sites.ids()) {
-    Site site = process.sites[id];
-    const std::optional<StackId> stack = restack(site.stack);
-    if (!stack) continue;
-    site.stack = *stack;
-    const std::size_t kind = (site.kept_by_runtime ? 1 : 0) + (site.allocated.blocks == 0 ? 2 : 0);
-    const auto [entry, is_new] = by_key[kind].try_emplace(site.key(), static_cast<SiteId>(count));
-    const SiteId merged = entry->second;
-    if (is_new) {
-      ++count;
-      process.sites[merged] = site;
-    } else {
-      process.sites[merged].allocated += site.allocated;
-      process.sites[merged].short_lived_blocks += site.short_lived_blocks;
-    }
-    new_ids[id] = merged;
-  }
-  process.sites.resize(count);
-  if (count != new_ids.size()) renumber_changes(process, new_ids);
-}
-
 }  // namespace
 
 AllocFnStripper::AllocFnStripper(Profile& profile, Predicate is_alloc_fn, Inlined inlined)
@@ -112,8 +86,46 @@ std::optional<FrameId> AllocFnStripper::what_is_left(FrameId id) {
       {frame.address, frame.module, {rest, frame.locations.end()}, frame.language}));
 }
 
+void restack_sites(Process& process, const Restack& restack) {
+  // The program's new sites, the runtime's, and the same two of those inherited by fork.
+  std::array<tsl::robin_map<std::uint64_t, SiteId, SiteKeyHash>, 4> by_key;
+  Table<SiteId, SiteId> new_ids(process.sites.size(), kNoSite);
+  std::size_t count = 0;
+  for (const SiteId id : process.sites.ids()) {
+    Site site = process.sites[id];
+    const std::optional<StackId> stack = restack(site.stack);
+    if (!stack) continue;
+    site.stack = *stack;
+    const std::size_t kind = (site.kept_by_runtime ? 1 : 0) + (site.allocated.blocks == 0 ? 2 : 0);
+    const auto [entry, is_new] = by_key[kind].try_emplace(site.key(), static_cast<SiteId>(count));
+    const SiteId merged = entry->second;
+    if (is_new) {
+      ++count;
+      process.sites[merged] = site;
+    } else {
+      process.sites[merged].allocated += site.allocated;
+      process.sites[merged].short_lived_blocks += site.short_lived_blocks;
+    }
+    new_ids[id] = merged;
+  }
+  process.sites.resize(count);
+  if (count != new_ids.size()) renumber_changes(process, new_ids);
+}
+
 void restack_sites(Profile& profile, const Restack& restack) {
-  for (Process& process : profile.processes) restack_process(process, restack);
+  for (Process& process : profile.processes) {
+    restack_sites(process, [&](StackId stack) {
+      return profile.is_stand_in(stack) ? stack : restack(stack);
+    });
+  }
+  // Processes refer to these sites by their ids, so none is merged or removed.
+  for (SharedHoldings& shared : profile.shared_holdings) {
+    for (const SiteId id : shared.sites.ids()) {
+      const std::optional<StackId> stack = restack(shared.sites[id].stack);
+      shared.sites[id].stack = stack.value_or(shared.sites[id].stack);
+      if (!stack) shared.live[id] = {};
+    }
+  }
 }
 
 void strip_allocator_frames(Profile& profile) {

@@ -37,6 +37,7 @@ class AllocFnStripper {
 // become one, unless only some are kept by the runtime or were inherited by fork. Snapshots'
 // heap_bytes are left as they were.
 using Restack = std::function<std::optional<StackId>(StackId)>;
+void restack_sites(Process& process, const Restack& restack);
 void restack_sites(Profile& profile, const Restack& restack);
 
 // Keeps the innermost `depth` real frames of every site's stack.

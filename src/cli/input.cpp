@@ -11,6 +11,7 @@
 #include "analysis/judged_processes.h"
 #include "analysis/process_pairing.h"
 #include "analysis/processes.h"
+#include "analysis/shared_holdings.h"
 #include "analysis/totals.h"
 #include "base/error.h"
 #include "base/plain_text.h"
@@ -69,6 +70,7 @@ void choose_own_process(Input& input, const InputOptions& options) {
   // Such a digest was made of the chosen process, whose pid and number it does not have.
   if (input.profile.digest && input.profile.processes.size() == 1) return;
   input.process = choose_process(input.profile, options.process);
+  expand_shared_part(input.profile, input.profile.processes[input.process]);
 }
 
 std::vector<MeasuredProcess> peaks_in(const Profile& profile) {

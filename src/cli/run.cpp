@@ -5,7 +5,10 @@
 #include <memory>
 #include <random>
 
+#include "analysis/filtered_peak.h"
+#include "analysis/processes.h"
 #include "analysis/quantity.h"
+#include "analysis/shared_holdings.h"
 #include "base/output_file.h"
 #include "base/plain_text.h"
 #include "base/progress.h"
@@ -80,8 +83,10 @@ WriteResult write_and_summarize(const std::function<Profile()>& make_profile, Ru
   WriteResult result;
   try {
     const Progress progress("naming frames and writing the profile");
-    const Profile profile = make_profile();
+    Profile profile = make_profile();
     result = try_to_write(profile, outputs, name, fallback);
+    warn_of_approximate_peak(profile);
+    expand_shared_part(profile, profile.processes[choose_process(profile, "")]);
     SummaryOptions options = summary_options_for(STDERR_FILENO);
     if (!result.file.empty()) options.file = result.file;
     summary = render_summary(profile, options);

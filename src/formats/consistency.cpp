@@ -40,13 +40,54 @@ void check_code(const Profile& profile) {
   }
 }
 
+void check_ids(const Profile& profile, const Site& site) {
+  require_that(index_of(site.stack) < profile.stacks.size(), "a stack is out of range");
+  require_that(index_of(site.type) < profile.strings.size(), "a string is out of range");
+}
+
+// Returns what they hold together.
+Amount check_shared_holdings(const Profile& profile, const SharedHoldings& shared) {
+  Amount total;
+  for (const SiteId id : shared.sites.ids()) {
+    check_ids(profile, shared.sites[id]);
+    require_that(
+        shared.sites[id].allocated == Amount() && !profile.is_stand_in(shared.sites[id].stack),
+        "a shared site is not an inherited one");
+    total = checked_sum(total, shared.live[id]);
+  }
+  return total;
+}
+
+void check_shared_part(const Profile& profile, const Process& process, const SharedPart& part,
+                       const std::vector<Amount>& totals) {
+  require_that(part.index < totals.size() && !process.timeline.empty() &&
+                   process.timeline.front().has_breakdown,
+               "shared holdings are out of range");
+  const SharedHoldings& shared = profile.shared_holdings[part.index];
+  Amount rest = totals[part.index];
+  std::size_t least = 0;
+  for (const SiteId site : part.unshared) {
+    require_that(index_of(site) >= least && index_of(site) < shared.sites.size(),
+                 "a shared site is out of range");
+    least = index_of(site) + 1;
+    rest -= shared.live[site];
+  }
+  for (const Snapshot& snapshot : process.timeline) {
+    for (const auto& [site, live] : snapshot.changes) {
+      if (!profile.is_stand_in(process.sites[site].stack)) continue;
+      require_that(&snapshot == &process.timeline.front(), "a stand-in site changes");
+      rest -= live;
+    }
+  }
+  require_that(rest == Amount(), "shared holdings do not add up to their stand-ins");
+}
+
 void check_sites(const Profile& profile, const Process& process) {
   Amount allocated;
   std::vector<std::uint64_t> keys;
   keys.reserve(process.sites.size());
   for (const Site& site : process.sites) {
-    require_that(index_of(site.stack) < profile.stacks.size(), "a stack is out of range");
-    require_that(index_of(site.type) < profile.strings.size(), "a string is out of range");
+    check_ids(profile, site);
     allocated = checked_sum(allocated, site.allocated);
     keys.push_back(site.key());
   }
@@ -99,12 +140,17 @@ void check_consistency(const Profile& profile) {
   require_that(!profile.processes.empty(), "it has no process");
   require_that(!profile.time_units.empty(), "it has no time unit");
   check_code(profile);
+  std::vector<Amount> shared_totals;
+  for (const SharedHoldings& shared : profile.shared_holdings) {
+    shared_totals.push_back(check_shared_holdings(profile, shared));
+  }
   for (const Process& process : profile.processes) {
     require_that(!process.peak || *process.peak < process.timeline.size(),
                  "a peak is out of range");
     check_sites(profile, process);
     check_breakdowns(process);
     check_times(process);
+    if (process.shared) check_shared_part(profile, process, *process.shared, shared_totals);
   }
 }
 

@@ -1,28 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <bit>
 
 #include "ledger/timeline.h"
 
 namespace cairn::ledger {
 
-// An estimate of what a block costs beyond the bytes requested.
-constexpr std::uint64_t overhead_bytes(std::uint64_t size, Allocator allocator) {
-  if (allocator == Allocator::glibc) [[likely]] {
-    // A chunk has an 8-byte size field, and is a multiple of 16 bytes and at least 32.
-    const std::uint64_t chunk = (size + 8 + 15) & ~std::uint64_t{15};
-    return (chunk < 32 ? 32 : chunk) - size;
-  }
-  if (allocator == Allocator::none) return 0;
-  // jemalloc, tcmalloc and mimalloc have about four size classes to each doubling.
-  if (size <= 8) return 8 - size;
-  const std::uint64_t step = size <= 64 ? 16 : size > 65536 ? 4096 : std::bit_floor(size - 1) / 4;
-  return -size & (step - 1);
-}
-
-// Applies events to a ledger, one at a time and in their true order. The recorder does that as the
-// program runs, and cairn does it for the events that were still logged when the process ended.
+// Applies events to a ledger. The recorder does that as the program runs, and cairn does it for the
+// events that were still logged when the process ended.
 //
 // Time is cut into intervals, and each gives the timeline a point for its peak and one for its end.
 // Knowing who held the peak costs no copy of the sites: a new high only raises the header's epoch,
@@ -35,7 +20,7 @@ class Aggregator {
     PointWriter timeline(tables, {});
     const Site* sites = tables.template rows<Site>(kSites);
     for (std::uint32_t site = 1; site < tables.header().rows[kSites]; ++site) {
-      if (sites[site].live().blocks != 0) timeline.add_change(site, sites[site].live());
+      if (sites[site].live() != Count{}) timeline.add_change(site, sites[site].live());
     }
     timeline.add_point(tables.header().now);
     open_interval(tables.header());
@@ -48,8 +33,8 @@ class Aggregator {
     note_if_peak(header, header.now);
   }
 
-  // True if the interval is long enough, in bytes moved, to be closed. The event counts `weight`
-  // times, which is more than once only if it is a sample.
+  // For events in their true order. True if the interval is long enough, in bytes moved, to be
+  // closed. The event counts `weight` times, which is more than once only if it is a sample.
   template <class Tables>
   [[gnu::always_inline]] bool apply(Tables& tables, const Event& event, std::uint64_t weight = 1) {
     Header& header = tables.header();
@@ -80,6 +65,27 @@ class Aggregator {
     header.now.overhead_bytes = now.overhead_bytes;
     header.now.moved_bytes = now.moved_bytes;
     return now.moved_bytes >= interval_ends_bytes_ && event.kind != Event::resize_from;
+  }
+
+  // For events in any order, among which the heap is known to reach no new high. The header's level
+  // is left to the caller.
+  template <class Tables>
+  [[gnu::always_inline]] void add(Tables& tables, const SiteSum& sum) {
+    Site& site = tables.template rows<Site>(kSites)[sum.site];
+    if (site.epoch != tables.header().epoch) save(tables, site, sum.site);
+    add_in_one_store(site.allocated, sum.allocated());
+    add_in_one_store(site.freed, sum.freed());
+    site.short_lived_blocks += sum.short_lived_blocks;
+  }
+
+  // The sites now hold what they did at this level, which is the interval's highest.
+  [[gnu::always_inline]] static void note_peak(Header& header, const Level& now) {
+    header.interval_peak = now;
+    publish(header.epoch, header.epoch + 1);
+  }
+
+  bool is_interval_full(const Header& header) const {
+    return header.now.moved_bytes >= interval_ends_bytes_;
   }
 
   // Adds the interval's points to the timeline, and opens the next.
@@ -129,9 +135,7 @@ class Aggregator {
   }
 
   [[gnu::always_inline]] static void note_if_peak(Header& header, const Level& now) {
-    if (now.height() <= header.interval_peak.height()) return;
-    header.interval_peak = now;
-    publish(header.epoch, header.epoch + 1);
+    if (now.height() > header.interval_peak.height()) note_peak(header, now);
   }
 
   template <class Tables>

@@ -1,9 +1,9 @@
 #pragma once
 
-// A change to the heap, and the two kinds of ring in which events wait: a thread's log, until they
-// are merged with other threads', and the journal, until `cairn massif` has read them.
+// A change to the heap, and the journal, a ring in which changes wait for `cairn massif`.
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 #include "ledger/rows.h"
@@ -14,6 +14,23 @@ namespace cairn::ledger {
 // half the interval is always picked. With an interval of 0, so is every block.
 constexpr std::uint64_t blocks_per_sample(std::uint64_t size, std::uint32_t sample_bytes) {
   return size >= sample_bytes ? 1 : sample_bytes / std::max<std::uint64_t>(size, 1);
+}
+
+// Whose overhead to estimate for each block.
+enum class Allocator : std::uint32_t { none, glibc, size_classes };
+
+// An estimate of what a block costs beyond the bytes requested.
+constexpr std::uint64_t overhead_bytes(std::uint64_t size, Allocator allocator) {
+  if (allocator == Allocator::glibc) [[likely]] {
+    // A chunk has an 8-byte size field, and is a multiple of 16 bytes and at least 32.
+    const std::uint64_t chunk = (size + 8 + 15) & ~std::uint64_t{15};
+    return (chunk < 32 ? 32 : chunk) - size;
+  }
+  if (allocator == Allocator::none) return 0;
+  // jemalloc, tcmalloc and mimalloc have about four size classes to each doubling.
+  if (size <= 8) return 8 - size;
+  const std::uint64_t step = size <= 64 ? 16 : size > 65536 ? 4096 : std::bit_floor(size - 1) / 4;
+  return -size & (step - 1);
 }
 
 struct Event {
@@ -34,19 +51,9 @@ struct Event {
   std::uint8_t is_announced;    // By a Valgrind client request, whose sizes Massif does not round.
 
   Count count(std::uint64_t weight) const { return {size * weight, kind == trim ? 0 : weight}; }
-};
-
-struct LoggedEvent {
-  std::uint64_t stamp;  // Orders the events of all threads. The instruction clock's, if it runs.
-  Event event;
-};
-
-// One thread's ring. The counts only grow.
-struct Log {
-  alignas(64) std::uint64_t written;
-  alignas(64) std::uint64_t applied;
-  std::uint32_t first_event;  // In kLoggedEvents.
-  std::uint32_t capacity;     // A power of two.
+  // Not for a `stack`.
+  std::int64_t sign() const { return 2 * std::int64_t{kind == allocation} - 1; }
+  std::int64_t growth_bytes() const { return static_cast<std::int64_t>(size) * sign(); }
 };
 
 struct JournalEntry {

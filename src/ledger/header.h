@@ -10,6 +10,7 @@
 
 #include "ledger/event.h"
 #include "ledger/gaps.h"
+#include "ledger/log.h"
 #include "ledger/rows.h"
 #include "ledger/shadow_layout.h"
 
@@ -22,7 +23,8 @@ enum Table : std::uint8_t {
   kSourceFrames,
   kNodes,
   kSites,
-  kSiteKeys,
+  kSiteKeys,  // It has as many rows as kSites.
+  kAncestors,
   kTouched,  // Rows of Change: what each site that changed in the open interval held at its start.
   kMarks,
   kWarnings,
@@ -42,6 +44,7 @@ inline constexpr std::size_t kHeaderBytes = 4096;
 inline constexpr std::uint32_t kMaxPoints = 512;
 inline constexpr std::uint32_t kMaxMarks = 10'000;
 inline constexpr std::size_t kLongestMark = 200;
+inline constexpr std::uint32_t kMostLogs = 100'000;
 inline constexpr std::uint32_t kMaxWarnings = 16;
 inline constexpr std::uint32_t kJournalEntries = 1 << 15;
 
@@ -66,10 +69,10 @@ enum class Kind : std::uint32_t {
   // A site's `freed` moves only when the garbage is collected, so the timeline has a point for each
   // collection, and no open interval.
   java_objects,
+  // Not a process's ledger, but what several children of forks start out with. It has only
+  // kChanges, by rising site number.
+  shared_holdings,
 };
-
-// Whose overhead to estimate for each block.
-enum class Allocator : std::uint32_t { none, glibc, size_classes };
 
 struct Extent {
   std::uint64_t offset;
@@ -85,13 +88,25 @@ struct alignas(8) TimelineState {
   Table changes_table() const { return thinnings % 2 == 0 ? kChanges : kOtherChanges; }
 };
 
-// Written before a logged event is applied. If the log's `applied` still equals `position` after
-// a kill, these earlier values tell whether the event reached its site and the journal.
+// Written before a logged event or a sum is applied. If the log has not got past `position` after a
+// kill, these earlier values tell how far that got, and can undo it.
 struct Applying {
-  std::uint64_t site_event_sum;
-  std::uint64_t position;
-  std::uint32_t log;  // From 1.
+  Count allocated;
+  Count freed;
+  std::uint64_t short_lived_blocks;
+  std::uint32_t site;
   std::uint32_t journal_written;
+  std::uint32_t position;  // The log's `applied` plus its `sums_applied`.
+  std::uint32_t log;       // From 1.
+};
+
+// How a batch is being applied out of order. Until that is done, the sites are of no one moment.
+struct BatchPlan {
+  enum Step : std::uint32_t { done, before_peak, after_peak };
+  Step step;
+  std::uint64_t peak_stamp;
+  Level peak;
+  Level end;
 };
 
 struct ClockState {
@@ -129,9 +144,11 @@ struct Header {
 
   std::uint32_t pid;  // 0 until the process takes the ledger over; for ever, if its fork failed.
   std::uint32_t parent_pid;
-  std::uint32_t forked_from;  // The number of the parent's ledger, or 0.
-  // How many sites hold only blocks from before a fork. Their stacks get new sites.
-  std::uint32_t inherited_sites;
+  std::uint32_t forked_from;          // The number of the parent's ledger, or 0.
+  std::uint32_t last_inherited_site;  // The process's own sites are numbered on from this one.
+  std::uint32_t inherited_sites;      // How many rows of kSites are for ancestors' sites.
+  std::uint32_t shared_holdings;      // The number of a ledger of that kind, or 0.
+  std::uint64_t shared_bytes;         // Their sum, which every level includes.
   std::uint64_t start_nanoseconds;
   Text command;            // Each word ends in a NUL.
   Text working_directory;  // At the start. Empty if it is not known.
@@ -154,6 +171,10 @@ struct Header {
   std::uint64_t epoch;
   TimelineState timeline;
   Applying applying;
+  BatchPlan batch;
+  std::uint32_t counting_turns;  // Raised before and after logs are counted, so odd meanwhile.
+  // The highest that the heap may have been where there was no time to put events in order.
+  std::uint64_t most_unordered_bytes;
 
   // The journal's counts wrap.
   alignas(64) std::uint32_t journal_written;

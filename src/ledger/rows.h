@@ -2,6 +2,8 @@
 
 // The rows of a ledger's tables. Row 0 of the modules, frames, source frames, nodes and sites
 // stands for "none". Fields marked "writer's" are its own indexes, which cairn does not read.
+//
+// A thread first claims a row and then fills it in, so one to which nothing refers may be zeros.
 
 #include <array>
 #include <cstdint>
@@ -21,7 +23,10 @@ struct Module {
   Text path;
   Text build_id;              // Raw bytes.
   std::uint64_t fingerprint;  // Tells builds apart that have no build id.
-  std::uint32_t frames;       // The writer's: the root of the module's tree of frames.
+  std::uint32_t is_written;
+  std::uint32_t frames;  // The writer's: the root of the module's tree of frames.
+  // The writer's: the offsets and sizes of the module's own exported forms of operator new.
+  std::array<std::array<std::uint64_t, 2>, 8> operator_news;
 };
 
 // A call in machine code, or else one that an interpreter or a JVM has named.
@@ -59,6 +64,16 @@ struct SiteKey {
   std::uint32_t node;
   std::uint32_t thread;  // 0, unless stacks are kept apart by thread.
   Text type;             // Empty, unless the runtime knows its objects' types.
+  // Unless 0, the row is for blocks from before a fork, and this is the number of their site. Its
+  // counts then go on top of that site's shared holding, if there is one.
+  std::uint32_t inherited_site;
+};
+
+// A process from which this one descends by forks, the oldest first. Its site in row R has the
+// number `last_inherited_site + R`, in its own memory and in that of all its descendants.
+struct Ancestor {
+  std::uint32_t ledger;
+  std::uint32_t last_inherited_site;
 };
 
 struct alignas(16) Count {
@@ -82,10 +97,6 @@ struct alignas(64) Site {
   Count live_at_interval_peak(std::uint64_t current_epoch) const {
     return epoch == current_epoch ? at_interval_peak : live();
   }
-  // Every event raises this, so after a kill it shows whether one was applied.
-  std::uint64_t event_sum() const {
-    return allocated.bytes + allocated.blocks + freed.bytes + freed.blocks;
-  }
 };
 
 // The whole heap at one moment.
@@ -105,10 +116,12 @@ struct Level {
 struct Change {
   std::uint64_t bytes;
   std::uint64_t site : 24;
-  std::uint64_t blocks : 40;
+  std::int64_t blocks : 40;  // Below zero if the process freed part of a shared holding.
 
-  static Change of(std::uint32_t site, Count live) { return {live.bytes, site, live.blocks}; }
-  Count live() const { return {bytes, blocks}; }
+  static Change of(std::uint32_t site, Count live) {
+    return {live.bytes, site, static_cast<std::int64_t>(live.blocks)};
+  }
+  Count live() const { return {bytes, static_cast<std::uint64_t>(blocks)}; }
 };
 
 // A point of the timeline. Its changes begin where those of the point before it end.

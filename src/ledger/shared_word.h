@@ -17,6 +17,18 @@ void publish(Word& word, std::type_identity_t<Word> value) {
   std::atomic_ref(word).store(value, std::memory_order_release);
 }
 
+// Stores `value` if the word still has the `expected` one. Otherwise that becomes what it has.
+template <class Word>
+bool replace(Word& word, Word& expected, std::type_identity_t<Word> value) {
+  return std::atomic_ref(word).compare_exchange_strong(expected, value);
+}
+
+template <class Word>
+void raise_to(Word& word, std::type_identity_t<Word> value) {
+  for (Word seen = load(word); seen < value && !replace(word, seen, value);) {
+  }
+}
+
 // Returns the value before.
 template <class Word>
 Word increment(Word& word) {

@@ -94,16 +94,12 @@ bool thin_timeline(Tables& tables, std::size_t limit) {
   const std::bitset<kMaxPoints> chosen = choose_points(old.points(), limit);
   if (chosen.count() == state.points) return true;
 
-  // By site: what the new copy says that it holds, and the point that last said so.
-  struct Written {
-    std::uint64_t bytes;
-    std::uint64_t blocks : 40;
-    std::uint64_t point : 24;
-  };
+  // By site: what the new copy says that it holds, and in place of the site, the point that last
+  // said so.
   const std::size_t site_count = load(tables.header().rows[kSites]);
-  if (!tables.template reserve<Written>(kScratch, site_count)) return false;
-  auto* const written = tables.template rows<Written>(kScratch);
-  std::fill_n(written, site_count, Written{});
+  if (!tables.template reserve<Change>(kScratch, site_count)) return false;
+  auto* const written = tables.template rows<Change>(kScratch);
+  std::fill_n(written, site_count, Change{});
 
   PointWriter thinned(tables, {state.thinnings + 1, 0});
   std::uint64_t first_change = 0;
@@ -113,12 +109,10 @@ bool thin_timeline(Tables& tables, std::size_t limit) {
     // Backwards, so that each site's newest change is met first.
     for (std::uint64_t next = point.changes_end; next > first_change; --next) {
       const Change change = old.changes()[next - 1];
-      Written& last = written[change.site];
-      if (last.point == index + 1) continue;
-      if (Count{last.bytes, last.blocks} != change.live()) {
-        thinned.add_change(change.site, change.live());
-      }
-      last = {change.bytes, change.blocks, index + 1};
+      Change& last = written[change.site];
+      if (last.site == index + 1) continue;
+      if (last.live() != change.live()) thinned.add_change(change.site, change.live());
+      last = Change::of(index + 1, change.live());
     }
     thinned.add_point(point.level);
     first_change = point.changes_end;

@@ -101,6 +101,13 @@ struct Snapshot {
   std::uint64_t unlisted_bytes = 0;  // Besides heap_bytes: what HPROF's cutoff left out.
 
   std::uint64_t total_bytes() const { return heap_bytes + extra_bytes + stack_bytes; }
+  // The overhead shrinks in proportion.
+  void shrink_to(std::uint64_t bytes) {
+    if (bytes < heap_bytes) {
+      extra_bytes = static_cast<std::uint64_t>(__uint128_t{extra_bytes} * bytes / heap_bytes);
+    }
+    heap_bytes = bytes;
+  }
   bool operator==(const Snapshot&) const = default;
 };
 
@@ -164,6 +171,23 @@ struct Bounds {
   bool operator==(const Bounds&) const = default;
 };
 
+// What many forked children started out with. Sites may repeat here, or hold nothing.
+struct SharedHoldings {
+  Table<SiteId, Site> sites;
+  Table<SiteId, Amount> live;
+
+  bool operator==(const SharedHoldings&) const = default;
+};
+
+// The part of a forked child's heap that it inherited and never changed. The process has only the
+// sum of it, in stand-in sites; analysis/shared_holdings.h puts the real sites in their place.
+struct SharedPart {
+  std::size_t index = 0;         // In the profile's shared holdings.
+  std::vector<SiteId> unshared;  // Those of their sites that it lists itself. Rising.
+
+  bool operator==(const SharedPart&) const = default;
+};
+
 // One program's life in one process: exec starts another.
 struct Process {
   std::uint32_t pid = 0;
@@ -179,7 +203,10 @@ struct Process {
   std::vector<MemorySample> memory;  // In order of time.
   std::vector<Mark> marks;
   std::optional<WrittenHeader> written_header;  // Only from a Massif file or report.
-  std::optional<Bounds> peak_bounds;            // Only if filters left the peak's bytes in doubt.
+  // Only if the peak's bytes are in doubt: after filters, or if events could not all be ordered.
+  std::optional<Bounds> peak_bounds;
+  bool has_unordered_events = false;
+  std::optional<SharedPart> shared;
   JavaPeak java_peak;
 
   bool operator==(const Process&) const = default;

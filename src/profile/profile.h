@@ -130,6 +130,9 @@ struct Profile {
   Table<FrameId, Frame> frames;
   Table<StackId, Stack> stacks{1};  // Row 0 is StackId::empty.
   std::vector<Process> processes;   // In order of starting; never empty.
+  std::vector<SharedHoldings> shared_holdings;
+  // The stacks of the stand-in sites of a SharedPart: the program's, and the runtime's.
+  std::array<StackId, 2> stand_in_stacks{};
 
   Subject subject = Subject::heap_blocks;
   std::vector<TimeUnit> time_units;  // The axes that moments have, the default first.
@@ -144,6 +147,9 @@ struct Profile {
   std::optional<DigestOrigin> digest;  // Only if it was read from one.
 
   bool has(Measure measure) const { return measures.has(measure); }
+  bool is_stand_in(StackId stack) const {
+    return stack != StackId::empty && (stack == stand_in_stacks[0] || stack == stand_in_stacks[1]);
+  }
   const SubjectTraits& traits() const { return kSubjects[index_of(subject)]; }
   bool operator==(const Profile&) const = default;
 };

@@ -142,13 +142,13 @@ TEST(KeepLargest, DropsTheSmallestPeaksUntilTheRestFit) {
   KeepLargest kept(100, 1);
   kept.add(1, 5, 40);
   kept.add(2, 9, 40);
-  EXPECT_EQ(kept.take_surplus(), std::nullopt);
+  EXPECT_EQ(kept.take_surplus(0), std::nullopt);
   kept.add(3, 5, 40);
-  EXPECT_EQ(kept.take_surplus(), 3);
+  EXPECT_EQ(kept.take_surplus(0), 3);
   kept.add(4, 10, 500);
-  EXPECT_EQ(kept.take_surplus(), 1);
-  EXPECT_EQ(kept.take_surplus(), 2);
-  EXPECT_EQ(kept.take_surplus(), std::nullopt);
+  EXPECT_EQ(kept.take_surplus(0), 1);
+  EXPECT_EQ(kept.take_surplus(0), 2);
+  EXPECT_EQ(kept.take_surplus(0), std::nullopt);
 }
 
 TEST(ProcessTable, ForgettingOldProcessesKeepsTheirAbsences) {

@@ -24,7 +24,8 @@ constexpr Rules kBare{.time_unit = TimeUnit::bytes, .heap_admin_bytes = 0};
 class Program {
  public:
   explicit Program(const Rules& rules) : account(rules) {
-    for (std::uint32_t site = 0; site < kSiteCount; ++site) account.add_site({site == kHiddenSite});
+    for (std::uint32_t site = 0; site < kSiteCount; ++site)
+      account.treat_site(site, {site == kHiddenSite});
   }
 
   Event malloc(std::uint64_t bytes, std::uint32_t site = 1) {

@@ -54,6 +54,11 @@ class CairnDecoder {
     profile_.warnings = read_texts(message, field::warning);
     profile_.sample_interval_bytes = message.number(field::sample_interval_bytes);
     profile_.taken_unix_microseconds = message.number(field::taken_unix_microseconds);
+    afford<SharedHoldings>(message.count(field::shared_holdings));
+    message.for_each(field::shared_holdings,
+                     [&](std::string_view bytes) { read_shared_holdings(Message(bytes)); });
+    Column stand_ins = message.column(field::stand_in_stacks, profile_.stand_in_stacks.size());
+    for (StackId& stack : profile_.stand_in_stacks) stack = narrowed<StackId>(stand_ins.next());
     return std::move(profile_);
   }
 
@@ -145,6 +150,26 @@ class CairnDecoder {
     process.memory = read_memory(message.message(field::memory));
     process.marks = read_marks(message.message(field::marks));
     process.java_peak = read_java_peak(message.message(field::java_peak));
+    const std::uint64_t most = message.number(field::most_peak_bytes);
+    if (most != 0 && process.peak < process.timeline.size() && most > peak_bytes_of(process)) {
+      process.peak_bounds = {peak_bytes_of(process), most};
+      process.has_unordered_events = true;
+    }
+    if (const std::uint64_t number = message.number(field::shared_number)) {
+      Column unshared = message.column(field::unshared);
+      process.shared = {number - 1, std::vector<SiteId>(afford<SiteId>(unshared.size()))};
+      for (SiteId& site : process.shared->unshared) site = narrowed<SiteId>(unshared.next_delta());
+    }
+  }
+
+  void read_shared_holdings(const Message& message) {
+    namespace field = schema::shared_holdings;
+    SharedHoldings& shared = profile_.shared_holdings.emplace_back();
+    read_sites(message.message(field::sites), shared.sites);
+    shared.live.resize(afford<Amount>(shared.sites.size()));
+    Column bytes = message.column(field::bytes, shared.sites.size());
+    Column blocks = message.column(field::blocks, shared.sites.size());
+    for (Amount& live : shared.live) live = {bytes.next(), blocks.next()};
   }
 
   static JavaPeak read_java_peak(const Message& message) {

@@ -173,6 +173,20 @@ void put_process(pbf_writer message, const Process& process) {
   put_marks({message, field::marks}, process.marks);
   if (process.java_peak != JavaPeak())
     put_java_peak({message, field::java_peak}, process.java_peak);
+  if (process.has_unordered_events && process.peak_bounds) {
+    message.add_uint64(field::most_peak_bytes, process.peak_bounds->most);
+  }
+  if (process.shared) {
+    message.add_uint64(field::shared_number, process.shared->index + 1);
+    put_deltas(message, field::unshared, process.shared->unshared, std::identity());
+  }
+}
+
+void put_shared_holdings(pbf_writer message, const SharedHoldings& shared) {
+  namespace field = schema::shared_holdings;
+  put_sites({message, field::sites}, shared.sites);
+  put_column(message, field::bytes, shared.live, &Amount::bytes);
+  put_column(message, field::blocks, shared.live, &Amount::blocks);
 }
 
 }  // namespace
@@ -196,6 +210,12 @@ std::string write_cairn(const Profile& profile) {
   for (const std::string& warning : profile.warnings) message.add_bytes(field::warning, warning);
   message.add_uint64(field::sample_interval_bytes, profile.sample_interval_bytes);
   message.add_uint64(field::taken_unix_microseconds, profile.taken_unix_microseconds);
+  for (const SharedHoldings& shared : profile.shared_holdings) {
+    put_shared_holdings({message, field::shared_holdings}, shared);
+  }
+  if (!profile.shared_holdings.empty()) {
+    put_column(message, field::stand_in_stacks, profile.stand_in_stacks, std::identity());
+  }
   return container::wrap(bytes);
 }
 

@@ -23,6 +23,8 @@ enum : Field {
   warning,
   sample_interval_bytes,
   taken_unix_microseconds,
+  shared_holdings,
+  stand_in_stacks,
 };
 }
 namespace strings {
@@ -55,7 +57,13 @@ enum : Field {
   memory,
   marks,
   java_peak,
+  most_peak_bytes,
+  shared_number,
+  unshared,
 };
+}
+namespace shared_holdings {
+enum : Field { sites = 1, bytes, blocks };
 }
 namespace java_peak {
 enum : Field { method = 1, least_bytes, most_bytes };

@@ -38,8 +38,6 @@ inline bool sets_up_frame_pointer(std::string_view code);
 // The cycle counter, read after every earlier load. Without that, events that the program itself
 // ordered could come out swapped.
 inline std::uint64_t ordered_cycles();
-// No later load starts before the instructions before this have finished.
-inline void hold_later_loads();
 // For the body of a spin loop.
 inline void relax();
 // Replaces a word that no other thread uses. Its first access is a write, so that a fresh page

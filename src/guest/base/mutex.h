@@ -3,6 +3,7 @@
 #include <sys/single_threaded.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdint>
 
 #include "guest/base/system.h"
@@ -33,6 +34,15 @@ class Mutex {
     }
   }
 
+  // False if it was not free within about that time.
+  bool lock_within(int milliseconds) {
+    for (; !try_lock(); --milliseconds) {
+      if (milliseconds == 0) return false;
+      sleep_for_milliseconds(1);
+    }
+    return true;
+  }
+
   void unlock() {
     if (is_single_threaded()) {
       state_ = kFree;
@@ -60,6 +70,45 @@ class Locked {
 
  private:
   Mutex& mutex_;
+};
+
+// Blocks signals for a scope, glibc's signal for cancellation too. So the program cannot stop,
+// cancel or jump out of the thread meanwhile.
+class HeldSignals {
+ public:
+  explicit HeldSignals(bool is_needed = true) {
+    // A fault, or a sandbox's trap, kills a process that has blocked its signal.
+    constexpr std::uint64_t kHeld =
+        ~(1ULL << (SIGSEGV - 1) | 1ULL << (SIGBUS - 1) | 1ULL << (SIGSYS - 1));
+    must_restore_ = is_needed && !are_held_ &&
+                    sys(SYS_rt_sigprocmask, SIG_BLOCK, &kHeld, &before_, sizeof before_) == 0;
+    if (must_restore_) are_held_ = true;
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() {
+    if (!must_restore_) return;
+    are_held_ = false;
+    sys(SYS_rt_sigprocmask, SIG_SETMASK, &before_, 0, sizeof before_);
+  }
+
+  static bool are_held() { return are_held_; }
+
+ private:
+  static inline constinit thread_local bool are_held_ = false;
+
+  std::uint64_t before_ = 0;
+  bool must_restore_ = false;
+};
+
+// A lock that is sure to be released soon, whatever the program does to the thread that holds it.
+class UninterruptedLock {
+ public:
+  explicit UninterruptedLock(Mutex& mutex) : locked_(mutex) {}
+
+ private:
+  HeldSignals signals_{!is_single_threaded()};
+  Locked locked_;
 };
 
 }  // namespace cairn::guest

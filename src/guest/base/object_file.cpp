@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstring>
 #include "guest/base/loaded_object.h"
-#include "guest/base/system.h"
+#include "guest/base/own_memory.h"
 
 namespace cairn::guest {
 namespace {
@@ -36,6 +36,10 @@ std::string_view find_line(long file, std::uintptr_t address, std::span<char> bu
 
 }  // namespace
 
+namespace {
+
+constexpr std::size_t kMapsLineBytes = std::size_t{2} * PATH_MAX;
+
 std::string_view mapped_path(std::uintptr_t address, std::span<char> buffer) {
   const long file = sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};
@@ -50,8 +54,17 @@ std::string_view mapped_path(std::uintptr_t address, std::span<char> buffer) {
       std::string_view(line.end() - kDeleted.size(), kDeleted.size()) == kDeleted) {
     line.remove_suffix(kDeleted.size());
   }
+  buffer[static_cast<std::size_t>(line.end() - buffer.data())] = '\0';
   return line;
 }
+
+}  // namespace
+
+MappedPath::MappedPath(std::uintptr_t address) : buffer_(map_private<char>(kMapsLineBytes)) {
+  if (buffer_ != nullptr) text_ = mapped_path(address, {buffer_, kMapsLineBytes});
+}
+
+MappedPath::~MappedPath() { unmap(buffer_, kMapsLineBytes); }
 
 ObjectFile::ObjectFile(const link_map& map) {
   const auto loaded = std::as_bytes(LoadedObject(map).segments());
@@ -61,11 +74,8 @@ ObjectFile::ObjectFile(const link_map& map) {
 
   // The program was started by running the loader.
   close();
-  static constinit std::array<char, 2 * PATH_MAX> buffer{};
-  const std::string_view path = mapped_path(address_of(map.l_ld), buffer);
-  if (path.empty()) return;
-  buffer[static_cast<std::size_t>(path.end() - buffer.data())] = '\0';
-  open(path.data());
+  const MappedPath path(address_of(map.l_ld));
+  if (!path.text().empty()) open(path.text().data());
   if (!is_same()) close();
 }
 

@@ -7,8 +7,22 @@
 
 namespace cairn::guest {
 
-// The path of the file mapped at an address, as a part of `buffer`; empty if it cannot be told.
-std::string_view mapped_path(std::uintptr_t address, std::span<char> buffer);
+// The path of the file that is mapped at an address. It has a mapping of its own, since the
+// caller's stack may be small.
+class MappedPath {
+ public:
+  explicit MappedPath(std::uintptr_t address);
+  MappedPath(const MappedPath&) = delete;
+  MappedPath& operator=(const MappedPath&) = delete;
+  ~MappedPath();
+
+  // Empty if it cannot be told. Otherwise a NUL follows it.
+  std::string_view text() const { return text_; }
+
+ private:
+  char* buffer_;
+  std::string_view text_;
+};
 
 // An ELF file, mapped for as long as this lives. What is damaged or missing reads as empty.
 class ObjectFile {

@@ -40,8 +40,7 @@ void barrier_on_all_threads() {
     return;
   }
   // Without membarrier, wait far longer than any store stays in a core's buffer.
-  const std::uint32_t never_changes = 0;
-  while (futex_wait(never_changes, 0, 1) == -EINTR) {
+  while (sleep_for_milliseconds(1) == -EINTR) {
   }
 }
 

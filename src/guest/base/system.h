@@ -91,6 +91,12 @@ inline long futex_wait(const std::uint32_t& word, std::uint32_t value, long mill
   return sys(SYS_futex, &word, FUTEX_WAIT, value, &limit);
 }
 
+// A signal may cut it short.
+inline long sleep_for_milliseconds(long milliseconds) {
+  const std::uint32_t never_changes = 0;
+  return futex_wait(never_changes, 0, milliseconds);
+}
+
 // Has every other thread pass a memory barrier, so that their own fast paths need none.
 void barrier_on_all_threads();
 

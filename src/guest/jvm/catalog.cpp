@@ -34,9 +34,8 @@ std::uint32_t Catalog::site_of(TraceId trace, jclass type) {
   const ledger::Text text = intern_text(name);
   const WordPair key{trace.word(), word_of(text)};
   if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
-  const std::uint32_t site = file_.count(ledger::kSites);
-  require_room(file_.append(ledger::kSiteKeys, ledger::SiteKey{trace.node, trace.thread, text}) &&
-               file_.append(ledger::kSites, ledger::Site{}));
+  const std::uint32_t site = file_.add_site({trace.node, trace.thread, text});
+  require_room(site != 0);
   return sites_[key] = site;
 }
 

@@ -45,6 +45,7 @@ StopReason open_empty_ledger() {
   header.gaps.unseen_allocator = allocators.has_unseen;
   header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
   forget_pools();
+  recorder.inheritance.start_empty();
   return recorder.shadow.start(allocators.is_glibc_alone) ? StopReason::none
                                                           : StopReason::no_memory;
 }
@@ -114,21 +115,20 @@ void start_in_child(bool was_in_recorder) {
   if (!recorder.file.is_open()) return;
   // The event that a signal handler interrupted will resume, so the parent's ledger has to stay
   // mapped.
-  if (!was_in_recorder) recorder.file.close();
-  if (!recorder.settings().follow_forks) return;
+  if (!recorder.settings().follow_forks) return was_in_recorder ? void() : recorder.file.close();
   if (was_in_recorder) return post_unrecorded(StopReason::forked_in_recorder);
 
-  recorder.tables_mutex = {};
   recorder.shadow.unlock();
-  recorder.threads.keep_only_this_thread();
   const bool has_inherited = recorder.fork.adopt_ledger();
-  // Other threads may have cached frames that are newer than the ledger's copy.
-  if (!has_inherited || !is_single_threaded()) recorder.code.forget_addresses();
+  // Other threads may have noted modules that are newer than the ledger's copy.
+  has_inherited&& is_single_threaded() ? recorder.code.forget_frames()
+                                       : recorder.code.forget_addresses();
   if (has_inherited) {
     begin_recording();
-    if (recorder.settings().pages) resume_pages_in_child();
-    return;
+    recorder.fork.finish_adoption();
   }
+  recorder.threads.keep_only_this_thread();
+  if (has_inherited) return recorder.settings().pages ? resume_pages_in_child() : void();
   recorder.shadow.release();
   start_with_empty_ledger();
   if (recorder.file.is_open()) recorder.file.header().gaps.unseen_inheritance = 1;
@@ -189,8 +189,7 @@ void Recorder::release_memory() {
   // A signal handler may have interrupted an event, which will go on.
   if (this_thread.activity == Activity::in_recorder || !threads.wait_for_events_to_end()) return;
   const ScopedActivity scope(Activity::in_recorder);
-  const Locked events_locked(events.mutex);
-  const Locked tables_locked(tables_mutex);
+  const UninterruptedLock locked(events.mutex);
   shadow.release();
   code.release();
   logs.release();

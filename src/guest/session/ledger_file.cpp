@@ -35,6 +35,7 @@ std::uint64_t most_bytes_of(ledger::Table table, const ledger::Settings& setting
     case kPoints:
     case kOtherPoints: return kMaxPoints * sizeof(Point);
     case kJournal: return kJournalEntries * sizeof(JournalEntry);
+    case kLogs: return kMostLogs * sizeof(Log);
     case kLoggedEvents: return 512 * kMiB;
     case kText:
     case kSourceFrames:
@@ -64,10 +65,11 @@ std::uint64_t lay_out(Extents& extents, const ledger::Settings& settings) {
 bool claim_pages(char* begin, std::size_t bytes) {
   const long result = sys(SYS_madvise, begin, bytes, MADV_POPULATE_WRITE);
   if (result == 0 || result == -EFAULT || result == -ENOMEM) return result == 0;
-  // Before Linux 5.14, or in a sandbox: reading the signal mask into each page does the same.
+  // Before Linux 5.14, or in a sandbox. This has the kernel add 0 to a word, atomically, since
+  // another thread may be using the page already.
   for (char* page = begin; page < begin + bytes; page += cpu::kPageBytes) {
-    if (sys(SYS_rt_sigprocmask, SIG_BLOCK, 0, page, 8) != 0) return false;
-    std::fill_n(page, 8, 0);
+    const int add_nothing = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
+    if (sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, add_nothing) < 0) return false;
   }
   return true;
 }
@@ -139,9 +141,13 @@ bool LedgerFile::start_empty(ledger::Kind kind) {
   const long size = sys(SYS_getcwd, rows<char>(kText), PATH_MAX);
   header_->working_directory.length = static_cast<std::uint32_t>(std::max(size, 1L) - 1);
   header_->rows[kText] = header_->working_directory.length;
-  return append(kModules, Module{}) && append(kFrames, Frame{}) &&
-         append(kSourceFrames, SourceFrame{}) && append(kNodes, Node{}) &&
-         append(kSiteKeys, SiteKey{}) && append(kSites, Site{});
+  return append(kModules, Module{.is_written = 1}) && add_empty_rows();
+}
+
+bool LedgerFile::add_empty_rows() {
+  using namespace ledger;
+  return append(kFrames, Frame{}) && append(kSourceFrames, SourceFrame{}) &&
+         append(kNodes, Node{}) && reserve<SiteKey>(kSiteKeys, 1) && append(kSites, Site{});
 }
 
 void LedgerFile::take_over() {
@@ -160,7 +166,7 @@ bool LedgerFile::map_tables(long file) {
     char* const base = first_mappings_ + table * mapping_bytes(0);
     if (!map_shared(base, mapping_bytes(0), file, extents_[table].offset)) return false;
     regions_[table].base = base;
-    mappings_[table] = {{base}, 1};
+    mappings_[table] = {base};
   }
   return true;
 }
@@ -172,8 +178,8 @@ void LedgerFile::announce(const SessionLink& session) {
 
 void LedgerFile::close_tables() {
   for (const Mappings& mappings : mappings_) {
-    for (std::size_t index = 1; index < mappings.count; ++index) {
-      unmap(mappings.bases[index], mapping_bytes(index));
+    for (std::size_t index = 1; index < mappings.size(); ++index) {
+      unmap(mappings[index], mapping_bytes(index));
     }
   }
   unmap(first_mappings_, kFirstMappingsBytes);
@@ -188,32 +194,58 @@ void LedgerFile::close() {
   *this = {};
 }
 
-bool LedgerFile::grow(ledger::Table table, std::size_t bytes) {
-  constexpr std::size_t kLargestStep = 256 << 10;
-  Region& region = regions_[table];
-  Mappings& mappings = mappings_[table];
-  const std::size_t ready = std::min<std::size_t>(
-      whole_pages(bytes + std::min(region.ready_bytes / 2, kLargestStep)), extents_[table].bytes);
-  stop_reason_ = ledger::StopReason::no_space;
-  if (ready < bytes) return false;
+std::uint32_t LedgerFile::add_site(const ledger::SiteKey& key) {
+  using namespace ledger;
+  for (std::uint32_t row = count(kSites);
+       reserve<SiteKey>(kSiteKeys, row + 1) && reserve<Site>(kSites, row + 1);) {
+    if (!replace(header_->rows[kSites], row, row + 1)) continue;
+    rows<SiteKey>(kSiteKeys)[row] = key;
+    return row;
+  }
+  return 0;
+}
 
-  while (ready > mapping_bytes(mappings.count - 1)) {
-    const std::size_t larger_bytes = mapping_bytes(mappings.count);
-    char* const larger = reserve_guarded(larger_bytes);
+// Threads that do this at once each make a mapping, and all but one give theirs up.
+bool LedgerFile::add_mapping(ledger::Table table, std::size_t index) {
+  Mappings& mappings = mappings_[table];
+  char* smaller = ledger::load(mappings[index - 1]);
+  if (ledger::load(mappings[index]) == nullptr) {
+    const std::size_t bytes = mapping_bytes(index);
+    char* const larger = reserve_guarded(bytes);
     // With an old size of 0, mremap maps the same file again, and needs no descriptor. If it fails,
     // it may have unmapped the reserved pages, which are then no longer the recorder's to unmap.
     if (larger == nullptr ||
-        sys(SYS_mremap, region.base, 0, larger_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, larger) < 0) {
-      stop_reason_ = ledger::StopReason::no_memory;
+        sys(SYS_mremap, smaller, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, larger) < 0) {
       return false;
     }
-    // Otherwise the pages of both mappings would count as resident.
-    sys(SYS_madvise, region.base, region.ready_bytes, MADV_DONTNEED);
-    mappings.bases[mappings.count++] = larger;
-    ledger::publish(region.base, larger);
+    if (char* none = nullptr; !ledger::replace(mappings[index], none, larger)) unmap(larger, bytes);
   }
-  if (!claim_pages(region.base + region.ready_bytes, ready - region.ready_bytes)) return false;
-  region.ready_bytes = ready;
+  if (ledger::replace(regions_[table].base, smaller, ledger::load(mappings[index]))) {
+    // Otherwise the pages of both mappings would count as resident.
+    sys(SYS_madvise, smaller, mapping_bytes(index - 1), MADV_DONTNEED);
+  }
+  return true;
+}
+
+bool LedgerFile::grow(ledger::Table table, std::size_t bytes) {
+  constexpr std::size_t kLargestStep = 256 << 10;
+  Region& region = regions_[table];
+  const std::size_t before = ledger::load(region.ready_bytes);
+  if (bytes <= before) return true;
+  const std::size_t ready = std::min<std::size_t>(
+      whole_pages(bytes + std::min(before / 2, kLargestStep)), extents_[table].bytes);
+  const auto fail = [&](ledger::StopReason reason) {
+    ledger::publish(stop_reason_, reason);
+    return false;
+  };
+  if (ready < bytes) return fail(ledger::StopReason::no_space);
+  for (std::size_t index = 1; ready > mapping_bytes(index - 1); ++index) {
+    if (!add_mapping(table, index)) return fail(ledger::StopReason::no_memory);
+  }
+  if (!claim_pages(ledger::load(region.base) + before, ready - before)) {
+    return fail(ledger::StopReason::no_space);
+  }
+  ledger::raise_to(region.ready_bytes, ready);
   return true;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +14,7 @@
 namespace cairn::guest {
 
 // The writer's view of a ledger. It keeps no descriptor, and takes address space and disk as the
-// tables grow. Each table has one writer at a time, and may have readers meanwhile.
+// tables grow. Any number of threads may read, reserve and claim rows at once, and none waits.
 class LedgerFile {
  public:
   ledger::StopReason create(const SessionLink& session);
@@ -21,6 +22,8 @@ class LedgerFile {
   ledger::StopReason create_private(const ledger::Settings& settings);
   // Fills in the header, except for the command, and adds the rows that stand for "none".
   bool start_empty(ledger::Kind kind);
+  // Just those rows, for frames, stacks and sites.
+  bool add_empty_rows();
   // Writes this process's pid into the ledger, which marks it as in use.
   void take_over();
   // Writes the magic number, after which cairn reads the ledger.
@@ -53,10 +56,24 @@ class LedgerFile {
   // Makes the first `count` rows safe to write. If it cannot, `stop_reason()` says why.
   template <class Row>
   bool reserve(ledger::Table table, std::size_t count) {
-    return count * sizeof(Row) <= regions_[table].ready_bytes || grow(table, count * sizeof(Row));
+    return count * sizeof(Row) <= ledger::load(regions_[table].ready_bytes) ||
+           grow(table, count * sizeof(Row));
   }
   ledger::StopReason stop_reason() const { return stop_reason_; }
 
+  // Takes so many new rows, which are zeros, and gives the first. False if there is no room.
+  template <class Row>
+  bool claim(ledger::Table table, std::size_t added, std::uint32_t& first) {
+    for (first = count(table); reserve<Row>(table, first + added);) {
+      const auto end = static_cast<std::uint32_t>(first + added);
+      if (ledger::replace(header_->rows[table], first, end)) return true;
+    }
+    return false;
+  }
+  // The row of a new site, or 0 if there is no room.
+  std::uint32_t add_site(const ledger::SiteKey& key);
+
+  // For a table that has one writer.
   template <class Row>
   bool append(ledger::Table table, std::span<const Row> added) {
     const std::uint32_t before = count(table);
@@ -71,8 +88,10 @@ class LedgerFile {
     return append(table, std::span<const Row>(&row, 1));
   }
   bool append_text(std::span<const char> text, ledger::Text& where) {
-    where = {count(ledger::kText), static_cast<std::uint32_t>(text.size())};
-    return append(ledger::kText, text);
+    where.length = static_cast<std::uint32_t>(text.size());
+    if (!claim<char>(ledger::kText, text.size(), where.offset)) return false;
+    std::ranges::copy(text, rows<char>(ledger::kText) + where.offset);
+    return true;
   }
 
   // Empties a table, and gives its pages back if they are many.
@@ -84,13 +103,11 @@ class LedgerFile {
     char* base = nullptr;
     std::size_t ready_bytes = 0;
   };
-  struct Mappings {
-    std::array<char*, 8> bases{};
-    std::size_t count = 0;
-  };
+  using Mappings = std::array<char*, 8>;
 
   ledger::StopReason map(long file, const ledger::Settings& settings);
   bool map_tables(long file);
+  bool add_mapping(ledger::Table table, std::size_t index);
   bool grow(ledger::Table table, std::size_t bytes);
 
   ledger::Header* header_ = nullptr;

@@ -6,9 +6,9 @@ namespace cairn {
 namespace {
 
 template <class Row>
-void read_more(const LedgerReader& ledger, ledger::Table table, std::vector<Row>& rows) {
-  ledger.scan<Row>(table, rows.size(), ledger.header().rows[table],
-                   [&](const Row& row) { rows.push_back(row); });
+void read_more(const LedgerReader& ledger, ledger::Table table, std::uint32_t count,
+               std::vector<Row>& rows) {
+  ledger.scan<Row>(table, rows.size(), count, [&](const Row& row) { rows.push_back(row); });
 }
 
 }  // namespace
@@ -25,6 +25,25 @@ Module read_module(const LedgerReader& ledger, const ledger::Module& row) {
   }
   return module;
 }
+
+struct SharedCode::OpenAncestor {
+  OpenAncestor(LedgerReader opened, SharedCode& code)
+      : ledger(std::move(opened)), importer(ledger, code) {}
+
+  LedgerReader ledger;
+  CodeImporter importer;
+};
+
+SharedCode::SharedCode(Profile& profile) : profile_(profile) {}
+
+SharedCode::SharedCode(Profile& profile, const SharedCode& other)
+    : profile_(profile),
+      modules_(other.modules_),
+      frames_(other.frames_),
+      source_frames_(other.source_frames_),
+      ledgers_(other.ledgers_) {}
+
+SharedCode::~SharedCode() = default;
 
 ModuleId SharedCode::module(const Module& module, std::uint64_t fingerprint) {
   const auto [entry, is_new] = modules_.try_emplace({module.path, module.build_id, fingerprint});
@@ -59,17 +78,69 @@ void SharedCode::add_ledger() {
   if (++ledgers_ > 1 && !stacks_) stacks_.emplace(profile_.stacks);
 }
 
-CodeImporter::CodeImporter(LedgerReader& ledger, SharedCode& code) : ledger_(ledger), code_(code) {
+CodeImporter& SharedCode::importer_of(std::uint32_t ancestor, const LedgerReader& descendant) {
+  constexpr std::size_t kMostOpen = 64;
+  const auto known = std::ranges::find(ancestors_, ancestor,
+                                       [](const auto& open) { return open->ledger.number(); });
+  if (known != ancestors_.end()) {
+    std::rotate(known, known + 1, ancestors_.end());
+  } else {
+    if (ancestors_.size() == kMostOpen) ancestors_.erase(ancestors_.begin());
+    ancestors_.push_back(std::make_unique<OpenAncestor>(descendant.open_source(ancestor), *this));
+  }
+  return ancestors_.back()->importer;
+}
+
+CodeImporter::CodeImporter(LedgerReader& ledger, SharedCode& code)
+    : ledger_(ledger), code_(code), last_inherited_site_(ledger.header().last_inherited_site) {
   code.add_ledger();
 }
 
-StackId CodeImporter::stack_of_site(std::uint32_t site) {
-  if (site >= site_keys_.size()) read_new_rows();
-  if (site >= site_keys_.size() || site_keys_[site].node >= nodes_.size()) {
-    throw DamagedLedger("stacks");
+std::uint32_t CodeImporter::site_in(std::uint32_t row) {
+  const std::uint32_t inherited = key_in(row).inherited_site;
+  if (inherited > last_inherited_site_ || (std::uint64_t{last_inherited_site_} + row) >> 24 != 0) {
+    throw DamagedLedger("sites");
   }
-  std::uint32_t node = site_keys_[site].node;
-  for (path_.clear(); node != 0 && nodes_[node].stack == StackId::empty;) {
+  return inherited != 0 || row == 0 ? inherited : last_inherited_site_ + row;
+}
+
+StackId CodeImporter::stack_of_site(std::uint32_t site) {
+  if (site == 0) return StackId::empty;
+  if (site > last_inherited_site_) return stack_in(site - last_inherited_site_);
+  if (ancestors_.empty()) ancestors_ = ledger_.read_all<ledger::Ancestor>(ledger::kAncestors);
+  const auto later =
+      std::ranges::lower_bound(ancestors_, site, {}, &ledger::Ancestor::last_inherited_site);
+  if (later == ancestors_.begin()) throw DamagedLedger("its parent");
+  return code_.importer_of(later[-1].ledger, ledger_)
+      .stack_in(site - later[-1].last_inherited_site);
+}
+
+// A row that is needed has been written. But it may have been only claimed when its table was read,
+// so one that looks empty is read again.
+const ledger::SiteKey& CodeImporter::key_in(std::uint32_t row) {
+  if (row >= site_keys_.size()) read_new_rows();
+  if (row >= site_keys_.size()) throw DamagedLedger("stacks");
+  ledger::SiteKey& key = site_keys_[row];
+  if (key.node == 0 && key.inherited_site == 0) {
+    key = ledger_.read_one<ledger::SiteKey>(ledger::kSiteKeys, row);
+  }
+  return key;
+}
+
+const CodeImporter::Node& CodeImporter::node_at(std::uint32_t node) {
+  if (node >= nodes_.size()) read_new_rows();
+  if (node >= nodes_.size()) throw DamagedLedger("stacks");
+  if (node != 0 && (nodes_[node].frame == 0 || nodes_[node].caller == 0) &&
+      nodes_[node].stack == StackId::empty) {
+    const auto row = ledger_.read_one<ledger::Node>(ledger::kNodes, node);
+    nodes_[node] = {row.caller, row.frame, StackId::empty};
+  }
+  return nodes_[node];
+}
+
+StackId CodeImporter::stack_in(std::uint32_t row) {
+  std::uint32_t node = key_in(row).node;
+  for (path_.clear(); node_at(node).stack == StackId::empty && node != 0;) {
     if (nodes_[node].caller >= node || path_.size() == ledger::kMaxDepth) {
       throw DamagedLedger("stacks");
     }
@@ -78,29 +149,25 @@ StackId CodeImporter::stack_of_site(std::uint32_t site) {
   }
   StackId stack = nodes_[node].stack;
   for (auto next = path_.rbegin(); next != path_.rend(); ++next) {
-    stack = nodes_[*next].stack = code_.stack(stack, import_frame(nodes_[*next].frame));
+    stack = code_.stack(stack, import_frame(nodes_[*next].frame));
+    nodes_[*next].stack = stack;
   }
   return stack;
 }
 
-// Rows refer only to older rows, so each table is counted after those that refer to it.
 void CodeImporter::read_new_rows() {
   ledger_.refresh();
-  read_more(ledger_, ledger::kSiteKeys, site_keys_);
-  ledger_.refresh();
+  const auto& rows = ledger_.header().rows;
+  read_more(ledger_, ledger::kSiteKeys, rows[ledger::kSites], site_keys_);
   const std::uint32_t node_count = ledger_.count<ledger::Node>(ledger::kNodes);
   if (nodes_.empty()) nodes_.reserve(node_count);
   ledger_.scan<ledger::Node>(ledger::kNodes, nodes_.size(), node_count,
                              [&](const ledger::Node& row) {
                                nodes_.push_back({row.caller, row.frame, StackId::empty});
                              });
-  ledger_.refresh();
-  read_more(ledger_, ledger::kFrames, frames_);
-  ledger_.refresh();
-  read_more(ledger_, ledger::kModules, modules_);
-  read_more(ledger_, ledger::kSourceFrames, source_frames_);
+  read_more(ledger_, ledger::kFrames, rows[ledger::kFrames], frames_);
+  read_more(ledger_, ledger::kSourceFrames, rows[ledger::kSourceFrames], source_frames_);
   frame_ids_.resize(frames_.size());
-  module_ids_.resize(modules_.size());
 }
 
 StringId CodeImporter::import_text(ledger::Text text) {
@@ -111,23 +178,28 @@ StringId CodeImporter::import_text(ledger::Text text) {
 }
 
 FrameId CodeImporter::import_frame(std::uint32_t frame) {
+  if (frame >= frames_.size()) read_new_rows();
   if (frame >= frames_.size()) throw DamagedLedger("stacks");
-  std::optional<FrameId>& id = frame_ids_[frame];
-  if (id) return *id;
-  if (const std::uint32_t source = frames_[frame].source; source != 0) {
-    if (source >= source_frames_.size() || source_frames_[source].language > kLastLanguage)
+  if (const std::optional<FrameId> id = frame_ids_[frame]) return *id;
+  ledger::Frame row = frames_[frame];
+  if (row.source == 0 && (row.offset == 0 || row.module == 0)) {
+    row = ledger_.read_one<ledger::Frame>(ledger::kFrames, frame);
+  }
+  if (row.source != 0) {
+    if (row.source >= source_frames_.size()) read_new_rows();
+    if (row.source >= source_frames_.size() || source_frames_[row.source].language > kLastLanguage)
       throw DamagedLedger("stacks");
-    const auto& [function, file, line, language] = source_frames_[source];
-    return id.emplace(
+    const auto& [function, file, line, language] = source_frames_[row.source];
+    return frame_ids_[frame].emplace(
         code_.source_frame({import_text(function), import_text(file), line}, language));
   }
-  const std::uint32_t module = frames_[frame].module;
-  if (module >= modules_.size()) throw DamagedLedger("modules");
-  if (module != 0 && module_ids_[module] == ModuleId::none) {
-    module_ids_[module] =
-        code_.module(read_module(ledger_, modules_[module]), modules_[module].fingerprint);
+  ModuleId& module = module_ids_[row.module];
+  if (row.module != 0 && module == ModuleId::none) {
+    const auto found = ledger_.read_one<ledger::Module>(ledger::kModules, row.module);
+    if (found.is_written == 0) throw DamagedLedger("modules");
+    module = code_.module(read_module(ledger_, found), found.fingerprint);
   }
-  return id.emplace(code_.frame(module_ids_[module], frames_[frame].offset));
+  return frame_ids_[frame].emplace(code_.frame(module, row.offset));
 }
 
 }  // namespace cairn

@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,18 +16,18 @@ namespace cairn {
 
 Module read_module(const LedgerReader& ledger, const ledger::Module& row);
 
+class CodeImporter;
+
 // The modules, frames and stacks of one profile, which several processes share: the same call in
 // the same file is one frame, wherever each process had the file loaded.
 class SharedCode {
  public:
-  explicit SharedCode(Profile& profile) : profile_(profile) {}
+  explicit SharedCode(Profile& profile);
   // For a copy of the other's profile.
-  SharedCode(Profile& profile, const SharedCode& other)
-      : profile_(profile),
-        modules_(other.modules_),
-        frames_(other.frames_),
-        source_frames_(other.source_frames_),
-        ledgers_(other.ledgers_) {}
+  SharedCode(Profile& profile, const SharedCode& other);
+  SharedCode(const SharedCode&) = delete;
+  SharedCode& operator=(const SharedCode&) = delete;
+  ~SharedCode();
 
   ModuleId module(const Module& module, std::uint64_t fingerprint);
   FrameId frame(ModuleId module, std::uint64_t offset);
@@ -36,14 +37,19 @@ class SharedCode {
 
   // The stacks of one ledger are distinct already, so looking them up starts with the second.
   void add_ledger();
+  // For the ledger of a process's ancestor, which its other children will ask for too.
+  CodeImporter& importer_of(std::uint32_t ancestor, const LedgerReader& descendant);
 
  private:
+  struct OpenAncestor;
+
   Profile& profile_;
   std::map<std::tuple<std::string, std::string, std::uint64_t>, ModuleId> modules_;
   Table<ModuleId, tsl::robin_map<std::uint64_t, FrameId>> frames_{1};
   std::map<std::tuple<StringId, StringId, std::uint32_t, Language>, FrameId> source_frames_;
   std::optional<StackInterner> stacks_;
   std::size_t ledgers_ = 0;
+  std::vector<std::unique_ptr<OpenAncestor>> ancestors_;  // The last was used most recently.
 };
 
 // Brings a ledger's stacks into a profile, each when it is first asked for. The ledger may grow
@@ -52,9 +58,11 @@ class CodeImporter {
  public:
   CodeImporter(LedgerReader& ledger, SharedCode& code);
 
+  // The number of the site in a row; see ledger::Ancestor.
+  std::uint32_t site_in(std::uint32_t row);
+  StringId type_in(std::uint32_t row) { return import_text(key_in(row).type); }
+  // For a site's number, which may be an ancestor's.
   StackId stack_of_site(std::uint32_t site);
-  // Only after stack_of_site.
-  StringId type_of_site(std::uint32_t site) { return import_text(site_keys_[site].type); }
 
  private:
   struct Node {
@@ -63,20 +71,24 @@ class CodeImporter {
     StackId stack;  // Empty until it is imported.
   };
 
+  const ledger::SiteKey& key_in(std::uint32_t row);
+  const Node& node_at(std::uint32_t node);
+  StackId stack_in(std::uint32_t row);
   void read_new_rows();
   StringId import_text(ledger::Text text);
   FrameId import_frame(std::uint32_t frame);
 
   LedgerReader& ledger_;
   SharedCode& code_;
+  std::uint32_t last_inherited_site_;
+  std::vector<ledger::Ancestor> ancestors_;
   std::vector<ledger::SiteKey> site_keys_;
   std::vector<ledger::SourceFrame> source_frames_;
   tsl::robin_map<std::uint32_t, StringId> texts_;  // By offset.
   std::vector<Node> nodes_;
   std::vector<ledger::Frame> frames_;
   std::vector<std::optional<FrameId>> frame_ids_;
-  std::vector<ledger::Module> modules_;
-  std::vector<ModuleId> module_ids_;
+  tsl::robin_map<std::uint32_t, ModuleId> module_ids_;
   std::vector<std::uint32_t> path_;
 };
 

@@ -1,9 +1,10 @@
 #include "record/ledger_reader/ledger_copy.h"
 
 #include <algorithm>
-#include <bit>
+#include <optional>
 
 #include "ledger/aggregator.h"
+#include "record/ledger_reader/logged_events.h"
 
 namespace cairn {
 namespace {
@@ -12,16 +13,6 @@ using ledger::Change;
 using ledger::Count;
 using ledger::Event;
 using ledger::Level;
-
-// The bounds keep every sum within 64 bits.
-bool is_possible(Count count) {
-  return count.bytes >> 56 == 0 && count.blocks >> 40 == 0 &&
-         (count.blocks != 0 || count.bytes == 0);
-}
-
-void add_checked(std::uint64_t& sum, std::uint64_t bytes) {
-  if ((sum += bytes) >> 57 != 0) throw DamagedLedger("sites");
-}
 
 bool is_earlier(const Level& level, const Level& other) {
   return level.moved_bytes < other.moved_bytes || level.microseconds < other.microseconds ||
@@ -34,22 +25,15 @@ void move_up_to(const Level& earlier, Level& level) {
   level.instructions = std::max(level.instructions, earlier.instructions);
 }
 
-bool was_applied(const LedgerReader& ledger, const Event& event, Destination destination) {
-  const ledger::Header& header = ledger.header();
-  if (destination == Destination::journal) {
-    return header.journal_written != header.applying.journal_written;
-  }
-  const auto site = ledger.read<ledger::Site>(ledger::kSites, event.site, event.site + 1ULL);
-  return site[0].event_sum() != header.applying.site_event_sum;
-}
-
 class LedgerCopier {
  public:
   LedgerCopier(LedgerReader& ledger, bool is_running) : ledger_(ledger), is_running_(is_running) {}
 
   MemoryTables copy() && {
-    copy_timeline();
-    copy_rows<ledger::Site>(ledger::kSites, header_.rows[ledger::kSites]);
+    // A running process may count a batch meanwhile. Its logs then no longer match the copy, and
+    // if that keeps happening they are left out; they are at most a tick old.
+    for (int attempts = 4; !copy_tables() && attempts > 0;) --attempts;
+    if (logged_) logged_->finish_batch(tables_);
     const std::vector<Count> held = replay_timeline();
     const bool is_open = !is_java() || ends_with_garbage(header_, is_running_);
     constexpr std::size_t kMostPoints = 198;  // Closing the interval adds two.
@@ -64,6 +48,35 @@ class LedgerCopier {
 
  private:
   bool is_java() const { return header_.kind == ledger::Kind::java_objects; }
+
+  // The bounds keep every sum within 64 bits. What was freed of a shared holding is below zero.
+  bool is_possible(Count count) const {
+    const auto is_within = [&](std::uint64_t value, unsigned bits) {
+      return (header_.shared_holdings == 0 ? value : std::min(value, 0 - value)) >> bits == 0;
+    };
+    return is_within(count.bytes, 56) && is_within(count.blocks, 39) &&
+           (count.blocks != 0 || count.bytes == 0 || header_.shared_holdings != 0);
+  }
+
+  static void add_checked(std::uint64_t& sum, std::uint64_t bytes) {
+    sum += bytes;  // It may be below zero until all sites are in.
+    if (std::min(sum, 0 - sum) >> 57 != 0) throw DamagedLedger("sites");
+  }
+
+  // False if the logs had to be left out.
+  bool copy_tables() {
+    copy_timeline();
+    copy_rows<ledger::Site>(ledger::kSites, header_.rows[ledger::kSites]);
+    try {
+      logged_.emplace(ledger_);
+    } catch (const DamagedLedger&) {
+      if (!is_running_) throw;
+    }
+    ledger_.refresh();
+    const std::uint32_t turns = ledger_.header().counting_turns;
+    if (is_running_ && (turns != header_.counting_turns || turns % 2 != 0)) logged_.reset();
+    return logged_.has_value();
+  }
 
   template <class Row>
   void copy_rows(ledger::Table table, std::uint64_t count) {
@@ -94,7 +107,7 @@ class LedgerCopier {
     const std::span changes = tables_.changes();
     std::vector<Count> held(tables_.sites().size());
     std::uint64_t next = 0;
-    Level sum{};
+    Level sum{.bytes = header_.shared_bytes};
     for (const auto& [level, changes_end] : tables_.points()) {
       if (changes_end < next || changes_end > changes.size()) throw DamagedLedger("time");
       for (; next < changes_end; ++next) {
@@ -114,8 +127,8 @@ class LedgerCopier {
   void reopen_interval(const std::vector<Count>& held) {
     Level& now = header_.now;
     Level& peak = header_.interval_peak;
-    const std::uint64_t stated_bytes = std::exchange(now.bytes, 0);
-    peak.bytes = 0;
+    const std::uint64_t stated_bytes = std::exchange(now.bytes, header_.shared_bytes);
+    peak.bytes = header_.shared_bytes;
     header_.rows[ledger::kTouched] = 0;
     for (std::uint32_t number = 0; number < held.size(); ++number) {
       ledger::Site& site = tables_.sites()[number];
@@ -151,18 +164,9 @@ class LedgerCopier {
   }
 
   void apply_backlog() {
-    std::vector<ledger::LoggedEvent> backlog;
-    try {
-      // If events were applied since the sites were copied, the logs no longer match them. Skip the
-      // logs, which are then at most a tick old.
-      const std::uint64_t moved_bytes = ledger_.header().now.moved_bytes;
-      ledger_.refresh();
-      if (ledger_.header().now.moved_bytes != moved_bytes) return;
-      backlog = read_backlog(ledger_, Destination::sites);
-    } catch (const DamagedLedger&) {
-      if (!is_running_) throw;
-    }
-    for (const auto& [stamp, event] : backlog) {
+    if (!logged_) return;
+    header_.now.microseconds = std::max(header_.now.microseconds, logged_->microseconds());
+    for (const auto& [stamp, event] : logged_->in_order(Destination::sites)) {
       if (!can_apply(event)) {
         if (!is_running_) throw DamagedLedger("threads");
         continue;
@@ -191,6 +195,7 @@ class LedgerCopier {
   bool is_running_;
   MemoryTables tables_;
   ledger::Header& header_ = tables_.header();
+  std::optional<LoggedEvents> logged_;
   ledger::Aggregator aggregator_;
 };
 
@@ -204,36 +209,6 @@ bool ends_with_garbage(const ledger::Header& header, bool is_running) {
   const bool has_collected = header.timeline.points > 1;
   return header.kind == ledger::Kind::java_objects && header.collections.has_last == 0 &&
          (!has_collected || (!is_running && header.collections.are_forced == 0));
-}
-
-std::vector<ledger::LoggedEvent> read_backlog(const LedgerReader& ledger, Destination destination) {
-  using ledger::LoggedEvent;
-  const ledger::Header& header = ledger.header();
-  std::vector<LoggedEvent> events;
-  std::uint32_t number = 0;
-  for (const ledger::Log& log : ledger.read_all<ledger::Log>(ledger::kLogs)) {
-    ++number;
-    const std::uint64_t waiting = log.written - log.applied;
-    if (waiting == 0) continue;
-    if (!std::has_single_bit(log.capacity) || waiting > log.capacity ||
-        events.size() + waiting > ledger.count<LoggedEvent>(ledger::kLoggedEvents)) {
-      throw DamagedLedger("threads");
-    }
-    const std::vector<LoggedEvent> ring = ledger.read<LoggedEvent>(
-        ledger::kLoggedEvents, log.first_event, std::uint64_t{log.first_event} + log.capacity);
-    for (std::uint64_t next = log.applied; next != log.written; ++next) {
-      const LoggedEvent& logged = ring[next & (log.capacity - 1)];
-      const Event& event = logged.event;
-      if ((event.site == 0) != (event.kind == Event::stack) ||
-          event.site >= header.rows[ledger::kSites]) {
-        throw DamagedLedger("threads");
-      }
-      const bool was_in_hand = header.applying.log == number && header.applying.position == next;
-      if (!was_in_hand || !was_applied(ledger, event, destination)) events.push_back(logged);
-    }
-  }
-  std::ranges::stable_sort(events, {}, &LoggedEvent::stamp);
-  return events;
 }
 
 }  // namespace cairn

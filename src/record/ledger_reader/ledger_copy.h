@@ -51,7 +51,8 @@ class MemoryTables {
 // Copies a ledger's sites and its timeline, of at most 200 points, whose last is the present or the
 // end. To get there it applies the logged events and closes the open interval, as the process would
 // have. If that has ended, however suddenly, the result is exact. If it is running, the sites are
-// from slightly different moments. Throws DamagedLedger.
+// from slightly different moments. A forked child's counts go on top of its shared holdings. Throws
+// DamagedLedger.
 MemoryTables copy_ledger(LedgerReader& ledger, bool is_running);
 
 // Whether the last point of a JVM's copy should count everything that was not collected, garbage
@@ -59,12 +60,5 @@ MemoryTables copy_ledger(LedgerReader& ledger, bool is_running);
 // says too little: there was none, or they were not forced and the JVM has ended without a last
 // one.
 bool ends_with_garbage(const ledger::Header& header, bool is_running);
-
-// If the process was killed in the middle of an event, the event can be in the journal and not yet
-// in its site, or the reverse.
-enum class Destination : std::uint8_t { sites, journal };
-
-// The events that are still in the threads' logs, in order. Their sites are checked.
-std::vector<ledger::LoggedEvent> read_backlog(const LedgerReader& ledger, Destination destination);
 
 }  // namespace cairn

@@ -22,8 +22,13 @@ std::optional<LedgerReader> LedgerReader::open(const std::filesystem::path& fold
                                                std::uint32_t number) {
   LedgerReader reader;
   reader.number_ = number;
-  reader.file_ = Descriptor(::open((folder / std::to_string(number)).c_str(),
-                                   O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  reader.folder_ = folder;
+  // The launcher may move a ledger at any moment, but only in this order.
+  for (const char* subfolder : {"", kEndedFolder, kSourcesFolder}) {
+    reader.file_ = Descriptor(::open((folder / subfolder / std::to_string(number)).c_str(),
+                                     O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    if (reader.file_) break;
+  }
   // The extents are written before the magic, and the magic is read first.
   std::uint64_t magic = 0;
   if (::pread(reader.file_.get(), &magic, sizeof magic, 0) != sizeof magic || magic == 0) {
@@ -36,6 +41,12 @@ std::optional<LedgerReader> LedgerReader::open(const std::filesystem::path& fold
   reader.refresh();
   reader.extents_ = reader.header_.extents;
   return reader;
+}
+
+LedgerReader LedgerReader::open_source(std::uint32_t number) const {
+  std::optional<LedgerReader> source = open(folder_, number);
+  if (!source) throw DamagedLedger("its parent");
+  return std::move(*source);
 }
 
 bool LedgerReader::is_in_use() const { return ::flock(file_.get(), LOCK_SH | LOCK_NB) != 0; }

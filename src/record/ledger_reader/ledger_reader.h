@@ -20,13 +20,22 @@ class DamagedLedger : public Error {
   explicit DamagedLedger(const char* part) : Error("its record of {} is damaged", part) {}
 };
 
+// When a process has ended, its ledger moves to this subfolder of the recording.
+inline constexpr const char* kEndedFolder = "ended";
+// From there it moves to this one if its process is dropped while other ledgers still refer to it.
+inline constexpr const char* kSourcesFolder = "ended/sources";
+
 // Copies rows out of a ledger, which may be growing meanwhile. Nothing in it is trusted: every
 // function here throws DamagedLedger rather than read or allocate out of bounds.
 class LedgerReader {
  public:
-  // Nothing, if the ledger is not ready yet or is already gone.
+  // From wherever in the recording's folder it now is. Nothing, if the ledger is not ready yet or
+  // is already gone.
   static std::optional<LedgerReader> open(const std::filesystem::path& folder,
                                           std::uint32_t number);
+
+  // Another ledger of the recording, to which this one refers.
+  LedgerReader open_source(std::uint32_t number) const;
 
   std::uint32_t number() const { return number_; }
   // Whether a process still has it mapped.
@@ -50,6 +59,13 @@ class LedgerReader {
   template <class Row>
   std::vector<Row> read_all(ledger::Table table) const {
     return read<Row>(table, 0, header_.rows[table]);
+  }
+  template <class Row>
+  Row read_one(ledger::Table table, std::uint64_t index) const {
+    Row row{};
+    check_rows(table, index, index + 1, sizeof row);
+    read_into<Row>(table, index, {&row, 1});
+    return row;
   }
   // For large tables: calls `visit(row)` without holding them whole.
   template <class Row, class Visit>
@@ -87,6 +103,7 @@ class LedgerReader {
   LedgerReader() = default;
   void read_bytes(ledger::Table table, std::uint64_t offset, std::span<std::byte> into) const;
 
+  std::filesystem::path folder_;
   std::uint32_t number_ = 0;
   Descriptor file_;
   std::unique_ptr<ledger::Header, Unmap> shared_header_;

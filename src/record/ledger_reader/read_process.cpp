@@ -1,6 +1,7 @@
 #include "record/ledger_reader/read_process.h"
 
 #include <algorithm>
+#include <map>
 
 #include "record/ledger_reader/ledger_copy.h"
 
@@ -13,38 +14,81 @@ Moment moment_of(const ledger::Level& level) {
   return {level.microseconds, level.moved_bytes, level.instructions};
 }
 
-// Returns each site's id. A forked child has a row for every site of its parent's, and those that
-// it never used are left out.
-std::vector<SiteId> add_sites(MemoryTables& tables, CodeImporter& importer, Process& process) {
+// What a row of the ledger has become.
+struct RowInProcess {
+  SiteId id{};
+  Amount shared;  // The holding that its counts go on top of.
+};
+
+// Rows that never counted anything are left out. A shared holding that has a row becomes a site of
+// the process's own.
+std::vector<RowInProcess> add_sites(MemoryTables& tables, CodeImporter& importer,
+                                    const NumberedHoldings* shared, Process& process) {
   const std::span sites = tables.sites();
-  std::vector<bool> held_something(sites.size());
-  for (const ledger::Change& change : tables.changes()) held_something[change.site] = true;
-  std::vector<SiteId> ids(sites.size());
+  std::vector<bool> has_changed(sites.size());
+  for (const ledger::Change& change : tables.changes()) has_changed[change.site] = true;
+  std::vector<RowInProcess> rows(sites.size());
   process.sites.reserve(sites.size());
-  for (std::uint32_t number = 0; number < sites.size(); ++number) {
-    const ledger::Site& site = sites[number];
-    if (site.allocated.blocks == 0 && !held_something[number]) continue;
-    ids[number] = process.sites.add(
+  for (std::uint32_t row = 0; row < sites.size(); ++row) {
+    const ledger::Site& site = sites[row];
+    if (site.allocated.blocks == 0 && !has_changed[row]) continue;
+    const std::uint32_t number = importer.site_in(row);
+    rows[row].id = process.sites.add(
         {.stack = importer.stack_of_site(number),
          .allocated = amount_of(site.allocated),
          .short_lived_blocks = std::min(site.short_lived_blocks, site.allocated.blocks),
-         .type = importer.type_of_site(number)});
+         .type = importer.type_in(row)});
+    if (shared == nullptr) continue;
+    const auto found = std::ranges::lower_bound(shared->numbers, number);
+    if (found == shared->numbers.end() || *found != number) continue;
+    const auto index = static_cast<SiteId>(found - shared->numbers.begin());
+    process.shared->unshared.push_back(index);
+    rows[row].shared = shared->holdings.live[index];
   }
-  return ids;
+  if (process.shared) {
+    std::vector<SiteId>& unshared = process.shared->unshared;
+    std::ranges::sort(unshared);
+    if (std::ranges::adjacent_find(unshared) != unshared.end()) throw DamagedLedger("sites");
+  }
+  return rows;
 }
 
-void add_timeline(MemoryTables& tables, const std::vector<SiteId>& ids, Process& process) {
+// For the first snapshot: the shared holdings that the ledger does not list there.
+void add_unchanged(const std::vector<RowInProcess>& rows, const Process& process,
+                   std::vector<Holding>& changes) {
+  std::vector<bool> is_listed(process.sites.size());
+  for (const Holding& change : changes) is_listed[index_of(change.site)] = true;
+  for (const auto& [id, shared] : rows) {
+    if (shared != Amount() && !is_listed[index_of(id)]) changes.push_back({id, shared});
+  }
+}
+
+void add_timeline(MemoryTables& tables, const std::vector<RowInProcess>& rows, bool is_running,
+                  Process& process) {
   const std::span changes = tables.changes();
+  std::map<SiteId, std::uint64_t> excess;  // Amounts below zero, which count as nothing.
   std::uint64_t first = 0;
   for (const auto& [level, changes_end] : tables.points()) {
     // A kill can leave the overhead one event behind, and so later just below zero.
     const std::uint64_t overhead = level.overhead_bytes >> 63 == 0 ? level.overhead_bytes : 0;
-    if ((overhead | level.stack_bytes) >> 56 != 0) throw DamagedLedger("time");
     Snapshot snapshot{moment_of(level), level.bytes, overhead, level.stack_bytes, true};
     snapshot.changes.reserve(changes_end - first);
     for (; first < changes_end; ++first) {
-      snapshot.changes.push_back({ids[changes[first].site], amount_of(changes[first].live())});
+      auto [id, live] = rows[changes[first].site];
+      live += amount_of(changes[first].live());
+      if ((live.bytes | live.blocks) >> 57 != 0) {
+        // A running process's sites can be copied in the middle of a batch.
+        if (!is_running) throw DamagedLedger("sites");
+        excess[id] = std::exchange(live, {}).bytes;
+      } else if (!excess.empty()) {
+        excess.erase(id);
+      }
+      snapshot.changes.push_back({id, live});
     }
+    for (const auto& [id, bytes] : excess) snapshot.heap_bytes -= bytes;
+    if ((snapshot.heap_bytes | overhead | level.stack_bytes) >> 57 != 0)
+      throw DamagedLedger("time");
+    if (process.shared && process.timeline.empty()) add_unchanged(rows, process, snapshot.changes);
     if (!std::ranges::is_sorted(snapshot.changes, {}, &Holding::site))
       std::ranges::sort(snapshot.changes, {}, &Holding::site);
     if (std::ranges::adjacent_find(snapshot.changes, {}, &Holding::site) !=
@@ -90,13 +134,35 @@ JavaPeak java_peak_of(MemoryTables& tables, bool has_collected) {
 
 }  // namespace
 
-Process read_process(LedgerReader& ledger, SharedCode& code, bool is_running,
-                     std::uint64_t end_nanoseconds) {
+NumberedHoldings read_shared_holdings(LedgerReader& child, SharedCode& code) {
+  const LedgerReader source = child.open_source(child.header().shared_holdings);
+  CodeImporter importer(child, code);
+  NumberedHoldings shared;
+  const auto add = [&](const ledger::Change& change) {
+    const Amount live = amount_of(change.live());
+    if ((!shared.numbers.empty() && change.site <= shared.numbers.back()) ||
+        (live.bytes | live.blocks | (shared.bytes += live.bytes)) >> 56 != 0) {
+      throw DamagedLedger("its parent");
+    }
+    shared.numbers.push_back(change.site);
+    shared.holdings.sites.add({.stack = importer.stack_of_site(change.site)});
+    shared.holdings.live.add(live);
+  };
+  source.scan<ledger::Change>(ledger::kChanges, 0, source.header().rows[ledger::kChanges], add);
+  return shared;
+}
+
+Process read_process(LedgerReader& ledger, SharedCode& code, const NumberedHoldings* shared,
+                     bool is_running, std::uint64_t end_nanoseconds) {
   MemoryTables tables = copy_ledger(ledger, is_running);
   const ledger::Header header = ledger.header();
   Process process{.pid = header.pid, .parent_pid = header.parent_pid, .command = ledger.command()};
   CodeImporter importer(ledger, code);
-  add_timeline(tables, add_sites(tables, importer, process), process);
+  if (tables.header().shared_bytes != (shared == nullptr ? 0 : shared->bytes)) {
+    throw DamagedLedger("its parent");
+  }
+  if (shared != nullptr) process.shared.emplace();
+  add_timeline(tables, add_sites(tables, importer, shared, process), is_running, process);
   for (const ledger::Mark& mark : ledger.read_all<ledger::Mark>(ledger::kMarks)) {
     if (process.marks.size() == ledger::kMaxMarks || mark.name.length > ledger::kLongestMark) {
       throw DamagedLedger("marks");
@@ -117,6 +183,11 @@ Process read_process(LedgerReader& ledger, SharedCode& code, bool is_running,
     }
   }
   process.peak = highest_of(candidates);
+  if (const std::uint64_t peak = candidates[*process.peak].heap_bytes;
+      header.most_unordered_bytes > peak) {
+    process.peak_bounds = {peak, header.most_unordered_bytes};
+    process.has_unordered_events = true;
+  }
   if (age != 0) extend_to(age, header.clock.at_exit, process);
   return process;
 }

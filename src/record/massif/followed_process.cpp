@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "record/ledger_reader/ledger_copy.h"
+#include "record/ledger_reader/logged_events.h"
 
 namespace cairn::massif {
 
@@ -39,7 +39,6 @@ void FollowedProcess::read_journal() {
   if (written == events_read_) return;
   unless_damaged([&] {
     if (written - events_read_ > ledger::kJournalEntries) throw DamagedLedger("heap calls");
-    add_new_sites();
     std::array<ledger::JournalEntry, 2048> chunk;  // Small enough to stay in the cache.
     for (std::uint32_t next = events_read_; next != written;) {
       const std::uint32_t slot = next % ledger::kJournalEntries;
@@ -54,36 +53,38 @@ void FollowedProcess::read_journal() {
   ledger_.signal(&ledger::Header::journal_read, events_read_ = written);
 }
 
-void FollowedProcess::add_new_sites() {
-  // The header is copied a word at a time, so its sites may be older than its journal.
-  ledger_.refresh();
-  const std::uint32_t count = ledger_.count<ledger::Site>(ledger::kSites);
-  for (auto site = static_cast<std::uint32_t>(state_.account.site_count()); site < count; ++site) {
-    // The recorder has thread-local variables, and so takes up a slot in each thread's table.
-    constexpr std::uint8_t kSlotBytes = 2 * sizeof(void*);
-    state_.account.add_site({!options_.counts_heap || stacks_.is_ignored(site),
-                             stacks_.is_tls_table(site) ? kSlotBytes : std::uint8_t{0}});
-  }
+// The journal has the ledger's rows, but the account passes from parent to child.
+std::uint32_t FollowedProcess::add_site_in(std::uint32_t row) {
+  const std::uint32_t site = stacks_.site_in(row);
+  // The recorder has thread-local variables, and so takes up a slot in each thread's table.
+  constexpr std::uint8_t kSlotBytes = 2 * sizeof(void*);
+  state_.account.treat_site(site, {!options_.counts_heap || stacks_.is_ignored(site),
+                                   stacks_.is_tls_table(site) ? kSlotBytes : std::uint8_t{0}});
+  sites_by_row_.resize(std::max<std::size_t>(sites_by_row_.size(), row + 1), kUnknownSite);
+  return sites_by_row_[row] = site;
 }
 
-void FollowedProcess::apply(std::span<const ledger::JournalEntry> events) {
+void FollowedProcess::apply(std::span<ledger::JournalEntry> events) {
+  for (ledger::JournalEntry& entry : events) {
+    if (entry.kind != ledger::JournalEntry::of_event) continue;
+    const std::uint32_t row = entry.event.site;
+    const bool is_known = row < sites_by_row_.size() && sites_by_row_[row] != kUnknownSite;
+    entry.event.site = is_known ? sites_by_row_[row] : add_site_in(row);
+  }
   for (;;) {
     const std::size_t applied = state_.account.apply(events, start_microseconds_);
     if (applied == events.size()) return;
-    // Sites that the parent added after the fork mean something else in the child.
-    ForkState inherited = state_;
-    inherited.account.forget_unused_sites();
-    on_fork_(events[applied].child_ledger, std::move(inherited));
+    on_fork_(events[applied].child_ledger, state_);
     events = events.subspan(applied + 1);
   }
 }
 
 void FollowedProcess::apply_backlog() {
-  add_new_sites();
+  ledger_.refresh();
   // Logs are emptied at every tick, so these events are no later than the last one seen.
   const bool is_counting = ledger_.header().clock.is_counting != 0;
   std::vector<ledger::JournalEntry> events;
-  for (const auto& [stamp, event] : read_backlog(ledger_, Destination::journal)) {
+  for (const auto& [stamp, event] : LoggedEvents(ledger_).in_order(Destination::journal)) {
     events.push_back({.kind = ledger::JournalEntry::of_event,
                       .instructions = is_counting ? stamp : 0,
                       .event = event});

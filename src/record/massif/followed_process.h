@@ -37,8 +37,10 @@ class FollowedProcess {
   std::vector<Gap> gaps() const;
 
  private:
-  void apply(std::span<const ledger::JournalEntry> events);
-  void add_new_sites();
+  static constexpr std::uint32_t kUnknownSite = UINT32_MAX;
+
+  void apply(std::span<ledger::JournalEntry> events);
+  std::uint32_t add_site_in(std::uint32_t row);
   void apply_backlog();
   void release_runtime_blocks();
   void add_stacks(Process& process);
@@ -52,6 +54,7 @@ class FollowedProcess {
   SiteStacks stacks_;
   ForkState state_;
   std::uint64_t start_microseconds_;
+  std::vector<std::uint32_t> sites_by_row_;
   std::uint32_t events_read_ = 0;
   std::optional<std::string> damage_;
 };

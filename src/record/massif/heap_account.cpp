@@ -36,9 +36,9 @@ HeapAccount::HeapAccount(const Rules& rules)
   if (!counts_pages_) take_snapshot(series_.next_kind());
 }
 
-void HeapAccount::forget_unused_sites() {
-  resizing_.reset();
-  while (!sites_.empty() && !sites_.back().was_used) sites_.pop_back();
+void HeapAccount::treat_site(std::uint32_t site, Treatment treatment) {
+  if (site >= sites_.size()) sites_.resize(site + 1);
+  static_cast<Treatment&>(sites_[site]) = treatment;
 }
 
 [[gnu::flatten]] std::size_t HeapAccount::apply(std::span<const ledger::JournalEntry> entries,
@@ -160,7 +160,7 @@ void HeapAccount::remove(const Block& block, std::uint64_t capacity, bool is_who
 HeapAccount::SiteState& HeapAccount::touch(std::uint32_t site) {
   SiteState& state = sites_[site];
   if (!state.is_touched) [[unlikely]] {
-    state.is_touched = state.was_used = true;
+    state.is_touched = true;
     touched_.push_back(site);
   }
   return state;

@@ -25,11 +25,9 @@ class HeapAccount {
     bool is_hidden = false;            // Its blocks leave no trace.
     std::uint8_t recorders_bytes = 0;  // So much of each block is there only for cairn's sake.
   };
-  // Sites are numbered from 0.
-  void add_site(Treatment treatment) { sites_.push_back({treatment}); }
+  // Call it before a site's first event.
+  void treat_site(std::uint32_t site, Treatment treatment);
   std::size_t site_count() const { return sites_.size(); }
-  // Those after the last one that has had a counted block.
-  void forget_unused_sites();
 
   // Applies the entries up to the first fork, and returns how many those are. Their microseconds
   // count from `start_microseconds`. Throws DamagedLedger at one that cannot have happened.
@@ -53,7 +51,6 @@ class HeapAccount {
  private:
   struct SiteState : Treatment {
     bool is_touched = false;  // Since the last snapshot with a tree.
-    bool was_used = false;
     std::uint32_t irregular_blocks = 0;
     std::uint64_t live_bytes = 0;
     std::uint64_t listed_bytes = 0;  // As of that snapshot.

@@ -18,6 +18,9 @@ class SiteStacks {
   SiteStacks(const SiteStacks&) = delete;
   SiteStacks& operator=(const SiteStacks&) = delete;
 
+  // The number of the site in a row of the ledger. Throws DamagedLedger.
+  std::uint32_t site_in(std::uint32_t row) { return importer_.site_in(row); }
+
   // Never empty. Throws DamagedLedger.
   StackId stack_of(std::uint32_t site);
   bool is_ignored(std::uint32_t site);

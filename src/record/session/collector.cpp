@@ -89,6 +89,7 @@ void Collector::open_new_ledgers() {
   for (const std::uint32_t number : list_ledgers(folder_.path())) {
     if (ledgers_.contains(number)) continue;
     if (std::optional<LedgerReader> ledger = LedgerReader::open(folder_.path(), number)) {
+      ended_.note_sources(*ledger);
       ledgers_.emplace(number, Followed{std::move(*ledger)});
       newest_start_ = monotonic_nanoseconds();
     }
@@ -97,13 +98,17 @@ void Collector::open_new_ledgers() {
 
 void Collector::hold_new_modules(Followed& followed) {
   LedgerReader& ledger = followed.ledger;
-  const std::uint32_t count = ledger.header().rows[ledger::kModules];
+  std::uint32_t count = ledger.header().rows[ledger::kModules];
   if (count == followed.modules_held) return;
   try {
+    std::uint32_t held = followed.modules_held;
     for (const auto& row :
          ledger.read<ledger::Module>(ledger::kModules, followed.modules_held, count)) {
+      if (row.is_written == 0) break;
       symbolizer_.hold(read_module(ledger, row));
+      ++held;
     }
+    count = held;
   } catch (const DamagedLedger&) {
     // The follower reports it, when it reads the same rows.
   }
@@ -127,7 +132,7 @@ bool Collector::finish(Followed& followed) {
   const std::uint32_t number = followed.ledger.number();
   if (!followed.is_listed) {
     follower_.discard(followed.ledger);
-    ::unlink((folder_.path() / std::to_string(number)).c_str());
+    ended_.drop(followed.ledger);
     return true;
   }
   if (!processes_seen_.note_release(followed.pid, followed.start_nanoseconds, header)) return false;

@@ -27,8 +27,20 @@ std::uint64_t rough_peak_of(const LedgerReader& ledger) {
   return peak;
 }
 
+// Returns the room that the file takes up. One that cannot be moved is removed.
+std::uint64_t move_ledger(std::uint32_t number, const fs::path& from, const fs::path& to) {
+  const std::string name = std::to_string(number);
+  struct stat file {};
+  if (::stat((from / name).c_str(), &file) != 0 ||
+      ::rename((from / name).c_str(), (to / name).c_str()) != 0) {
+    ::unlink((from / name).c_str());
+    return 0;
+  }
+  return static_cast<std::uint64_t>(file.st_blocks) * 512;
+}
+
 Descriptor open_dropped_count(const fs::path& recording, int flags) {
-  return Descriptor(::open((EndedLedgers::folder_in(recording) / "dropped").c_str(),
+  return Descriptor(::open((recording / kEndedFolder / "dropped").c_str(),
                            flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
 }
 
@@ -37,7 +49,7 @@ Descriptor open_dropped_count(const fs::path& recording, int flags) {
 EndedLedgers::EndedLedgers(fs::path recording)
     : recording_(std::move(recording)), kept_(room_for_ended(recording_), 1) {
   std::error_code ignored;
-  fs::create_directory(folder_in(recording_), ignored);
+  fs::create_directories(recording_ / kSourcesFolder, ignored);
 }
 
 std::uint64_t EndedLedgers::dropped_from(const fs::path& recording) {
@@ -46,18 +58,44 @@ std::uint64_t EndedLedgers::dropped_from(const fs::path& recording) {
   return ::read(file.get(), &count, sizeof count) == sizeof count ? count : 0;
 }
 
-void EndedLedgers::keep(const LedgerReader& ledger) {
-  const std::string name = std::to_string(ledger.number());
-  struct stat file {};
-  ::stat((recording_ / name).c_str(), &file);
-  if (::rename((recording_ / name).c_str(), (folder_in(recording_) / name).c_str()) != 0) {
-    ::unlink((recording_ / name).c_str());
+void EndedLedgers::note_sources(const LedgerReader& ledger) {
+  std::vector<std::uint32_t> numbers;
+  try {
+    for (const auto& ancestor : ledger.read_all<ledger::Ancestor>(ledger::kAncestors)) {
+      numbers.push_back(ancestor.ledger);
+    }
+  } catch (const DamagedLedger&) {
+    // The follower reports it, when it reads the same rows.
   }
-  kept_.add(ledger.number(), rough_peak_of(ledger),
-            static_cast<std::uint64_t>(file.st_blocks) * 512);
+  if (numbers.empty()) return;
+  if (ledger.header().shared_holdings != 0) numbers.push_back(ledger.header().shared_holdings);
+  for (const std::uint32_t number : numbers) ++sources_[number].users;
+  sources_of_[ledger.number()] = std::move(numbers);
+}
 
-  while (const std::optional<std::uint32_t> number = kept_.take_surplus()) {
-    ::unlink((folder_in(recording_) / std::to_string(*number)).c_str());
+void EndedLedgers::drop(std::uint32_t number, const fs::path& folder) {
+  if (const auto source = sources_.find(number); source != sources_.end()) {
+    source_bytes_ +=
+        source->second.bytes.emplace(move_ledger(number, folder, recording_ / kSourcesFolder));
+  } else {
+    ::unlink((folder / std::to_string(number)).c_str());
+  }
+  const auto own_sources = sources_of_.extract(number);
+  if (!own_sources) return;
+  for (const std::uint32_t used : own_sources.mapped()) {
+    Source& source = sources_.at(used);
+    if (--source.users != 0) continue;
+    if (source.bytes) ::unlink((recording_ / kSourcesFolder / std::to_string(used)).c_str());
+    source_bytes_ -= source.bytes.value_or(0);
+    sources_.erase(used);
+  }
+}
+
+void EndedLedgers::keep(const LedgerReader& ledger) {
+  kept_.add(ledger.number(), rough_peak_of(ledger),
+            move_ledger(ledger.number(), recording_, recording_ / kEndedFolder));
+  while (const std::optional<std::uint32_t> number = kept_.take_surplus(source_bytes_)) {
+    drop(*number, recording_ / kEndedFolder);
     remove_notes(recording_, *number);
     const std::uint64_t count = kept_.dropped();
     [[maybe_unused]] const ssize_t written =
@@ -66,7 +104,7 @@ void EndedLedgers::keep(const LedgerReader& ledger) {
 }
 
 bool EndedLedgers::has(std::uint32_t number) const {
-  return ::access((folder_in(recording_) / std::to_string(number)).c_str(), F_OK) == 0;
+  return ::access((recording_ / kEndedFolder / std::to_string(number)).c_str(), F_OK) == 0;
 }
 
 }  // namespace cairn

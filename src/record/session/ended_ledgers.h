@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include "record/ledger_reader/ledger_reader.h"
@@ -23,9 +24,10 @@ class KeepLargest {
     bytes_ += cost_bytes;
   }
 
-  // The next one to drop, if there are too many.
-  std::optional<std::uint32_t> take_surplus() {
-    if (kept_.size() <= least_ || (kept_.size() <= kMostProcesses && bytes_ <= most_bytes_)) {
+  // The next one to drop, if there are too many. `shared_bytes` is the cost of what they share.
+  std::optional<std::uint32_t> take_surplus(std::uint64_t shared_bytes) {
+    if (kept_.size() <= least_ ||
+        (kept_.size() <= kMostProcesses && bytes_ + shared_bytes <= most_bytes_)) {
       return std::nullopt;
     }
     const Kept smallest = kept_.extract(kept_.begin()).value();
@@ -52,24 +54,35 @@ class KeepLargest {
 };
 
 // Keeps the ledgers of processes that have ended, for a snapshot, or in case the launcher is
-// killed: up to 256 MiB of them, or an eighth of the free space if that is less.
+// killed: up to 256 MiB of them, or an eighth of the free space if that is less. A forked child's
+// ledger has sources, which stay as long as it does: its ancestors' ledgers, and shared holdings.
 class EndedLedgers {
  public:
   explicit EndedLedgers(std::filesystem::path recording);
 
-  static std::filesystem::path folder_in(const std::filesystem::path& recording) {
-    return recording / "ended";
-  }
   // How many there was no room for.
   static std::uint64_t dropped_from(const std::filesystem::path& recording);
 
-  // Moves it out of the recording's own folder.
+  // Call this for every new ledger, and one of the next two once it is no longer in use.
+  void note_sources(const LedgerReader& ledger);
   void keep(const LedgerReader& ledger);
+  void drop(const LedgerReader& ledger) { drop(ledger.number(), recording_); }
+
   bool has(std::uint32_t number) const;
 
  private:
+  struct Source {
+    std::size_t users = 0;
+    std::optional<std::uint64_t> bytes;  // Once it is kept only for them.
+  };
+
+  void drop(std::uint32_t number, const std::filesystem::path& folder);
+
   std::filesystem::path recording_;
   KeepLargest kept_;
+  std::map<std::uint32_t, std::vector<std::uint32_t>> sources_of_;
+  std::map<std::uint32_t, Source> sources_;
+  std::uint64_t source_bytes_ = 0;
 };
 
 }  // namespace cairn

@@ -3,6 +3,7 @@
 #include "analysis/malloc_arenas.h"
 #include "analysis/runtime_sites.h"
 #include "analysis/sampling_error.h"
+#include "analysis/shared_holdings.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
 #include "record/ledger_reader/gaps.h"
@@ -48,21 +49,25 @@ ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
       profile_(other.profile_),
       code_(profile_, other.code_),
       gathered_(other.gathered_),
+      shared_(other.shared_),
       kept_(other.kept_),
       left_out_(other.left_out_),
+      has_forks_(other.has_forks_),
       gaps_(other.gaps_) {}
 
 void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) {
   std::string who = fmt::format("pid {}", ledger.header().pid);
   try {
     const bool is_running = ending.kind == Ending::Kind::running;
-    Process process = read_process(ledger, code_, is_running, end_nanoseconds);
+    const std::shared_ptr shared = shared_holdings_of(ledger);
+    Process process = read_process(ledger, code_, shared.get(), is_running, end_nanoseconds);
     const std::vector<Gap> java_gaps = java_gaps_of(ledger, is_running);
     const std::uint64_t start = ledger.header().start_nanoseconds;
     if (!settings_.keep_arguments) {
       process.command =
           arguments_.filter(process.command, ledger.text(ledger.header().working_directory));
     }
+    has_forks_ |= ledger.header().forked_from != 0;
     process.ending = ending;
     process.start_microseconds = start / 1000;
     if (!process.command.empty()) {
@@ -70,7 +75,7 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
                         who);
     }
     process.memory = read_notes(folder_, ledger.number()).memory;
-    gather(ledger.number(), {std::move(process), start});
+    gather(ledger.number(), {std::move(process), start, shared});
     // All processes share their axes.
     if (ledger.header().clock.stop_reason != ledger::ClockStopReason::none) {
       std::erase(profile_.time_units, TimeUnit::instructions);
@@ -83,6 +88,26 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
   }
 }
 
+// Null if it has none.
+std::shared_ptr<const NumberedHoldings> ProfileBuilder::shared_holdings_of(LedgerReader& ledger) {
+  ledger.refresh();
+  const std::uint32_t number = ledger.header().shared_holdings;
+  if (number == 0) return nullptr;
+  latest_shared_ = shared_[number].lock();
+  if (!latest_shared_) {
+    shared_[number] = latest_shared_ =
+        std::make_shared<const NumberedHoldings>(read_shared_holdings(ledger, code_));
+  }
+  return latest_shared_;
+}
+
+std::uint64_t ProfileBuilder::bytes_of_shared_holdings() {
+  std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
+  std::uint64_t sites = 0;
+  for (const auto& [number, holdings] : shared_) sites += holdings.lock()->numbers.size();
+  return sites * (sizeof(Site) + sizeof(Holding));
+}
+
 void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
   const Process& process = gathered.process;
   std::uint64_t bytes = process.sites.size() * sizeof(Site);
@@ -92,7 +117,8 @@ void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
   // The first is the user's own command.
   kept_.add(number, number == 1 ? UINT64_MAX : peak_bytes_of(process), bytes);
   gathered_.insert_or_assign(number, std::move(gathered));
-  while (const std::optional<std::uint32_t> surplus = kept_.take_surplus()) {
+  while (const std::optional<std::uint32_t> surplus =
+             kept_.take_surplus(bytes_of_shared_holdings())) {
     gathered_.erase(*surplus);
     ++left_out_;
   }
@@ -134,7 +160,13 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
                               const std::vector<std::string>& command) {
   add_warnings(process_table);
   std::vector<Process>& processes = profile_.processes;
+  std::map<const NumberedHoldings*, std::size_t> indexes;
   for (auto& [number, gathered] : gathered_) {
+    if (gathered.process.shared) {
+      const auto [entry, is_new] = indexes.try_emplace(gathered.shared.get(), indexes.size());
+      if (is_new) profile_.shared_holdings.push_back(gathered.shared->holdings);
+      gathered.process.shared->index = entry->second;
+    }
     // A parent learns of a death after the ledger was let go of.
     Ending& ending = gathered.process.ending;
     if (ending.kind == Ending::Kind::unknown) ending = read_notes(folder_, number).ending;
@@ -163,12 +195,15 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
   for (Process& process : processes) process.start_microseconds -= first_start;
 
   if (!settings_.jvm) symbolizer.name_frames(profile_);
+  // A child may hold blocks of one stack from several ancestors.
+  if (has_forks_) restack_sites(profile_, [](StackId stack) { return stack; });
   if (profile_.subject == Subject::heap_blocks) {
     strip_allocator_frames(profile_);
     mark_runtime_sites(profile_);
     type_sites(profile_, symbolizer);
   }
   if (profile_.subject == Subject::pages) label_malloc_arenas(profile_);
+  add_stand_ins(profile_);
   return std::move(profile_);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "record/ledger_reader/code_importer.h"
 #include "record/ledger_reader/ledger_copy.h"
+#include "record/ledger_reader/read_process.h"
 #include "record/session/arguments/argument_filter.h"
 #include "record/session/collector.h"
 #include "record/session/ended_ledgers.h"
@@ -42,8 +44,11 @@ class ProfileBuilder : public Follower {
   struct Gathered {
     Process process;
     std::uint64_t start_nanoseconds;
+    std::shared_ptr<const NumberedHoldings> shared;
   };
 
+  std::shared_ptr<const NumberedHoldings> shared_holdings_of(LedgerReader& ledger);
+  std::uint64_t bytes_of_shared_holdings();
   void gather(std::uint32_t number, Gathered gathered);
   void note_gap(const std::string& who, const std::string& gap, bool is_loss);
   void add_warnings(const ProcessTable& process_table);
@@ -54,8 +59,12 @@ class ProfileBuilder : public Follower {
   Profile profile_;
   SharedCode code_{profile_};
   std::map<std::uint32_t, Gathered> gathered_;  // By the number of the ledger.
+  std::map<std::uint32_t, std::weak_ptr<const NumberedHoldings>> shared_;  // Likewise.
+  // The next child probably has these too, even if this one is not kept.
+  std::shared_ptr<const NumberedHoldings> latest_shared_;
   KeepLargest kept_{512 << 20, 16};
   std::uint64_t left_out_ = 0;
+  bool has_forks_ = false;
   std::map<std::string, Affected> gaps_;
 };
 

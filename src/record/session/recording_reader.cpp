@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "analysis/shared_holdings.h"
 #include "ledger/proc_files.h"
 #include "record/ledger_reader/ledger_notes.h"
 #include "record/session/ended_ledgers.h"
@@ -80,12 +81,6 @@ bool RecordingReader::was_launched_by(std::uint32_t pid) const {
   });
 }
 
-// The launcher may move a ledger at any moment, but only from the first folder to the second.
-std::optional<LedgerReader> RecordingReader::open_ledger(std::uint32_t number) const {
-  std::optional<LedgerReader> ledger = LedgerReader::open(folder_, number);
-  return ledger ? std::move(ledger) : LedgerReader::open(EndedLedgers::folder_in(folder_), number);
-}
-
 std::vector<LedgerReader> RecordingReader::running() const {
   std::vector<LedgerReader> ledgers;
   for (const std::uint32_t number : list_ledgers(folder_)) {
@@ -117,12 +112,12 @@ Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
   ProcessTable process_table = ProcessTable::of_copy(*session_);
   ProfileBuilder builder(session_->settings, folder_);
   std::set<std::uint32_t> numbers;
-  for (const fs::path& folder : {folder_, EndedLedgers::folder_in(folder_)}) {
+  for (const fs::path& folder : {folder_, folder_ / kEndedFolder}) {
     for (const std::uint32_t number : list_ledgers(folder)) numbers.insert(number);
   }
   std::uint64_t opened = 0;
   for (const std::uint32_t number : numbers) {
-    std::optional<LedgerReader> ledger = open_ledger(number);
+    std::optional<LedgerReader> ledger = LedgerReader::open(folder_, number);
     opened += ledger ? 1 : 0;
     if (!ledger || ledger->header().pid == 0) continue;
     const ledger::Header& header = ledger->header();
@@ -154,6 +149,7 @@ Profile RecordingReader::read_one(LedgerReader& ledger, Symbolizer& symbolizer) 
   const bool is_empty = builder.is_empty();
   Profile profile = builder.build({}, symbolizer, {});
   if (is_empty) throw Error("{}", profile.warnings.front());
+  expand_shared_part(profile, profile.processes.front());
   return profile;
 }
 

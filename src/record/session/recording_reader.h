@@ -35,7 +35,6 @@ class RecordingReader {
 
  private:
   void read_session();
-  std::optional<LedgerReader> open_ledger(std::uint32_t number) const;
   void add_process(LedgerReader& ledger, const ProcessTable& process_table,
                    ProfileBuilder& builder) const;
 

@@ -35,6 +35,9 @@ class SiteTyper {
     for (Process& process : profile_.processes) {
       for (Site& site : process.sites) all.push_back({&site, site.stack});
     }
+    for (SharedHoldings& shared : profile_.shared_holdings) {
+      for (Site& site : shared.sites) all.push_back({&site, site.stack});
+    }
     if (all.size() > kMostSitesWithoutDebugInfo) {
       std::vector<std::uint64_t> bytes(all.size());
       std::ranges::transform(all, bytes.begin(),

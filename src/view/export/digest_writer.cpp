@@ -9,6 +9,7 @@
 #include "analysis/languages/language_rules.h"
 #include "analysis/leaks.h"
 #include "analysis/processes.h"
+#include "analysis/shared_holdings.h"
 #include "analysis/snapshot_choice.h"
 #include "analysis/totals.h"
 #include "base/error.h"
@@ -236,7 +237,8 @@ std::string write_digest(const Profile& profile, std::span<const std::size_t> pr
                          const DigestOrigin& origin) {
   const CallChains chains(profile, profile.processes[processes.front()]);
   const auto members_of = [&](std::size_t index, const std::string& indent) {
-    return digest::ProcessWriter(profile, profile.processes[index], chains).members(indent);
+    const ExpandedProcess process(profile, profile.processes[index]);
+    return digest::ProcessWriter(profile, *process, chains).members(indent);
   };
   std::string text = "{\n";
   text += digest::member_lines({{digest::kVersionField, digest::kVersion},

@@ -8,6 +8,7 @@
 
 #include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
+#include "analysis/shared_holdings.h"
 #include "base/plain_text.h"
 #include "view/page/site_list.h"
 #include "view/text/findings.h"
@@ -204,7 +205,15 @@ nlohmann::json processes_json(const Profile& profile, std::size_t first, CodeTab
   budget += kPageBudget;
   std::size_t left = others.size();
   for (const std::size_t index : others) {
-    list[index] = process_data(profile, blame, processes[index], code, budget, left--);
+    // A forked child keeps its stand-ins if its share of the page could show few of their sites.
+    constexpr std::size_t kMostExpandedSites = 2'000'000;
+    const Process& process = processes[index];
+    const bool is_too_large =
+        process.shared && profile.shared_holdings[process.shared->index].sites.size() >
+                              kMostExpandedSites / others.size();
+    list[index] = is_too_large ? process_data(profile, blame, process, code, budget, left--)
+                               : process_data(profile, blame, *ExpandedProcess(profile, process),
+                                              code, budget, left--);
   }
   return list;
 }

@@ -61,8 +61,6 @@ inline std::uint64_t ordered_cycles() {
   return high << 32 | low;
 }
 
-inline void hold_later_loads() { asm volatile("lfence" : : : "memory"); }
-
 inline void relax() { asm volatile("pause"); }
 
 inline std::uint32_t swap_unlocked(std::uint32_t& word, std::uint32_t value) {

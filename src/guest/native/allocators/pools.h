@@ -71,7 +71,7 @@ bool has_block(Pool pool, void* block);
 
 struct ChangingPools {
   ScopedActivity scope{Activity::in_recorder};
-  Locked locked{pools.mutex};
+  UninterruptedLock locked{pools.mutex};
 };
 
 inline std::uintptr_t key_of(Pool pool) { return static_cast<std::uintptr_t>(pool); }

@@ -1,6 +1,5 @@
 #include "guest/native/pages/pages.h"
 #include <array>
-#include <csignal>
 #include <utility>
 #include "guest/native/process/mapping_list.h"
 #include "guest/native/recorder/record.h"
@@ -38,15 +37,6 @@ std::uint32_t site_of_frame(std::uintptr_t address) {
   const std::array<std::uintptr_t, 2> frame_pointer_and_return_address = {0, address + 1};
   return find_site(frame_pointer_and_return_address.data());
 }
-
-HeldSignals::HeldSignals() {
-  // A fault, or a sandbox's trap, kills a process that has blocked its signal.
-  constexpr std::uint64_t kHeld =
-      ~(1ULL << (SIGSEGV - 1) | 1ULL << (SIGBUS - 1) | 1ULL << (SIGSYS - 1));
-  sys(SYS_rt_sigprocmask, SIG_BLOCK, &kHeld, &before_, sizeof before_);
-}
-
-HeldSignals::~HeldSignals() { sys(SYS_rt_sigprocmask, SIG_SETMASK, &before_, 0, sizeof before_); }
 
 bool should_record_pages() {
   ensure_started();

@@ -32,19 +32,6 @@ bool should_record_pages();
 // The site whose stack is that one frame; see ledger/rows.h.
 std::uint32_t site_of_frame(std::uintptr_t address);
 
-// Blocks signals for a scope. They would mostly arrive just as a system call returns, and a handler
-// may map memory or never return.
-class HeldSignals {
- public:
-  HeldSignals();
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-  ~HeldSignals();
-
- private:
-  std::uint64_t before_ = 0;
-};
-
 // Holds the locks that a change to the page map needs.
 class ChangingPages {
  public:
@@ -53,6 +40,7 @@ class ChangingPages {
   ChangingPages& operator=(const ChangingPages&) = delete;
 
  private:
+  // Signals would mostly arrive just as a system call returns, and a handler may map memory.
   HeldSignals signals_;
   ScopedActivity activity_{Activity::in_recorder};
   Locked locked_{page_state.mutex};

@@ -93,9 +93,11 @@ void move_block(std::uintptr_t address, std::uint32_t site) {
   Block block = recorder.shadow.take(address);
   if (block.site == 0) return;
   const std::uint64_t size = block.size;
-  recorder.events.apply_in_detail({address, size, block.site, ledger::Event::release});
-  recorder.events.apply_in_detail({address, size, site, ledger::Event::allocation});
-  ledger::Site& from = recorder.file.rows<ledger::Site>(ledger::kSites)[block.site];
+  const std::uint32_t old_row = recorder.inheritance.row_of(block.site);
+  const std::uint32_t new_row = recorder.inheritance.row_of(site);
+  recorder.events.apply_in_detail({address, size, old_row, ledger::Event::release});
+  recorder.events.apply_in_detail({address, size, new_row, ledger::Event::allocation});
+  ledger::Site& from = recorder.file.rows<ledger::Site>(ledger::kSites)[old_row];
   if (from.allocated.blocks != 0) {
     const std::uint64_t weight = ledger::blocks_per_sample(size, recorder.settings().sample_bytes);
     from.allocated = from.allocated - ledger::Count{size * weight, weight};
@@ -110,7 +112,7 @@ void move_block(std::uintptr_t address, std::uint32_t site) {
 void move_storage(std::uintptr_t vector, std::uint32_t site) {
   constexpr std::uintptr_t kEntryBytes = 16;
   constexpr std::uintptr_t kMostModules = 1 << 16;
-  if (vector == 0 || site == 0 || site >= recorder.file.count(ledger::kSites)) return;
+  if (vector == 0 || site == 0 || !recorder.inheritance.has_site(site)) return;
   const std::uintptr_t modules = std::min(word_at(vector - kEntryBytes), kMostModules);
   for (std::uintptr_t module = 1; module <= modules; ++module) {
     move_block(word_at(vector + module * kEntryBytes + 8), site);
@@ -130,8 +132,8 @@ void blame_unjoined_threads() {
   const std::uintptr_t vector = offset_for_debuggers("_thread_db_pthread_dtvp");
   if (globals == 0 || link == 0 || kernel_id == 0 || vector == 0) return;
 
-  const Locked locked(recorder.events.mutex);
-  recorder.logs.merge_all();
+  const UninterruptedLock locked(recorder.events.mutex);
+  recorder.logs.count_all();
   // A thread that is joined or detached has left these lists by the time that its id is cleared.
   for (const char* list :
        {"_thread_db_rtld_global__dl_stack_used", "_thread_db_rtld_global__dl_stack_user"}) {

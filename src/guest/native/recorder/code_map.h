@@ -4,19 +4,15 @@
 #include <array>
 #include <cstdint>
 #include "guest/base/loaded_object.h"
-#include "guest/base/mutex.h"
 #include "guest/native/unwind/file_rules.h"
 #include "guest/native/unwind/place_cache.h"
 #include "ledger/shared_word.h"
 
 namespace cairn::guest {
 
-// The ledger's row for a loaded object, added unless the same file was loaded before; 0 if there
-// is no room. The caller holds the tables' mutex.
-std::uint32_t module_row_for(const link_map& map);
-
 // Gives each address in the code a frame in the ledger. A frame names its module and an offset, so
-// it keeps its meaning when the module is unloaded and another takes its place.
+// it keeps its meaning when the module is unloaded and another takes its place. Threads that add
+// the same thing at once each write a row, and all use the one that was linked in first.
 class CodeMap {
  public:
   // Notes the modules that are loaded at the start.
@@ -40,25 +36,27 @@ class CodeMap {
   // Changes when anything remembered about addresses must be forgotten.
   std::uint32_t generation() const { return ledger::load(generation_); }
   void forget_addresses();
+  // For the child of a fork, whose ledger has the modules but no frames yet.
+  void forget_frames();
 
  private:
-  struct Loaded {
-    const link_map* map;
-    std::uint32_t module;
-    // Its own exported forms of operator new, which are the allocator's frames, not the program's.
-    std::array<AddressRange, 8> operator_news;
+  // A loaded object and its module's row, in one word.
+  struct alignas(8) Loaded {
+    std::uint64_t map : 47;
+    std::uint64_t module : 17;
   };
+  static constexpr Loaded kUnloaded{1, 0};
   static constexpr std::size_t kMostLoaded = 16384;
 
   Place place_slowly(std::uintptr_t address);
-  const Loaded* find_loaded(const link_map& map);
-  void drop_cached_places();
+  std::uint32_t add_frame(std::uintptr_t address, const link_map* map, std::uint32_t module);
+  // 0 if recording has stopped.
+  std::uint32_t module_of(const link_map& map);
 
   std::uint32_t generation_ = 0;
   AddressRange loader_;
   const link_map* recorder_ = nullptr;
-  Loaded* loaded_ = nullptr;
-  std::size_t loaded_count_ = 0;
+  Loaded* loaded_ = nullptr;  // Up to the first that is zero.
   PlaceCache cache_;
   FileRules file_rules_;
 };

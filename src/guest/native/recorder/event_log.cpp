@@ -6,165 +6,233 @@
 #include "guest/native/recorder/recorder.h"
 
 namespace cairn::guest {
-
-// The part of one log that has not been merged.
-struct LogMerger::Backlog {
-  std::uint64_t stamp;  // Of its first event.
-  const ledger::LoggedEvent* events;
-  ledger::Log* row;
-  std::uint64_t next;
-  std::uint64_t end;
-  std::uint32_t mask;
-  std::uint32_t number;
-
-  const ledger::LoggedEvent& first() const { return events[next & mask]; }
-};
-
 namespace {
 
-// Every thread starts with 4 KiB. Busy ones get 256 KiB, since each merge moves the sites' cache
-// lines to another core.
-constexpr std::uint32_t kSmallLog = 128;
-constexpr std::uint32_t kLargeLog = 8192;
-constexpr std::uint32_t kMostLargeLogs = 32;
-constexpr std::uint32_t kMostLogs = 100'000;
+using ledger::Backlog;
+using ledger::kMostLogs;
+using ledger::Log;
+using ledger::LoggedEvent;
 
-template <bool kIsDetailed>
-[[gnu::always_inline]] inline void apply_first(LogMerger::Backlog& backlog) {
-  LedgerFile& file = recorder.file;
-  ledger::Header& header = file.header();
-  const auto& [stamp, event] = backlog.first();
-  // While `log` is 0, cairn ignores the other fields, which are being rewritten.
-  ledger::publish(header.applying.log, 0);
-  ledger::publish(header.applying.position, backlog.next);
-  ledger::publish(header.applying.site_event_sum,
-                  file.rows<ledger::Site>(ledger::kSites)[event.site].event_sum());
-  ledger::publish(header.applying.journal_written, header.journal_written);
-  ledger::publish(header.applying.log, backlog.number);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  if constexpr (kIsDetailed) {
-    recorder.events.apply_in_detail(event, stamp);
-  } else {
-    recorder.events.apply(file, event);
-  }
-  ledger::publish(backlog.row->applied, ++backlog.next);
+// A thread keeps its log while it is idle, so only so many get large ones.
+constexpr std::uint32_t kMostBusyThreads = 256;
+constexpr std::uint32_t kSmallLogsPerBatch = ledger::kLargeLog / ledger::kSmallLog / 2;
+// Counting has fallen behind for good if it loses so many races in a row.
+constexpr std::uint32_t kMostLostRaces = 32;
+
+Log& log_row(std::uint32_t number) { return recorder.file.rows<Log>(ledger::kLogs)[number]; }
+
+LoggedEvent* events_of(const Log& log) {
+  return recorder.file.rows<LoggedEvent>(ledger::kLoggedEvents) + log.first_event;
 }
 
-// The backlogs form a binary heap, with the earliest stamp on top.
-void sift_down(std::span<LogMerger::Backlog> heap, std::size_t at) {
-  for (std::size_t child = 2 * at + 1; child < heap.size(); at = child, child = 2 * at + 1) {
-    if (child + 1 < heap.size() && heap[child + 1].stamp < heap[child].stamp) ++child;
-    if (heap[at].stamp <= heap[child].stamp) return;
-    std::swap(heap[at], heap[child]);
-  }
+ledger::LogSummary* summary_of(const Log& log) {
+  return reinterpret_cast<ledger::LogSummary*>(events_of(log) + log.capacity);
+}
+
+std::uint64_t bytes_of(const Log& log) {
+  return ledger::rows_of_log(log.capacity) * sizeof(LoggedEvent);
 }
 
 }  // namespace
 
-std::uint64_t LogMerger::counted_stamp() {
+[[gnu::noinline]] bool EventLog::renew() {
+  Logs& logs = recorder.logs;
+  const HeldSignals held;
+  const bool is_full = row_ != nullptr && written_ + 2 > capacity_;
+  const bool is_late = recorder.events.is_behind();
+  // Other threads seal their logs of this batch as soon as it ends, while this one seals its own.
+  bool has_ended_batch = false;
+  if (is_full && (is_busy_ || ++filled_logs_ % kSmallLogsPerBatch == 0)) {
+    std::uint64_t open = batch_;
+    has_ended_batch = ledger::replace(logs.batch_, open, batch_ + 1);
+    is_busy_ = is_busy_ || ledger::increment(logs.busy_threads_) < kMostBusyThreads;
+  }
+  if (is_late) logs.start_batch_for_tick();
+  if (row_ != nullptr) seal();
+  // Unless time has passed, the batch that has just ended is left until its logs have summaries.
+  if ((is_late || has_ended_batch) &&
+      !logs.try_to_count_through(logs.batch() - (is_late ? 1 : 2))) {
+    logs.give_way();
+  }
+
+  const std::uint32_t capacity = is_busy_ ? ledger::kLargeLog : ledger::kSmallLog;
+  if (!logs.take_log(capacity, number_)) return false;
+  row_ = &log_row(number_);
+  events_ = events_of(*row_);
+  capacity_ = capacity;
+  // Whoever ends this batch must find the log open.
+  do {
+    row_->batch = batch_ = logs.batch();
+    row_->microseconds = ledger::load(logs.microseconds_);
+    std::atomic_ref(row_->state).store(Log::open);
+  } while (batch_ != std::atomic_ref(logs.batch_).load());
+  return true;
+}
+
+void EventLog::seal() {
+  const bool is_summarized = capacity_ == ledger::kLargeLog && written_ >= ledger::kSmallLog &&
+                             ledger::load(row_->applied) == 0 && !recorder.events.is_detailed();
+  if (is_summarized)
+    summary_of(*row_)->write({events_, written_}, recorder.file.header().allocator);
+  recorder.logs.sealed_bytes_ += bytes_of(*row_);
+  ledger::publish(row_->state, is_summarized ? Log::summarized : Log::sealed);
+  row_ = nullptr;
+  written_ = capacity_ = 0;
+}
+
+void Logs::start(bool stamps_are_cycles) {
+  stamps_are_cycles_ = stamps_are_cycles;
+  batch_ = counted_batch_ = 2;
+  microseconds_ = sealed_bytes_ = 0;
+  busy_threads_ = lost_races_ = 0;
+  unused_ = {};
+}
+
+void Logs::release() { unmap(std::exchange(backlogs_, nullptr), std::size_t{2} * kMostLogs); }
+
+std::uint64_t Logs::counted_stamp() {
   return recorder.settings().count_instructions ? recorder.clock.stamp()
                                                 : ledger::increment(shared_counter_);
 }
 
-void LogMerger::merge_all() {
-  const std::uint64_t present = stamp();
-  cpu::hold_later_loads();
-  std::size_t count = 0;
-  std::uint32_t number = 0;
-  for (ledger::Log& log : recorder.file.all_rows<ledger::Log>(ledger::kLogs)) {
-    ++number;
-    const std::uint64_t written = ledger::load(log.written);
-    if (written == log.applied) continue;
-    const auto* events = recorder.file.rows<ledger::LoggedEvent>(ledger::kLoggedEvents);
-    Backlog& backlog = backlogs_[count++];
-    backlog = {0, events + log.first_event, &log, log.applied, written, log.capacity - 1, number};
-    backlog.stamp = backlog.first().stamp;
+// False if recording has stopped.
+bool Logs::take_log(std::uint32_t capacity, std::uint32_t& number) {
+  UnusedLogs& list = unused_[capacity == ledger::kLargeLog ? 1 : 0];
+  for (UnusedLogs head = ledger::load(list); head.first != 0;) {
+    number = head.first - 1;
+    if (ledger::replace(list, head, {ledger::load(log_row(number).next_unused), head.tag + 1})) {
+      return true;
+    }
   }
-  recorder.events.is_detailed() ? merge<true>(count, present) : merge<false>(count, present);
-}
-
-template <bool kIsDetailed>
-void LogMerger::merge(std::size_t count, std::uint64_t present) {
-  Backlog* const heap = backlogs_;
-  for (std::size_t at = count / 2; at-- > 0;) sift_down({heap, count}, at);
-  while (count != 0 && heap[0].stamp <= present) {
-    std::uint64_t until = present;
-    if (count > 1) until = std::min(until, heap[1].stamp);
-    if (count > 2) until = std::min(until, heap[2].stamp);
-    Backlog earliest = heap[0];
-    do {
-      apply_first<kIsDetailed>(earliest);
-    } while (earliest.next != earliest.end && (earliest.stamp = earliest.first().stamp) <= until);
-    heap[0] = earliest.next != earliest.end ? earliest : heap[--count];
-    sift_down({heap, count}, 0);
-  }
-}
-
-bool LogMerger::prepare() {
-  if (backlogs_ == nullptr) backlogs_ = map_private<Backlog>(kMostLogs);
-  return backlogs_ != nullptr;
-}
-
-bool LogMerger::grant_large_log() {
-  if (large_logs_ == kMostLargeLogs) return false;
-  ++large_logs_;
-  return true;
-}
-
-void LogMerger::release() { unmap(std::exchange(backlogs_, nullptr), kMostLogs); }
-
-[[gnu::noinline]] bool EventLog::make_room() {
-  EventSink& sink = recorder.events;
-  const bool is_full = row_ == nullptr || written_ + 2 > ledger::load(row_->applied) + mask_ + 1;
-  if (is_full || sink.is_behind()) {
-    sink.mutex.lock();
-  } else if (!sink.mutex.try_lock()) {
-    // Whoever holds the mutex is merging, and probably empties this log too.
-    merge_at_ = std::min(written_ + mask_ / 8, ledger::load(row_->applied) + mask_ + 1);
-    return true;
-  }
-  bool is_ready = row_ != nullptr || open();
-  while (is_ready) {
-    recorder.logs.merge_all();
-    if (row_->applied == written_) break;
-  }
-  if (sink.is_behind()) sink.catch_up();
-  const bool is_busy = mask_ + 1 == kSmallLog && written_ >= 2 * kLargeLog;
-  if (is_ready && is_busy && recorder.logs.grant_large_log()) is_ready = take_buffer(kLargeLog);
-  merge_at_ = is_ready ? written_ + mask_ / 2 : 0;
-  sink.mutex.unlock();
-  return is_ready;
-}
-
-bool EventLog::open() {
-  const std::uint32_t index = recorder.file.count(ledger::kLogs);
-  if (index == kMostLogs) {
-    stop_recording(ledger::StopReason::too_many_threads);
-  } else if (!recorder.logs.prepare()) {
-    stop_recording(ledger::StopReason::no_memory);
-  } else if (!recorder.file.append(ledger::kLogs, ledger::Log{})) {
-    recorder.stop_for_full_ledger();
-  } else {
-    row_ = recorder.file.rows<ledger::Log>(ledger::kLogs) + index;
-    if (!take_buffer(kSmallLog)) row_ = nullptr;
-  }
-  return row_ != nullptr;
-}
-
-// The log must be empty.
-bool EventLog::take_buffer(std::uint32_t capacity) {
   LedgerFile& file = recorder.file;
-  const std::uint32_t first = file.count(ledger::kLoggedEvents);
-  if (!file.reserve<ledger::LoggedEvent>(ledger::kLoggedEvents, first + capacity)) {
-    recorder.stop_for_full_ledger();
+  std::uint32_t first = 0;
+  if (!file.claim<LoggedEvent>(ledger::kLoggedEvents, ledger::rows_of_log(capacity), first) ||
+      !file.claim<Log>(ledger::kLogs, 1, number)) {
+    const bool has_too_many = file.count(ledger::kLogs) == kMostLogs;
+    stop_recording(has_too_many ? ledger::StopReason::too_many_threads : file.stop_reason());
     return false;
   }
-  file.header().rows[ledger::kLoggedEvents] = first + capacity;
-  row_->first_event = first;
-  row_->capacity = capacity;
-  events_ = file.rows<ledger::LoggedEvent>(ledger::kLoggedEvents) + first;
-  mask_ = capacity - 1;
+  log_row(number).first_event = first;
+  log_row(number).capacity = capacity;
   return true;
+}
+
+void Logs::give_back(Log& log, std::uint32_t number) {
+  sealed_bytes_ -= bytes_of(log);
+  ledger::publish(log.state, Log::unused);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  log.written = log.applied = log.sums_applied = log.batch_end = 0;
+  UnusedLogs& list = unused_[log.capacity == ledger::kLargeLog ? 1 : 0];
+  UnusedLogs head = ledger::load(list);
+  do {
+    ledger::publish(log.next_unused, head.first);
+  } while (!ledger::replace(list, head, {number + 1, head.tag + 1}));
+}
+
+// A batch lies within one tick, and has its date.
+void Logs::start_batch_for_tick() {
+  const std::uint32_t tick = ledger::load(recorder.session.shared().tick);
+  ledger::raise_to(microseconds_, recorder.events.read_time());
+  ledger::increment(batch_);
+  recorder.events.note_tick(tick);
+}
+
+bool Logs::try_to_count_through(std::uint64_t batch) {
+  EventSink& sink = recorder.events;
+  if (!sink.mutex.try_lock()) return false;
+  count_through(batch);
+  sink.mutex.unlock();
+  return true;
+}
+
+// The thread that is counting may have lost its core to this one, or may be waiting for cairn to
+// read the journal. The larger the pile of logs, the longer the pause, so that memory lasts.
+void Logs::give_way() {
+  constexpr std::uint64_t kUsualLag = 8;
+  constexpr std::uint64_t kFreeMebibytes = 64;
+  const std::uint64_t mebibytes = sealed_bytes_ >> 20;
+  if (mebibytes <= kFreeMebibytes) {
+    if (batch() > ledger::load(counted_batch_) + kUsualLag) sys(SYS_sched_yield);
+  } else if (recorder.settings().journal) {
+    const Locked locked(recorder.events.mutex);
+  } else {
+    sleep_for_milliseconds(static_cast<long>(mebibytes - kFreeMebibytes));
+  }
+}
+
+std::uint64_t Logs::count_all() {
+  const std::uint64_t batch = ledger::increment(batch_);
+  count_through(batch);
+  return batch;
+}
+
+void Logs::count_through(std::uint64_t batch) {
+  if (recorder.file.count(ledger::kLogs) == 0) return;
+  if (backlogs_ == nullptr) backlogs_ = map_private<Backlog>(std::size_t{2} * kMostLogs);
+  if (backlogs_ == nullptr) return stop_recording(ledger::StopReason::no_memory);
+  ledger::Header& header = recorder.file.header();
+  ledger::increment(header.counting_turns);
+  if (batch <= counted_batch_ + 1) lost_races_ = 0;
+  for (std::span rest = collect_backlogs(batch); !rest.empty();) {
+    const std::uint64_t oldest = rest.front().log->batch;
+    std::size_t count = 1;
+    while (count < rest.size() && rest[count].log->batch == oldest) ++count;
+    count_batch(rest.first(count));
+    rest = rest.subspan(count);
+  }
+  ledger::publish(header.applying.log, 0);
+  ledger::raise_to(counted_batch_, batch);
+  // Otherwise a batch that has not been counted may have an earlier date.
+  if (batch + 1 == this->batch()) recorder.events.catch_up_to(ledger::load(microseconds_));
+
+  std::uint32_t number = 0;
+  for (Log& log : recorder.file.all_rows<Log>(ledger::kLogs)) {
+    if (ledger::load(log.state) > Log::open && log.applied == log.written) give_back(log, number);
+    ++number;
+  }
+  ledger::increment(header.counting_turns);
+}
+
+// The oldest batch comes first.
+std::span<Backlog> Logs::collect_backlogs(std::uint64_t batch) {
+  std::size_t count = 0;
+  std::uint32_t number = 0;
+  for (Log& log : recorder.file.all_rows<Log>(ledger::kLogs)) {
+    ++number;
+    const Log::State state = ledger::load(log.state);
+    if (state == Log::unused || ledger::load(log.batch) > batch) continue;
+    const std::uint32_t written = ledger::load(log.written);
+    // The batch of an empty log may still change.
+    if (written == log.applied || log.batch > batch) continue;
+    const bool has_summary = state == Log::summarized && log.applied == 0;
+    backlogs_[count++] = {events_of(log) + log.applied, events_of(log) + written,
+                          has_summary ? summary_of(log) : nullptr, &log, number};
+  }
+  const std::span backlogs(backlogs_, count);
+  // Heapsort, since it needs no stack.
+  const auto batch_of = [](const Backlog& backlog) { return backlog.log->batch; };
+  std::ranges::make_heap(backlogs, {}, batch_of);
+  std::ranges::sort_heap(backlogs, {}, batch_of);
+  return backlogs;
+}
+
+void Logs::count_batch(std::span<Backlog> backlogs) {
+  constexpr std::size_t kManyCores = 8;
+  const std::uint64_t open = batch();
+  EventSink& sink = recorder.events;
+  std::uint64_t microseconds = UINT64_MAX;
+  for (const Backlog& each : backlogs)
+    microseconds = std::min(microseconds, each.log->microseconds);
+  sink.catch_up_to(microseconds);
+  const bool is_behind = lost_races_ >= kMostLostRaces;
+  if (!sink.is_detailed() && planner_.plan(recorder.file.header(), backlogs, backlogs_ + kMostLogs,
+                                           sink.interval_bytes(), is_behind)) {
+    sink.apply_planned(backlogs);
+  } else {
+    sink.apply_in_order(backlogs);
+  }
+  if (!is_behind)
+    lost_races_ = backlogs.size() >= kManyCores && batch() != open ? lost_races_ + 1 : 0;
 }
 
 }  // namespace cairn::guest

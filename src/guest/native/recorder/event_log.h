@@ -1,67 +1,106 @@
 #pragma once
 
-// With several threads, each writes its events to a log of its own, with a stamp. Whoever fills a
-// log merges all logs in order, up to the present stamp. An event that is stamped but not yet
-// published is left for the next merge: its call has not returned, so nothing can depend on it.
+// The threads' logs; ledger/log.h has the design. No thread waits here. Whoever ends a batch counts
+// the earlier ones, unless another thread is at it already, and the logs then pile up meanwhile.
+//
+// An event that is not yet published when its batch is counted goes with a later one: its call has
+// not returned, so nothing can depend on it.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "guest/base/system.h"
-#include "ledger/event.h"
-#include "ledger/shared_word.h"
+#include "ledger/batch.h"
 
 namespace cairn::guest {
 
+// The log that a thread is writing.
 class EventLog {
  public:
-  // Whether the two events of a realloc can be added without a call of `make_room`.
-  bool has_room() const { return written_ + 2 <= merge_at_; }
-  // Merges the logs if it must. False if recording has stopped.
-  bool make_room();
+  // Whether the two events of a realloc can be added without a call of `renew`.
+  bool has_room(std::uint64_t batch) const { return batch == batch_ && written_ + 2 <= capacity_; }
+  // Seals the log and opens another. False if recording has stopped.
+  bool renew();
 
-  void add(std::uint64_t stamp, const ledger::Event& event) {
-    events_[written_++ & mask_] = {stamp, event};
+  // The events share a stamp.
+  template <class... Events>
+  [[gnu::always_inline]] void add(std::uint64_t stamp, const Events&... events) {
+    stamp_ = std::max(stamp, stamp_ + 1);
+    ((events_[written_++] = {stamp_, events}), ...);
+    ledger::publish(row_->written, written_);
   }
-  void publish() const { ledger::publish(row_->written, written_); }
+
+  struct Position {
+    std::uint64_t batch;
+    std::uint32_t log;  // The row.
+    std::uint32_t written;
+  };
+  Position position() const { return {batch_, number_, written_}; }
+
+  // For a log whose thread ended in the middle of `add`.
+  void drop_unpublished() { written_ = row_ == nullptr ? 0 : row_->written; }
 
  private:
-  bool open();
-  bool take_buffer(std::uint32_t capacity);
+  void seal();
 
   ledger::LoggedEvent* events_ = nullptr;
   ledger::Log* row_ = nullptr;
-  std::uint64_t written_ = 0;
-  std::uint64_t merge_at_ = 0;
-  std::uint64_t mask_ = 0;
+  std::uint64_t batch_ = 0;
+  std::uint64_t stamp_ = 0;
+  std::uint32_t written_ = 0;
+  std::uint32_t capacity_ = 0;
+  std::uint32_t number_ = 0;
+  std::uint32_t filled_logs_ = 0;
+  bool is_busy_ = false;  // It gets large logs.
 };
 
-// What the logs share. Only `stamp` may be called without the mutex of the EventSink.
-class LogMerger {
+// What the logs share.
+class Logs {
  public:
-  void start(bool stamps_are_cycles) {
-    stamps_are_cycles_ = stamps_are_cycles;
-    large_logs_ = 0;
-  }
+  void start(bool stamps_are_cycles);
   void release();
 
   std::uint64_t stamp() { return stamps_are_cycles_ ? cpu::ordered_cycles() : counted_stamp(); }
-  void merge_all();
+  std::uint64_t batch() const { return ledger::load(batch_); }
 
-  // False if there is no memory.
-  bool prepare();
-  // Whether one more log may be a large one.
-  bool grant_large_log();
-
-  struct Backlog;
+  // Ends the batch, counts every event so far, and returns that batch's number. The caller holds
+  // the mutex of the EventSink.
+  std::uint64_t count_all();
 
  private:
-  std::uint64_t counted_stamp();
-  template <bool kIsDetailed>
-  void merge(std::size_t count, std::uint64_t present);
+  friend EventLog;
 
+  // The head of a list of unused logs. The tag tells a log that was taken and has come back.
+  struct alignas(8) UnusedLogs {
+    std::uint32_t first;  // From 1.
+    std::uint32_t tag;
+  };
+
+  std::uint64_t counted_stamp();
+  bool take_log(std::uint32_t capacity, std::uint32_t& number);
+  void give_back(ledger::Log& log, std::uint32_t number);
+  void start_batch_for_tick();
+  bool try_to_count_through(std::uint64_t batch);
+  void give_way();
+  void count_through(std::uint64_t batch);
+  std::span<ledger::Backlog> collect_backlogs(std::uint64_t batch);
+  void count_batch(std::span<ledger::Backlog> backlogs);
+
+  // Every event reads these.
+  alignas(64) std::uint64_t batch_ = 0;
   bool stamps_are_cycles_ = false;
-  Backlog* backlogs_ = nullptr;
-  std::uint32_t large_logs_ = 0;
+
+  alignas(64) std::uint64_t microseconds_ = 0;  // The date of the open batch.
+  std::array<UnusedLogs, 2> unused_{};          // The small ones, and the large.
+  std::uint32_t busy_threads_ = 0;
+  std::atomic<std::uint64_t> sealed_bytes_ = 0;
+  std::uint64_t counted_batch_ = 0;
+
+  // For whoever holds the mutex.
+  alignas(64) ledger::Backlog* backlogs_ = nullptr;
+  std::uint32_t lost_races_ = 0;  // Batches in a row that took longer to count than to log.
+  ledger::BatchPlanner planner_;
+
   alignas(64) std::uint64_t shared_counter_ = 0;
 };
 

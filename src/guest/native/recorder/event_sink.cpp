@@ -3,13 +3,10 @@
 #include "guest/native/recorder/recorder.h"
 
 namespace cairn::guest {
-namespace {
 
-std::uint64_t microseconds_since_start() {
+std::uint64_t EventSink::read_time() {
   return (monotonic_nanoseconds() - recorder.file.header().start_nanoseconds) / 1000;
 }
-
-}  // namespace
 
 void EventSink::start() {
   *this = {};
@@ -37,9 +34,32 @@ void EventSink::apply_in_detail(const ledger::Event& event, std::uint64_t stamp)
         ledger::blocks_per_sample(event.size, recorder.settings().sample_bytes));
 }
 
+void EventSink::apply_in_order(std::span<ledger::Backlog> backlogs) {
+  using namespace ledger;
+  LedgerFile& file = recorder.file;
+  merge_in_order(backlogs, [&](const Backlog& backlog, const LoggedEvent& logged) {
+    note_applying(file, backlog, logged.event.site);
+    is_detailed_ ? apply_in_detail(logged.event, logged.stamp) : apply(file, logged.event);
+    publish(backlog.log->applied, backlog.log->applied + 1);
+  });
+}
+
+void EventSink::apply_planned(std::span<ledger::Backlog> backlogs) {
+  ledger::finish_batch(backlogs, recorder.file, aggregator_);
+  if (aggregator_.is_interval_full(recorder.file.header())) close_full_interval();
+}
+
 void EventSink::catch_up() {
-  ledger::publish(seen_tick_, ledger::load(*tick_));
-  const std::uint64_t microseconds = microseconds_since_start();
+  // With threads, the tick is left for one that will start a batch.
+  if (is_single_threaded()) note_tick(ledger::load(*tick_));
+  const std::uint64_t microseconds = read_time();
+  microseconds > recorder.file.header().now.microseconds
+      ? catch_up_to(microseconds)
+      : set_time(recorder.file.header().now.microseconds);
+}
+
+void EventSink::catch_up_to(std::uint64_t microseconds) {
+  if (microseconds <= recorder.file.header().now.microseconds) return;
   // The interval is closed first, so that its points get the time of their events, and not that of
   // the pause after them.
   if (microseconds >= interval_ends_microseconds_ && !recorder.clock.is_counting()) {
@@ -62,7 +82,6 @@ void EventSink::add_mark(std::string_view name) {
   if (recorder.clock.is_counting()) {
     mark.level.instructions = recorder.clock.read() - header.clock.origin;
   }
-  const Locked locked(recorder.tables_mutex);
   if (!file.append_text({name.data(), std::min(name.size(), ledger::kLongestMark)}, mark.name) ||
       !file.append(ledger::kMarks, mark)) {
     recorder.stop_for_full_ledger();
@@ -71,6 +90,10 @@ void EventSink::add_mark(std::string_view name) {
 
 void EventSink::note_fork(std::uint32_t child_ledger) {
   write_journal({.kind = ledger::JournalEntry::of_fork, .child_ledger = child_ledger});
+}
+
+void EventSink::note_inherited(const ledger::Event& event) {
+  write_journal({.kind = ledger::JournalEntry::of_event, .event = event});
 }
 
 void EventSink::set_time(std::uint64_t microseconds) {
@@ -83,7 +106,7 @@ void EventSink::set_time(std::uint64_t microseconds) {
 [[gnu::noinline]] void EventSink::close_full_interval() {
   // Logged events may have waited long, so date them at the previous tick and not at the present.
   if (is_single_threaded() || !recorder.session.is_launcher_alive()) {
-    set_time(microseconds_since_start());
+    set_time(read_time());
   }
   close_interval();
 }

@@ -5,11 +5,11 @@
 
 #include "guest/base/mutex.h"
 #include "guest/session/ledger_file.h"
-#include "ledger/aggregator.h"
+#include "ledger/batch.h"
 
 namespace cairn::guest {
 
-// Takes events in their true order, gives them their times, and applies them to the ledger.
+// Gives events their times, and applies them to the ledger.
 // Whoever calls it holds `mutex`, or is the only thread.
 class EventSink {
  public:
@@ -29,15 +29,26 @@ class EventSink {
   }
   // `stamp` is 0 for an event that was not logged.
   void apply_in_detail(const ledger::Event& event, std::uint64_t stamp = 0);
+  // For a batch of logs, without a BatchPlan or with one.
+  void apply_in_order(std::span<ledger::Backlog> backlogs);
+  void apply_planned(std::span<ledger::Backlog> backlogs);
+  // How many bytes an interval should move by now.
+  std::uint64_t interval_bytes() const { return aggregator_.spacing().moved_bytes; }
 
-  // Whether time has passed since the last event. Any thread may ask. cairn raises a shared tick,
-  // so that an event need not ask the kernel for the time.
+  // Any thread may call these three. cairn raises a shared tick as time passes, so that an event
+  // need not ask the kernel for the time.
   bool is_behind() const { return ledger::load(*tick_) != ledger::load(seen_tick_); }
-  // Reads the time. Call it before an event, once all earlier ones are applied.
+  void note_tick(std::uint32_t tick) { ledger::publish(seen_tick_, tick); }
+  static std::uint64_t read_time();
+
+  // Call these before an event, once all earlier ones are applied.
   void catch_up();
+  void catch_up_to(std::uint64_t microseconds);
 
   void add_mark(std::string_view name);
   void note_fork(std::uint32_t child_ledger);
+  // For an event that a child inherits, though it came after `note_fork` in its parent.
+  void note_inherited(const ledger::Event& event);
 
  private:
   void set_time(std::uint64_t microseconds);

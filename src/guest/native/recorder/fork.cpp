@@ -3,45 +3,47 @@
 #include <sys/mman.h>
 
 #include "guest/base/loaded_object.h"
+#include "guest/base/own_memory.h"
 #include "guest/native/pages/pages.h"
 #include "guest/native/recorder/recorder.h"
 
 namespace cairn::guest {
 namespace {
 
-template <class Row>
-bool copy_table(ledger::Table table, LedgerFile& child) {
-  return child.append<Row>(table, recorder.file.all_rows<const Row>(table));
-}
-
-// The child starts with what the parent holds, and with nothing allocated yet.
-bool copy_sites(LedgerFile& child) {
-  const std::span sites = recorder.file.all_rows<const ledger::Site>(ledger::kSites);
-  if (!child.reserve<ledger::Site>(ledger::kSites, sites.size())) return false;
-  auto* copy = child.rows<ledger::Site>(ledger::kSites);
-  for (const ledger::Site& site : sites) (copy++)->freed = ledger::Count{} - site.live();
-  child.header().rows[ledger::kSites] = static_cast<std::uint32_t>(sites.size());
-  return true;
-}
-
-// The child's own blocks get other sites than those that it inherited, since only its own can be
-// its leaks. A site that holds nothing is reused, so that a chain of forks does not add many.
-void set_inherited_sites_apart(LedgerFile& child) {
-  auto* const nodes = child.rows<ledger::Node>(ledger::kNodes);
-  const auto* const keys = child.rows<ledger::SiteKey>(ledger::kSiteKeys);
-  const std::span sites = child.all_rows<const ledger::Site>(ledger::kSites);
-  for (std::uint32_t site = 1; site < sites.size(); ++site) nodes[keys[site].node].site = 0;
-  for (std::uint32_t site = 1; site < sites.size(); ++site) {
-    std::uint32_t& own_site = nodes[keys[site].node].site;
-    if (own_site == 0 && sites[site].live().blocks == 0) {
-      own_site = site;
-    } else {
-      ++child.header().inherited_sites;
-    }
+// The child finds its frames and stacks anew, as it needs them. But it gets the modules, whose
+// paths come from /proc, which it may be about to lose.
+bool copy_modules(LedgerFile& child) {
+  using namespace ledger;
+  for (const Module& module : recorder.file.all_rows<const Module>(kModules)) {
+    Module copy = load(module.is_written) != 0 ? module : Module{.is_written = 1};
+    copy.frames = 0;
+    if (!child.append(kModules, copy)) return false;
   }
+  return child.append(kText, recorder.file.all_rows<const char>(kText));
 }
 
 }  // namespace
+
+// The fork may fall at any instruction here, and the child must still find a whole list.
+bool EventsDuringFork::add(std::uint64_t fork, const Entry& entry) {
+  constexpr std::size_t kMostEntries = 1 << 22;
+  if (fork != fork_) {
+    ledger::publish(count_, 0);
+    ledger::publish(fork_, fork);
+  }
+  if (count_ == capacity_) {
+    const std::size_t capacity = std::max<std::size_t>(4 * capacity_, 1024);
+    Entry* const larger = capacity > kMostEntries ? nullptr : map_private<Entry>(capacity);
+    if (larger == nullptr) return false;
+    Entry* const old = entries_;
+    std::copy_n(old, count_, larger);
+    ledger::publish(entries_, larger);
+    unmap(old, std::exchange(capacity_, capacity));
+  }
+  entries_[count_] = entry;
+  ledger::publish(count_, count_ + 1);
+  return true;
+}
 
 bool ForkHandover::register_handlers() {
   // Where the kernel cannot wipe the state's page on fork, as in gVisor, the child's fork handler
@@ -64,37 +66,32 @@ void ForkHandover::before_fork() {
     return;
   }
   const ScopedActivity scope(Activity::in_recorder);
-  mutex_.lock();
+  // Another thread may have been stopped in the middle of its own fork. This child then starts
+  // without its parent's blocks.
+  constexpr int kTimeoutMilliseconds = 2000;
+  if (!mutex_.lock_within(kTimeoutMilliseconds)) return;
   this_thread.is_forking = true;
+  has_lost_events_ = false;
+  ++forks_;
   if (recorder.settings().pages) return fork_pages([] { recorder.fork.make_child_ledger(); });
-  was_gate_forced_ = false;
   if (!is_single_threaded()) {
-    ledger::publish(is_gate_closed_, 1);
-    // Threads use no fence between publishing an event and testing the gate, so force one on them
-    // all.
+    ledger::publish(fork_under_way_, forks_);
+    // Threads use no fence between publishing an event and testing that, so force one on them all.
     barrier_on_all_threads();
   }
   make_child_ledger();
 }
 
 void ForkHandover::make_child_ledger() {
-  using namespace ledger;
   LedgerFile& copy = child_ledger_;
-  if (copy.create(recorder.session) != StopReason::none) return;
-  const Locked events_locked(recorder.events.mutex);
-  const Locked tables_locked(recorder.tables_mutex);
-  if (!recorder.file.has_tables()) return copy.close();
-  recorder.logs.merge_all();
-  if (!copy_table<char>(kText, copy) || !copy_table<Module>(kModules, copy) ||
-      !copy_table<Frame>(kFrames, copy) || !copy_table<SourceFrame>(kSourceFrames, copy) ||
-      !copy_table<Node>(kNodes, copy) || !copy_table<SiteKey>(kSiteKeys, copy) ||
-      !copy_sites(copy)) {
+  if (copy.create(recorder.session) != ledger::StopReason::none) return;
+  const UninterruptedLock locked(recorder.events.mutex);
+  if (!recorder.file.has_tables() || !note_counted_events() || !copy_modules(copy) ||
+      !copy.add_empty_rows() || !recorder.inheritance.pass_on(copy)) {
     return copy.close();
   }
-  set_inherited_sites_apart(copy);
-
-  const Header& parent = recorder.file.header();
-  Header& child = copy.header();
+  const ledger::Header& parent = recorder.file.header();
+  ledger::Header& child = copy.header();
   child.kind = parent.kind;
   child.allocator = parent.allocator;
   child.forked_from = recorder.file.number();
@@ -107,44 +104,84 @@ void ForkHandover::make_child_ledger() {
   copy.announce(recorder.session);
 }
 
+// False if there is no memory.
+bool ForkHandover::note_counted_events() {
+  counted_batch_ = recorder.logs.count_all();
+  if (!is_under_way()) return true;
+  if (counted_by_log_ == nullptr) counted_by_log_ = map_private<std::uint32_t>(ledger::kMostLogs);
+  if (counted_by_log_ == nullptr) return false;
+  std::uint32_t* next = counted_by_log_;
+  for (const ledger::Log& log : recorder.file.all_rows<const ledger::Log>(ledger::kLogs)) {
+    const bool is_in_use =
+        ledger::load(log.state) != ledger::Log::unused && ledger::load(log.batch) <= counted_batch_;
+    *next++ = is_in_use ? log.applied : UINT32_MAX;
+  }
+  return true;
+}
+
 void ForkHandover::after_fork_in_parent() {
   if (!std::exchange(this_thread.is_forking, false)) return;
+  ledger::publish(fork_under_way_, 0);
   child_ledger_.close();
   if (recorder.settings().pages) resume_pages_in_parent();
-  open_gate();
   mutex_.unlock();
+}
+
+[[gnu::noinline]] void ForkHandover::note_event(Thread& thread, ledger::Event event) {
+  if (!thread.during_fork.add(ledger::load(fork_under_way_), {thread.log.position(), event})) {
+    ledger::publish(has_lost_events_, true);
+  }
+}
+
+// Allocations come first, so that no site ever holds less than nothing.
+template <class Visit>
+void ForkHandover::for_each_uncounted_event(const Visit& visit) const {
+  for (const bool wants_allocations : {true, false}) {
+    for (const Thread* thread = recorder.threads.first(); thread != nullptr;
+         thread = thread->next) {
+      for (auto [end, event] : thread->during_fork.during(forks_)) {
+        if ((end.batch <= counted_batch_ && end.written <= counted_by_log_[end.log]) ||
+            event.kind == ledger::Event::stack) {
+          continue;
+        }
+        if (event.kind == ledger::Event::resize_from) event.kind = ledger::Event::release;
+        if ((event.kind == ledger::Event::allocation) == wants_allocations) visit(event);
+      }
+    }
+  }
 }
 
 bool ForkHandover::adopt_ledger() {
   // Another thread's fork, or one that ran no handlers, may have copied a half-made ledger.
-  const bool is_usable =
-      std::exchange(this_thread.is_forking, false) && child_ledger_.is_open() && !was_gate_forced_;
-  if (is_usable) std::swap(recorder.file, child_ledger_);
-  child_ledger_.close();
+  bool is_usable =
+      std::exchange(this_thread.is_forking, false) && child_ledger_.is_open() && !has_lost_events_;
   mutex_ = {};
-  is_gate_closed_ = 0;
-  was_gate_forced_ = false;
+  fork_under_way_ = 0;
+  const std::uint32_t parents_sites = recorder.file.count(ledger::kSites);
+  recorder.file.close();
+  std::swap(recorder.file, child_ledger_);
+  is_usable = is_usable && recorder.inheritance.take_over(parents_sites);
+  if (is_usable) {
+    ledger::Header& header = recorder.file.header();
+    for_each_uncounted_event([&](const ledger::Event& event) {
+      // For a free, this wraps around to the negative amount.
+      const std::uint64_t weight =
+          ledger::blocks_per_sample(event.size, recorder.settings().sample_bytes) *
+          static_cast<std::uint64_t>(event.sign());
+      is_usable = is_usable && recorder.inheritance.add_holding(event.site, event.count(weight));
+      header.now.bytes += event.size * weight;
+      header.now.overhead_bytes += ledger::overhead_bytes(event.size, header.allocator) * weight;
+    });
+  }
+  if (!is_usable) recorder.file.close();
   return is_usable;
 }
 
-void ForkHandover::open_gate() {
-  if (ledger::load(is_gate_closed_) == 0) return;
-  ledger::publish(is_gate_closed_, 0);
-  futex_wake(is_gate_closed_);
-}
-
-void ForkHandover::wait_at_gate() {
-  // fork takes libc's locks after the handlers, and a waiting thread may hold one of those. So the
-  // wait has a limit, after which the child goes without its parent's blocks.
-  constexpr long kTimeoutMilliseconds = 1000;
-  while (ledger::load(is_gate_closed_) != 0) {
-    const long waited =
-        this_thread.is_forking ? -EDEADLK : futex_wait(is_gate_closed_, 1, kTimeoutMilliseconds);
-    if (waited != 0 && waited != -EAGAIN && waited != -EINTR) {
-      was_gate_forced_ = true;
-      open_gate();
-    }
-  }
+void ForkHandover::finish_adoption() {
+  for_each_uncounted_event([](ledger::Event event) {
+    event.site = recorder.inheritance.row_of(event.site);
+    recorder.events.note_inherited(event);
+  });
 }
 
 // pthread_atfork is a stub that calls this.

@@ -5,28 +5,51 @@ namespace {
 
 using ledger::Event;
 
+// Hooks and the shadow know a site by its number, and the ledger by its row.
+[[gnu::always_inline]] inline Event in_ledger(Event event) {
+  event.site = recorder.inheritance.row_of(event.site);
+  return event;
+}
+
 // The only thread applies its events at once. `kIsDetailed` is true with a journal, the instruction
 // clock, samples or --check-stacks.
 template <bool kIsDetailed>
 struct Directly {
   static constexpr bool kMayCheckStacks = kIsDetailed;
 
+  Thread& thread = *this_thread.attached;
+
   template <class... Events>
-  [[gnu::always_inline]] void submit(Thread& /*thread*/, const Events&... events) const {
+  [[gnu::always_inline]] void submit(const Events&... events) const {
+    if (!(recorder.inheritance.has_room_for(events.site) && ...)) return;
     if (recorder.events.is_behind()) [[unlikely]] {
       recorder.events.catch_up();
     }
     if constexpr (kIsDetailed) {
-      (recorder.events.apply_in_detail(events), ...);
+      (recorder.events.apply_in_detail(in_ledger(events)), ...);
     } else {
-      (recorder.events.apply(recorder.file, events), ...);
+      (recorder.events.apply(recorder.file, in_ledger(events)), ...);
     }
   }
 };
 
-// With several threads, each logs its events for a later merge.
+// Marks the calling thread's Thread as busy for a scope.
+class BusyThread {
+ public:
+  BusyThread() { std::atomic_signal_fence(std::memory_order_seq_cst); }
+  BusyThread(const BusyThread&) = delete;
+  BusyThread& operator=(const BusyThread&) = delete;
+  [[gnu::always_inline]] ~BusyThread() { ledger::publish(thread.is_busy, was_busy_); }
+
+  Thread& thread = *this_thread.attached;
+
+ private:
+  bool was_busy_ = std::exchange(thread.is_busy, true);
+};
+
+// With several threads, each logs its events, to be counted later.
 template <bool kIsDetailed>
-struct ThroughLog {
+struct ThroughLog : BusyThread {
   static constexpr bool kMayCheckStacks = kIsDetailed;
 
   // Reading the cycle counter waits for earlier loads, so do it before the shadow lookup can miss
@@ -34,12 +57,16 @@ struct ThroughLog {
   std::uint64_t stamp = recorder.logs.stamp();
 
   template <class... Events>
-  [[gnu::always_inline]] void submit(Thread& thread, const Events&... events) const {
-    if ((!thread.log.has_room() || recorder.events.is_behind()) && !thread.log.make_room()) return;
-    (thread.log.add(stamp, events), ...);
-    thread.log.publish();
+  [[gnu::always_inline]] void submit(const Events&... events) const {
+    if (!(recorder.inheritance.has_room_for(events.site) && ...)) return;
+    if (!thread.log.has_room(recorder.logs.batch()) || recorder.events.is_behind()) [[unlikely]] {
+      if (!thread.log.renew()) return;
+    }
+    thread.log.add(stamp, in_ledger(events)...);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    recorder.fork.pass_gate();
+    if (recorder.fork.is_under_way()) [[unlikely]] {
+      (recorder.fork.note_event(thread, events), ...);
+    }
   }
 };
 
@@ -58,8 +85,7 @@ struct ThroughLog {
 
 // The allocator reused an address, so the block there was freed in some way that has no hook.
 [[gnu::noinline]] void release_unseen(std::uintptr_t address, Block block) {
-  // In the child of a fork, the block may be one that another thread was just then recording.
-  if (block.site >= recorder.file.count(ledger::kSites)) return;
+  if (block.site == kUnpickedSite) return;
   ledger::increment(recorder.file.header().gaps.unseen_frees);
   recorder.route().submit(std::array{event_of(Event::release, address, block)});
 }
@@ -67,15 +93,14 @@ struct ThroughLog {
 // With --sample: passes on the events of the blocks that were picked.
 template <class Delivery>
 void submit_samples(std::span<const Event> events) {
-  Thread& thread = *this_thread.attached;
   std::array<Event, 2> picked{};
   std::size_t count = 0;
   for (const Event& event : events) {
     if (event.site != kUnpickedSite) picked[count++] = event;
   }
-  if (count == 2) return Delivery().submit(thread, picked[0], picked[1]);
+  if (count == 2) return Delivery().submit(picked[0], picked[1]);
   if (picked[0].kind == Event::resize_from) picked[0].kind = Event::release;
-  if (count == 1) Delivery().submit(thread, picked[0]);
+  if (count == 1) Delivery().submit(picked[0]);
 }
 
 // False if recording has stopped.
@@ -109,9 +134,8 @@ void record_allocation_by(std::uintptr_t address, std::size_t size, Anchor ancho
   if (!scope.is_recording()) return;
   recorder.shadow.prefetch(address);
   const Delivery delivery;
-  Thread& thread = *this_thread.attached;
   Event event{address, size, 0, Event::allocation};
-  if (place_block<Delivery>(thread, event, anchor)) delivery.submit(thread, event);
+  if (place_block<Delivery>(delivery.thread, event, anchor)) delivery.submit(event);
 }
 
 template <class Delivery>
@@ -125,25 +149,22 @@ void record_free_by(std::uintptr_t address) {
   const Delivery delivery;
   Event event = event_of(Event::release, address, recorder.shadow.take(address));
   if (event.site == 0) return;
-  Thread& thread = *this_thread.attached;
-  mark_if_short_lived(thread, event);
-  delivery.submit(thread, event);
+  mark_if_short_lived(delivery.thread, event);
+  delivery.submit(event);
 }
 
 template <class Delivery>
 void record_resize_by(Event from, Event to, Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
-  Thread& thread = *this_thread.attached;
-  mark_if_short_lived(thread, from);
-  if (place_block<Delivery>(thread, to, anchor)) Delivery().submit(thread, from, to);
+  const Delivery delivery;
+  mark_if_short_lived(delivery.thread, from);
+  if (place_block<Delivery>(delivery.thread, to, anchor)) delivery.submit(from, to);
 }
 
 template <class Delivery>
 void submit_by(std::span<const Event> events) {
-  Thread& thread = *this_thread.attached;
-  events.size() == 1 ? Delivery().submit(thread, events[0])
-                     : Delivery().submit(thread, events[0], events[1]);
+  events.size() == 1 ? Delivery().submit(events[0]) : Delivery().submit(events[0], events[1]);
 }
 
 template <class Delivery>
@@ -152,7 +173,9 @@ constexpr Route kRoute = {record_allocation_by<Delivery>, record_free_by<Deliver
 
 // As place_block. Also false if the block is neither picked nor tracked.
 template <class Delivery>
-bool place_sample(Thread& thread, Event& event, Anchor anchor) {
+bool place_sample(Event& event, Anchor anchor) {
+  const BusyThread busy;
+  Thread& thread = busy.thread;
   if (!recorder.sampler.picks(event.size)) {
     event.site = kUnpickedSite;
     return recorder.sampler.tracks_every_block() && enter_block(thread, event);
@@ -174,7 +197,7 @@ template <class Delivery>
 void sample_allocation(std::uintptr_t address, std::size_t size, Anchor anchor) {
   const RecorderScope scope;
   Event event{address, size, 0, Event::allocation};
-  if (scope.is_recording() && place_sample<Delivery>(*this_thread.attached, event, anchor)) {
+  if (scope.is_recording() && place_sample<Delivery>(event, anchor)) {
     submit_samples<Delivery>({&event, 1});
   }
 }
@@ -195,9 +218,8 @@ template <class Delivery>
 void sample_resize(Event from, Event to, Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
-  Thread& thread = *this_thread.attached;
-  note_sample_freed(thread, from);
-  if (!place_sample<Delivery>(thread, to, anchor)) to.site = kUnpickedSite;
+  note_sample_freed(*this_thread.attached, from);
+  if (!place_sample<Delivery>(to, anchor)) to.site = kUnpickedSite;
   submit_samples<Delivery>(std::array{from, to});
 }
 
@@ -205,11 +227,20 @@ template <class Delivery>
 constexpr Route kSampledRoute = {sample_allocation<Delivery>, sample_free<Delivery>,
                                  sample_resize<Delivery>, submit_samples<Delivery>};
 
+// For a call from a handler that could not be deferred, or from a thread that was cancelled or
+// jumped out of an event. Logs allow that, given a Thread other than the one that the event has.
+bool can_record_beside_interrupted_event() {
+  if (is_single_threaded() || HeldSignals::are_held()) return false;
+  this_thread.is_event_interrupted = true;
+  recorder.threads.attach();
+  return this_thread.attached != nullptr && !this_thread.attached->is_busy;
+}
+
 bool is_ready() {
   ensure_started();
   // --pages records no heap calls. Leaving the thread unattached keeps them off the fast path.
   if (this_process.status != Status::recording || recorder.settings().pages) return false;
-  if (this_thread.activity == Activity::in_recorder) {
+  if (this_thread.activity == Activity::in_recorder && !can_record_beside_interrupted_event()) {
     ledger::increment(recorder.file.header().gaps.interrupted_calls);
     return false;
   }
@@ -264,7 +295,7 @@ void cancel_resize(void* old_block, Block old) {
 std::uint32_t find_site(Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return 0;
-  return this_thread.attached->sites.find(anchor, recorder.code.generation());
+  return BusyThread().thread.sites.find(anchor, recorder.code.generation());
 }
 
 std::uint32_t find_site(Anchor anchor, std::size_t size) {
@@ -292,8 +323,8 @@ void record_resize(Event from, Event to) {
 void record_mark(std::string_view name) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
-  const Locked locked(recorder.events.mutex);
-  recorder.logs.merge_all();
+  const UninterruptedLock locked(recorder.events.mutex);
+  recorder.logs.count_all();
   recorder.events.add_mark(name);
 }
 

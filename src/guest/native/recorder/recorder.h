@@ -4,6 +4,7 @@
 #include "guest/native/recorder/event_log.h"
 #include "guest/native/recorder/event_sink.h"
 #include "guest/native/recorder/fork.h"
+#include "guest/native/recorder/inheritance.h"
 #include "guest/native/recorder/instruction_clock.h"
 #include "guest/native/recorder/sampler.h"
 #include "guest/native/recorder/shadow.h"
@@ -37,12 +38,10 @@ struct Recorder {
   // These last for one ledger, and the child of a fork starts them again.
   LedgerFile file;
   EventSink events;
-  LogMerger logs;
+  Logs logs;
   ThreadTable threads;
   ForkHandover fork;
-  // Guards what is added to the ledger's text, modules, frames, nodes and sites. Whoever needs both
-  // takes the mutex of `events` first.
-  Mutex tables_mutex;
+  Inheritance inheritance;
 
   // These too last for one program. They come last since they are large.
   SessionLink session;

@@ -20,7 +20,7 @@ std::size_t BlockTable::slot_of(std::uintptr_t address) const {
 }
 
 bool BlockTable::exchange(std::uintptr_t address, Block& block) {
-  const Locked locked(mutex_);
+  const UninterruptedLock locked(mutex_);
   if (count_ >= capacity_ / 4 * 3 && !grow()) return false;
   Slot& slot = slots_[slot_of(address)];
   slot.address = address;
@@ -30,7 +30,7 @@ bool BlockTable::exchange(std::uintptr_t address, Block& block) {
 }
 
 Block BlockTable::take(std::uintptr_t address) {
-  const Locked locked(mutex_);
+  const UninterruptedLock locked(mutex_);
   if (count_ == 0) return {};
   std::size_t hole = slot_of(address);
   const Block taken = slots_[hole].block;
@@ -49,7 +49,7 @@ Block BlockTable::take(std::uintptr_t address) {
 }
 
 Block BlockTable::find(std::uintptr_t address) {
-  const Locked locked(mutex_);
+  const UninterruptedLock locked(mutex_);
   return count_ == 0 ? Block{} : slots_[slot_of(address)].block;
 }
 

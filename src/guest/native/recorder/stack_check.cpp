@@ -62,7 +62,8 @@ void StackCheck::start() {
   errno = saved_errno;
 
   ledger::increment(recorder.file.header().stacks_checked);
-  if (!agrees(recorder.file.rows<ledger::SiteKey>(ledger::kSiteKeys)[site].node, {caller, end})) {
+  const std::uint32_t row = recorder.inheritance.row_of(site);
+  if (!agrees(recorder.file.rows<ledger::SiteKey>(ledger::kSiteKeys)[row].node, {caller, end})) {
     ledger::increment(recorder.file.header().stacks_wrong);
   }
 }

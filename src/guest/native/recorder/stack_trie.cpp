@@ -18,10 +18,8 @@ ledger::Node& node_row(std::uint32_t node) {
 }  // namespace
 
 FoundSite StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
-  const std::uint64_t cap = recorder.settings().max_stacks;
-  // Room for shortened stacks is kept, however many generations of forks have left sites behind.
-  const std::uint64_t inherited = std::min<std::uint64_t>(
-      recorder.file.header().inherited_sites, ledger::most_sites(cap) - ledger::most_stacks(cap));
+  const std::uint64_t inherited = ledger::load(recorder.file.header().inherited_sites);
+  const std::uint64_t cap = recorder.inheritance.max_stacks();
   FoundSite found = whole_.find_or_add(innermost_first, inherited + cap + 1);
   if (found.site != 0) [[likely]] {
     return found;
@@ -48,52 +46,57 @@ FoundSite TriePath::find_or_add(std::span<const std::uint32_t> innermost_first,
   while (shared < most && path_[shared].frame == *--frame) ++shared;
   length_ = shared;
 
-  const std::uint32_t site = follow(innermost_first);
-  if (site != 0) return {site, false};
-  if (recorder.file.count(ledger::kSites) >= most_sites) return {};
-  const Locked locked(recorder.tables_mutex);
-  return add(innermost_first, most_sites);
+  // Another thread may add a part of the same stack meanwhile. Rows that lose the race stay unused.
+  for (;;) {
+    std::uint32_t* const link = follow(innermost_first);
+    if (link == nullptr) {
+      const std::uint32_t site = ledger::load(node_row(last_node()).site);
+      if (site != 0) return {site, false};
+    }
+    if (recorder.file.count(ledger::kSites) >= most_sites) return {};
+    if (link == nullptr) return add_site();
+    if (!add_nodes(innermost_first, *link)) {
+      recorder.stop_for_full_ledger();
+      return {};
+    }
+  }
 }
 
-// Extends the path as far as the trie goes. Returns the stack's site, if it has one.
-std::uint32_t TriePath::follow(std::span<const std::uint32_t> innermost_first) {
-  std::size_t length = length_;
-  std::uint32_t node = length == 0 ? 0 : path_[length - 1].node;
-  for (; length < innermost_first.size(); ++length) {
+// Extends the path as far as the trie goes. If the stack goes on, returns the link that is missing.
+std::uint32_t* TriePath::follow(std::span<const std::uint32_t> innermost_first) {
+  std::uint32_t node = last_node();
+  for (std::size_t length = length_; length < innermost_first.size(); length_ = ++length) {
     const std::uint32_t frame = innermost_first[innermost_first.size() - 1 - length];
-    find_callee(recorder.file, node, frame, node);
-    if (node == 0) break;
+    std::uint32_t& link = find_callee(recorder.file, node, frame, node);
+    if (node == 0) return &link;
     path_[length] = {frame, node};
   }
-  length_ = length;
-  return length == innermost_first.size() ? ledger::load(node_row(node).site) : 0;
+  return nullptr;
 }
 
-FoundSite TriePath::add(std::span<const std::uint32_t> innermost_first, std::uint64_t most_sites) {
-  // Another thread may have got there first.
-  if (const std::uint32_t site = is_single_threaded() ? 0 : follow(innermost_first)) {
-    return {site, false};
+// Writes the rest of the stack as a chain, and then links that in at once. False if there is no
+// room.
+bool TriePath::add_nodes(std::span<const std::uint32_t> innermost_first, std::uint32_t& link) {
+  const std::size_t count = innermost_first.size() - length_;
+  std::uint32_t first = 0;
+  if (!recorder.file.claim<ledger::Node>(ledger::kNodes, count, first)) return false;
+  auto* const nodes = recorder.file.rows<ledger::Node>(ledger::kNodes);
+  for (std::uint32_t index = 0, caller = last_node(); index < count; caller = first + index++) {
+    const std::uint32_t frame = innermost_first[count - 1 - index];
+    nodes[first + index] = {caller, frame, 0, index + 1 == count ? 0 : first + index + 1};
+    path_[length_ + index] = {frame, first + index};
   }
-  const std::uint32_t site = recorder.file.count(ledger::kSites);
-  const std::size_t nodes = recorder.file.count(ledger::kNodes) + innermost_first.size() - length_;
-  if (site >= most_sites) return {};
-  if (!recorder.file.reserve<ledger::Node>(ledger::kNodes, nodes) ||
-      !recorder.file.reserve<ledger::SiteKey>(ledger::kSiteKeys, site + 1) ||
-      !recorder.file.reserve<ledger::Site>(ledger::kSites, site + 1)) {
-    recorder.stop_for_full_ledger();
-    return {};
-  }
+  if (std::uint32_t none = 0; ledger::replace(link, none, first)) length_ += count;
+  return true;
+}
 
-  std::uint32_t node = length_ == 0 ? 0 : path_[length_ - 1].node;
-  while (length_ < innermost_first.size()) {
-    const std::uint32_t frame = innermost_first[innermost_first.size() - 1 - length_];
-    node = intern_callee(recorder.file, node, frame);
-    path_[length_++] = {frame, node};
+FoundSite TriePath::add_site() {
+  const std::uint32_t site = recorder.inheritance.add_own_site(last_node());
+  std::uint32_t earlier = 0;
+  if (site == 0 || ledger::replace(node_row(last_node()).site, earlier, site)) {
+    return {site, site != 0};
   }
-  recorder.file.append(ledger::kSiteKeys, ledger::SiteKey{node});
-  ledger::publish(recorder.file.header().rows[ledger::kSites], site + 1);
-  ledger::publish(node_row(node).site, site);
-  return {site, true};
+  return {earlier, false};
 }
 
 }  // namespace cairn::guest

@@ -30,8 +30,10 @@ class TriePath {
   FoundSite find_or_add(std::span<const std::uint32_t> innermost_first, std::uint64_t most_sites);
 
  private:
-  std::uint32_t follow(std::span<const std::uint32_t> innermost_first);
-  FoundSite add(std::span<const std::uint32_t> innermost_first, std::uint64_t most_sites);
+  std::uint32_t last_node() const { return length_ == 0 ? 0 : path_[length_ - 1].node; }
+  std::uint32_t* follow(std::span<const std::uint32_t> innermost_first);
+  bool add_nodes(std::span<const std::uint32_t> innermost_first, std::uint32_t& link);
+  FoundSite add_site();
 
   Link* path_ = nullptr;
   std::size_t length_ = 0;

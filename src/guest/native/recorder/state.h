@@ -36,8 +36,8 @@ struct Thread;
 struct ThreadState {
   Activity activity = Activity::unattached;
   bool is_forking = false;  // Between the handlers of a fork.
-  // Set while a signal handler runs in the middle of an event, and for good if it jumped out. The
-  // recorder may then never get to unblock a signal, so none is deferred.
+  // Set while a signal handler runs in the middle of an event, and for good if it may not return.
+  // The recorder may then never get to unblock a signal, so none is deferred.
   bool is_event_interrupted = false;
   Thread* attached = nullptr;
   // The signals that arrived while the thread was in the recorder. They are pending and blocked.

@@ -1,72 +1,118 @@
 #include "guest/native/recorder/thread.h"
 
+#include <algorithm>
 #include <new>
 
 #include "guest/base/own_memory.h"
 #include "guest/native/recorder/recorder.h"
 
 namespace cairn::guest {
+namespace {
+
+constexpr long kBeingCleared = -1;
+
+// The thread that had it may have ended at any instruction.
+void clean_up_if_abandoned(Thread& thread) {
+  if (!std::exchange(thread.is_busy, false)) return;
+  thread.log.drop_unpublished();
+  thread.during_fork = {};
+  thread.sites = {};
+  std::fill_n(reinterpret_cast<char*>(&thread + 1), PathCache::first_bytes(), 0);
+  thread.sites.start(recorder.settings().depth, &thread + 1);
+}
+
+}  // namespace
 
 void ThreadTable::attach() {
-  if (this_thread.attached != nullptr) return;
   constexpr std::size_t kFewThreads = 16;
-  const Locked locked(recorder.tables_mutex);
-  Thread* thread = find_dead();
-  if (thread == nullptr && count_ >= std::max(kFewThreads, count_at_next_check_)) {
+  constexpr std::ptrdiff_t kMostLeftBusy = 1000;
+  if (this_thread.attached != nullptr && !this_thread.attached->is_busy) return;
+  const HeldSignals held(!is_single_threaded());
+  const long id = sys(SYS_gettid);
+  Thread* thread = take_over_idle(id);
+  if (thread == nullptr &&
+      ledger::load(count_) >= std::max(kFewThreads, ledger::load(count_at_next_check_))) {
     mark_dead();
-    thread = find_dead();
+    thread = take_over_idle(id);
   }
-  if (thread == nullptr) thread = add();
+  if (thread == nullptr) {
+    std::ptrdiff_t left_busy = 0;
+    for (const Thread* each = first(); each != nullptr; each = each->next) {
+      left_busy += ledger::load(each->id) == id ? 1 : 0;
+    }
+    if (this_thread.attached != nullptr && left_busy >= kMostLeftBusy) return;
+    thread = add(id);
+  }
   if (thread == nullptr) return stop_recording(ledger::StopReason::no_memory);
-  thread->id = sys(SYS_gettid);
-  thread->activity = &this_thread.activity;
+  ledger::publish(thread->activity, &this_thread.activity);
   thread->newest_block = 0;
   recorder.sampler.seed_this_thread();
   this_thread.attached = thread;
 }
 
-Thread* ThreadTable::find_dead() {
-  Thread* dead = nullptr;
-  for (Thread* thread = first_; thread != nullptr; thread = thread->next) {
-    // glibc reuses stacks, and with them thread-local storage. A Thread that still points to this
-    // storage belongs to a thread that has ended.
-    if (thread->activity == &this_thread.activity) return thread;
-    if (thread->id == 0) dead = thread;
+Thread* ThreadTable::take_over_idle(long id) {
+  const bool is_new = this_thread.attached == nullptr;
+  for (const bool wants_own : {true, false}) {
+    for (Thread* thread = ledger::load(first_); thread != nullptr; thread = thread->next) {
+      long owner = ledger::load(thread->id);
+      // glibc reuses stacks, and with them thread-local storage. A Thread that still points to this
+      // storage belongs to a thread that has ended, or to an event of this one's.
+      const bool is_own = owner != kBeingCleared && owner != 0 &&
+                          ledger::load(thread->activity) == &this_thread.activity &&
+                          (is_new || owner != id || !thread->is_busy);
+      if ((wants_own ? is_own : owner == 0) && ledger::replace(thread->id, owner, id)) {
+        clean_up_if_abandoned(*thread);
+        return thread;
+      }
+    }
   }
-  return dead;
+  return nullptr;
 }
 
 // Asks the kernel about every thread. That is slow, so it waits until their number has doubled.
 void ThreadTable::mark_dead() {
   const long process = sys(SYS_getpid);
   std::size_t alive = 0;
-  for (Thread* thread = first_; thread != nullptr; thread = thread->next) {
-    if (sys(SYS_tgkill, process, thread->id, 0) == -ESRCH) {
-      thread->id = 0;
+  for (Thread* thread = ledger::load(first_); thread != nullptr; thread = thread->next) {
+    long id = ledger::load(thread->id);
+    if (id > 0 && sys(SYS_tgkill, process, id, 0) == -ESRCH &&
+        ledger::replace(thread->id, id, kBeingCleared)) {
+      ledger::publish(thread->activity, nullptr);
+      clean_up_if_abandoned(*thread);
       thread->sites.shrink();
-    } else {
+      ledger::publish(thread->id, 0);
+    } else if (id != 0) {
       ++alive;
     }
   }
-  count_at_next_check_ = std::max(count_, 2 * alive);
+  ledger::publish(count_at_next_check_, std::max(ledger::load(count_), 2 * alive));
 }
 
-Thread* ThreadTable::add() {
-  const std::uint32_t depth = recorder.settings().depth;
-  const std::size_t bytes = whole_pages(sizeof(Thread) + SiteFinder::workspace_bytes(depth));
-  // Threads share mappings, since the kernel limits their number.
-  if (spare_memory_.empty()) {
-    const std::size_t mapped = bytes * std::clamp<std::size_t>(count_, 1, 256);
-    char* const memory = map_private<char>(mapped);
-    if (memory == nullptr) return nullptr;
-    spare_memory_ = {memory, mapped};
+Thread* ThreadTable::add(long id) {
+  void* const memory = take_memory();
+  if (memory == nullptr) return nullptr;
+  auto* thread = new (memory) Thread{.id = id, .next = ledger::load(first_)};
+  thread->sites.start(recorder.settings().depth, thread + 1);
+  ledger::increment(count_);
+  while (!ledger::replace(first_, thread->next, thread)) {
   }
-  auto* thread = new (spare_memory_.data()) Thread{.next = first_};
-  spare_memory_ = spare_memory_.subspan(bytes);
-  thread->sites.start(depth, thread + 1);
-  ++count_;
-  ledger::publish(first_, thread);
   return thread;
+}
+
+void* ThreadTable::take_memory() {
+  const std::size_t bytes =
+      whole_pages(sizeof(Thread) + SiteFinder::workspace_bytes(recorder.settings().depth));
+  Slab* slab = ledger::load(slab_);
+  std::size_t index = slab == nullptr ? 0 : ledger::increment(slab->taken);
+  if (slab == nullptr || index >= slab->capacity) {
+    const std::size_t capacity = std::clamp<std::size_t>(ledger::load(count_), 1, 256);
+    void* const memory = map_private<char>(cpu::kPageBytes + capacity * bytes);
+    if (memory == nullptr) return nullptr;
+    slab = new (memory) Slab{1, capacity};
+    index = 0;
+    ledger::publish(slab_, slab);
+  }
+  return reinterpret_cast<char*>(slab) + cpu::kPageBytes + index * bytes;
 }
 
 bool ThreadTable::wait_for_events_to_end() const {
@@ -98,6 +144,7 @@ void ThreadTable::keep_only_this_thread() {
   first_->next = nullptr;
   first_->id = sys(SYS_gettid);
   first_->log = {};
+  first_->sites.shrink();
   first_->sites.forget();
   first_->newest_block = 0;
 }

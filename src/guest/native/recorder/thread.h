@@ -5,6 +5,7 @@
 #include <span>
 
 #include "guest/native/recorder/event_log.h"
+#include "guest/native/recorder/fork.h"
 #include "guest/native/recorder/site_finder.h"
 #include "guest/native/recorder/state.h"
 
@@ -16,19 +17,25 @@ struct Thread {
   std::uintptr_t newest_block = 0;
   std::uint32_t newest_site = 0;
   std::uint64_t newest_random = 0;  // Tells whether a sampled block is still the newest.
+  // Set during a logged event, and for good if the event was cancelled or jumped out of.
+  bool is_busy = false;
   EventLog log;
   SiteFinder sites;
+  EventsDuringFork during_fork;
 
-  long id = 0;                         // The kernel's; 0 once the thread is known to be dead.
+  // The kernel's; 0 once the thread is known to be dead. Whoever replaces it owns this Thread.
+  long id = 0;
   const Activity* activity = nullptr;  // In its thread-local storage.
   Thread* next = nullptr;
 };
 
-// Every Thread of the process, under the recorder's tables_mutex.
+// Every Thread of the process. Threads use it at once, and none waits.
 class ThreadTable {
  public:
-  // Gives the calling thread a Thread unless it has one. Stops recording if there is no memory.
+  // Gives the calling thread a Thread, unless it has one that is not busy. It stops recording if
+  // there is no memory, and does nothing if this thread has left too many busy.
   void attach();
+  const Thread* first() const { return ledger::load(first_); }
 
   // Once recording has stopped. False if some other thread stays in the recorder for too long.
   bool wait_for_events_to_end() const;
@@ -37,14 +44,21 @@ class ThreadTable {
   void keep_only_this_thread();
 
  private:
-  Thread* find_dead();
+  // Threads share mappings, since the kernel limits their number. This is the first page of one.
+  struct Slab {
+    std::size_t taken;
+    std::size_t capacity;
+  };
+
+  Thread* take_over_idle(long id);
   void mark_dead();
-  Thread* add();
+  Thread* add(long id);
+  void* take_memory();
 
   Thread* first_ = nullptr;
   std::size_t count_ = 0;
   std::size_t count_at_next_check_ = 0;
-  std::span<char> spare_memory_;
+  Slab* slab_ = nullptr;
 };
 
 }  // namespace cairn::guest

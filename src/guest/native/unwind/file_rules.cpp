@@ -27,24 +27,31 @@ bool has_frame_pointer(const ObjectFile& file, const link_map& map, std::uint64_
   return false;
 }
 
-}  // namespace
-
-Rule FileRules::find(const link_map& map, std::uintptr_t address) {
-  if (std::exchange(map_, &map) != &map) {
-    alignas(ObjectFile) static constinit std::array<char, sizeof(ObjectFile)> room{};
-    if (file_ != nullptr) std::destroy_at(file_);
-    file_ = new (room.data()) ObjectFile(map);
-  }
+Rule rule_in(const ObjectFile& file, const link_map& map, std::uintptr_t address) {
   const std::uint64_t offset = address - map.l_addr;
-  const ElfW(Shdr)* section = file_->section_named(".debug_frame");
+  const ElfW(Shdr)* section = file.section_named(".debug_frame");
   if (section != nullptr && (section->sh_flags & SHF_COMPRESSED) == 0) {
-    const auto description = find_in_debug_frame(file_->rows<std::uint8_t>(*section), offset);
+    const auto description = find_in_debug_frame(file.rows<std::uint8_t>(*section), offset);
     if (Row row; description && run_to_row(*description, offset, row)) {
       // The full unwinder, which a complex rule would call for, reads only .eh_frame.
       if (const Rule rule = rule_of(row); rule.kind() != Rule::complex) return rule;
     }
   }
-  return has_frame_pointer(*file_, map, offset) ? Rule(Rule::from_fp, 2, 2) : Rule(Rule::unknown);
+  return has_frame_pointer(file, map, offset) ? Rule(Rule::from_fp, 2, 2) : Rule(Rule::unknown);
+}
+
+}  // namespace
+
+Rule FileRules::find(const link_map& map, std::uintptr_t address) {
+  if (!mutex_.try_lock()) return rule_in(ObjectFile(map), map, address);
+  if (map_.exchange(&map) != &map) {
+    alignas(ObjectFile) static constinit std::array<char, sizeof(ObjectFile)> room{};
+    if (file_ != nullptr) std::destroy_at(file_);
+    file_ = new (room.data()) ObjectFile(map);
+  }
+  const Rule rule = rule_in(*file_, map, address);
+  mutex_.unlock();
+  return rule;
 }
 
 }  // namespace cairn::guest

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "guest/base/mutex.h"
 #include "guest/base/object_file.h"
 #include "guest/native/unwind/rule.h"
 
@@ -20,8 +21,9 @@ class FileRules {
 
  private:
   // The file of the last module asked about stays mapped, since mapping costs far more than a
-  // lookup.
-  const link_map* map_ = nullptr;
+  // lookup. A thread that finds it in use maps the file again.
+  Mutex mutex_;
+  std::atomic<const link_map*> map_ = nullptr;
   ObjectFile* file_ = nullptr;
 };
 
