@@ -150,6 +150,7 @@ struct Header {
   std::uint32_t shared_holdings;      // The number of a ledger of that kind, or 0.
   std::uint64_t shared_bytes;         // Their sum, which every level includes.
   std::uint64_t start_nanoseconds;
+  std::uint64_t end_nanoseconds;  // When it began to exit or exec; 0 if it was not seen to.
   Text command;            // Each word ends in a NUL.
   Text working_directory;  // At the start. Empty if it is not known.
   shadow::Place shadow;

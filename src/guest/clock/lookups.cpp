@@ -60,7 +60,9 @@ void TraceWriter::begin_lookup(const Instruction& instruction, int uncounted) {
   out_.store(kRax, CLOCK_SAVED_SCRATCH);
   mark(pc, kBoth);
   load_target(instruction);
-  if (recorder_link->recorder.contains(pc) && !recorder_link->uncounted_call.contains(pc)) {
+  // A return that releases stack comes here too, but calls nothing.
+  if (recorder_link->recorder.contains(pc) && !recorder_link->uncounted_call.contains(pc) &&
+      instruction.kind != Instruction::Kind::ret) {
     out_.put(0x48, 0xf7, 0xd1);  // not %rcx
   }
   out_.store(kRcx, CLOCK_TARGET);

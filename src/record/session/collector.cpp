@@ -143,6 +143,9 @@ bool Collector::finish(Followed& followed) {
   const bool is_awaited = awaited_pid_ != 0 && followed.pid == awaited_pid_;
   if (ending.kind == Ending::Kind::unknown && is_awaited) return false;
   LedgerNotes notes{ending, monotonic_nanoseconds()};
+  if (header.end_nanoseconds != 0) {
+    notes.end_nanoseconds = std::min(notes.end_nanoseconds, header.end_nanoseconds);
+  }
   if (sampler_) notes.memory = sampler_->release(number);
   write_notes(folder_.path(), number, notes);
   if (ending.kind == Ending::Kind::unknown) {

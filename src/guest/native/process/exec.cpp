@@ -148,9 +148,14 @@ long execute_announced(const char* path, Recordability recordability, char* cons
                         static_cast<std::uint32_t>(recordability), path);
   // The child of a vfork shares its parent's ledger.
   const bool has_ledger = recorder.file.is_open() && recorder.file.header().pid == pid;
-  if (has_ledger) recorder.file.header().is_executing = 1;
+  const auto set_executing = [&](bool is_executing) {
+    if (!has_ledger) return;
+    recorder.file.header().is_executing = is_executing ? 1 : 0;
+    recorder.file.header().end_nanoseconds = is_executing ? monotonic_nanoseconds() : 0;
+  };
+  set_executing(true);
   const long error = execute(environment);
-  if (has_ledger) recorder.file.header().is_executing = 0;
+  set_executing(false);
   recorder.session.post(ledger::Notice::Kind::not_started, pid, 0);
   return error;
 }

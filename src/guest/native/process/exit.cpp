@@ -148,6 +148,7 @@ void note_exit(int status) {
     if (!is_in_recorder) blame_unjoined_threads();
     recorder.file.header().exit_status = static_cast<std::uint32_t>(status) & 0xff;
     recorder.file.header().exited_in_recorder = is_in_recorder ? 1 : 0;
+    recorder.file.header().end_nanoseconds = monotonic_nanoseconds();
     recorder.clock.note_exit();
     ledger::publish(recorder.file.header().has_exited, 1);
   }

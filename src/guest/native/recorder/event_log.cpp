@@ -82,7 +82,7 @@ void EventLog::seal() {
 
 void Logs::start(bool stamps_are_cycles) {
   stamps_are_cycles_ = stamps_are_cycles;
-  batch_ = counted_batch_ = 2;
+  batch_ = counted_batch_ = batch_at_progress_ = 2;
   microseconds_ = sealed_bytes_ = 0;
   busy_threads_ = lost_races_ = 0;
   unused_ = {};
@@ -145,18 +145,18 @@ bool Logs::try_to_count_through(std::uint64_t batch) {
   return true;
 }
 
-// The thread that is counting may have lost its core to this one, or may be waiting for cairn to
-// read the journal. The larger the pile of logs, the longer the pause, so that memory lasts.
+// The thread that is counting may have lost its core, or may be waiting for cairn to read the
+// journal. A pause lets it catch up. The larger the pile of logs, the longer, so that memory lasts.
 void Logs::give_way() {
-  constexpr std::uint64_t kUsualLag = 8;
-  constexpr std::uint64_t kFreeMebibytes = 64;
-  const std::uint64_t mebibytes = sealed_bytes_ >> 20;
-  if (mebibytes <= kFreeMebibytes) {
-    if (batch() > ledger::load(counted_batch_) + kUsualLag) sys(SYS_sched_yield);
-  } else if (recorder.settings().journal) {
+  constexpr std::int64_t kUsualStall = 4;
+  constexpr std::int64_t kLongestPause = 8;
+  constexpr std::int64_t kFreeMebibytes = 64;
+  const auto stall = static_cast<std::int64_t>(batch() - ledger::load(batch_at_progress_));
+  const std::int64_t excess = static_cast<std::int64_t>(sealed_bytes_ >> 20) - kFreeMebibytes;
+  if (excess > 0 && recorder.settings().journal) {
     const Locked locked(recorder.events.mutex);
-  } else {
-    sleep_for_milliseconds(static_cast<long>(mebibytes - kFreeMebibytes));
+  } else if (excess > 0 || stall > kUsualStall) {
+    sleep_for_milliseconds(std::max(excess, std::min(stall - kUsualStall, kLongestPause)));
   }
 }
 
@@ -181,7 +181,7 @@ void Logs::count_through(std::uint64_t batch) {
     rest = rest.subspan(count);
   }
   ledger::publish(header.applying.log, 0);
-  ledger::raise_to(counted_batch_, batch);
+  counted_batch_ = std::max(counted_batch_, batch);
   // Otherwise a batch that has not been counted may have an earlier date.
   if (batch + 1 == this->batch()) recorder.events.catch_up_to(ledger::load(microseconds_));
 
@@ -219,6 +219,7 @@ std::span<Backlog> Logs::collect_backlogs(std::uint64_t batch) {
 void Logs::count_batch(std::span<Backlog> backlogs) {
   constexpr std::size_t kManyCores = 8;
   const std::uint64_t open = batch();
+  ledger::publish(batch_at_progress_, open);
   EventSink& sink = recorder.events;
   std::uint64_t microseconds = UINT64_MAX;
   for (const Backlog& each : backlogs)

@@ -94,10 +94,11 @@ class Logs {
   std::array<UnusedLogs, 2> unused_{};          // The small ones, and the large.
   std::uint32_t busy_threads_ = 0;
   std::atomic<std::uint64_t> sealed_bytes_ = 0;
-  std::uint64_t counted_batch_ = 0;
+  std::uint64_t batch_at_progress_ = 0;  // The one that was open when counting last got further.
 
   // For whoever holds the mutex.
   alignas(64) ledger::Backlog* backlogs_ = nullptr;
+  std::uint64_t counted_batch_ = 0;
   std::uint32_t lost_races_ = 0;  // Batches in a row that took longer to count than to log.
   ledger::BatchPlanner planner_;
 

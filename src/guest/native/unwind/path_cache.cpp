@@ -10,10 +10,10 @@ namespace cairn::guest {
 namespace {
 
 // A branch costs 64 bytes with its share of the entries: 8 KiB at first, 2 MiB at most, and
-// 8 MiB for all threads together beyond their first sizes.
+// 64 MiB for all threads together beyond their first sizes.
 constexpr std::size_t kFirstBranches = 1 << 7;
 constexpr std::size_t kMostBranches = 1 << 15;
-constinit std::atomic<std::int64_t> spare_branches = 1 << 17;
+constinit std::atomic<std::int64_t> spare_branches = 1 << 20;
 
 bool take_branches(std::size_t count) {
   const auto wanted = static_cast<std::int64_t>(count);
