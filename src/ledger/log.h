@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "ledger/event.h"
 
@@ -92,45 +93,42 @@ struct alignas(sizeof(LoggedEvent)) LogSummary {
   std::array<std::uint16_t, 2 * kMostSums> index;  // The writer's: a hash table of sums, from 1.
   std::array<SiteSum, kMostSums> sums;
 
-  // `events` is not empty.
+  // `events` is not empty. One pass does it all, since the processor can overlap the parts.
   void write(std::span<const LoggedEvent> events, Allocator allocator) {
-    write_windows(events, allocator);
-    sum_count = write_sums(events);
+    const unsigned bits = window_bits(events.front().stamp, events.back().stamp);
+    const std::size_t mask = std::min(std::bit_ceil(2 * events.size()), index.size()) - 1;
+    std::fill_n(index.begin(), mask + 1, 0);
+    LevelChange total{};
+    Window* last_window = windows.data();
+    Window window{events.front().stamp, 0, 0};
+    std::uint32_t count = 0;
+    for (const LoggedEvent& logged : events) {
+      const Event event = logged.event;
+      if ((logged.stamp ^ window.stamp) >> bits != 0) [[unlikely]] {
+        *last_window++ = std::exchange(window, {logged.stamp, 0, 0});
+      }
+      window.append(event.growth_bytes(), event.growth_bytes());
+      total.add(event, allocator);
+      sum_of(event.site, mask, count).add(event);
+    }
+    *last_window = window;
+    change = total;
+    window_count = static_cast<std::uint32_t>(last_window + 1 - windows.data());
+    sum_count = count <= kMostSums ? count : 0;
   }
 
  private:
-  void write_windows(std::span<const LoggedEvent> events, Allocator allocator) {
-    const unsigned bits = window_bits(events.front().stamp, events.back().stamp);
-    LevelChange total{};
-    window_count = 0;
-    for (auto next = events.begin(); next != events.end();) {
-      Window window{next->stamp, 0, 0};
-      for (; next != events.end() && (next->stamp ^ window.stamp) >> bits == 0; ++next) {
-        window.append(next->event.growth_bytes(), next->event.growth_bytes());
-        total.add(next->event, allocator);
-      }
-      windows[window_count++] = window;
+  // Once there are too many sites, `count` says so, and the sums mean nothing.
+  [[gnu::always_inline]] SiteSum& sum_of(std::uint32_t site, std::size_t mask,
+                                         std::uint32_t& count) {
+    std::size_t slot = site & mask;
+    for (; index[slot] != 0; slot = (slot + (site >> 11 | 1)) & mask) {
+      if (SiteSum& sum = sums[index[slot] - 1]; sum.site == site) [[likely]]
+        return sum;
     }
-    change = total;
-  }
-
-  std::uint32_t write_sums(std::span<const LoggedEvent> events) {
-    const std::size_t mask = std::min(std::bit_ceil(2 * events.size()), index.size()) - 1;
-    std::fill_n(index.begin(), mask + 1, 0);
-    std::uint16_t count = 0;
-    for (const auto& [stamp, event] : events) {
-      std::size_t slot = event.site & mask;
-      while (index[slot] != 0 && sums[index[slot] - 1].site != event.site) {
-        slot = (slot + (event.site >> 11 | 1)) & mask;
-      }
-      if (index[slot] == 0) {
-        if (count == kMostSums) return 0;
-        sums[count] = {.site = event.site};
-        index[slot] = ++count;
-      }
-      sums[index[slot] - 1].add(event);
-    }
-    return count;
+    if (count++ >= kMostSums) return sums.back();
+    index[slot] = static_cast<std::uint16_t>(count);
+    return sums[count - 1] = {.site = site};
   }
 };
 

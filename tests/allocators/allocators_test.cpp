@@ -172,6 +172,7 @@ TEST_F(Allocators, FoldedByTheLinker) {
 TEST_F(Allocators, ValgrindsClientRequests) {
   if (!scratch.has_program("valgrind")) GTEST_SKIP() << "valgrind is not installed";
   expect_exact(c("announced.c"));
+  expect_totals(record("./program", "CAIRN_TIME_UNIT=i"));
   expect_exact(c("announced.c -O0 -no-pie"));
   expect_exact(c("announced.c -ljemalloc", "clang"));
   expect_exact(plug_in("announced.c"), "./program plain ./plug-in.so");

@@ -104,6 +104,12 @@ TEST_F(Counts, EqualARandomThreadedProgramsOwn) {
   }
 }
 
+// Only a long run has batches that are applied out of order.
+TEST_F(Counts, EqualALongThreadedProgramsOwn) {
+  build("random_heap.c");
+  for (int seed = 1; seed <= 3; ++seed) expect_own_counts_match(seed, 3'000'000, 2 * seed);
+}
+
 TEST_F(Counts, FindTheKnownPeakOfUnsynchronizedThreads) {
   build("scenes.c");
   const Figures held = figures_of(record("./prog shared_peak"), "hold");

@@ -13,12 +13,12 @@ using testing::HasSubstr;
 class Disaster : public RecordingTest {
  protected:
   // Loading a profile checks that its sites add up to its totals.
-  void expect_exact_after_kills(int threads, int kills) const {
+  void expect_exact_after_kills(int threads, int kills, unsigned least_microseconds = 1) const {
     build("killed_at_random.c");
     std::mt19937 random(threads);
     for (int kill = 0; kill < kills; ++kill) {
-      const std::string command =
-          fmt::format("cairn run -o out.cairn ./prog {} {}", threads, 1 + random() % 8000);
+      const std::string command = fmt::format("cairn run -o out.cairn ./prog {} {}", threads,
+                                              least_microseconds + random() % 8000);
       ASSERT_EQ(run(command).status, 128 + SIGKILL);
       const Profile profile = load();
       ASSERT_TRUE(profile.complete) << profile.warnings.at(0);
@@ -36,6 +36,8 @@ class Disaster : public RecordingTest {
       for (const Amount& amount : {work.allocated, work.at_peak, work.at_end}) {
         ASSERT_EQ(amount.bytes, amount.blocks * 48);
       }
+      ASSERT_GE(work.at_peak.blocks + 8, work.at_end.blocks);
+      ASSERT_LE(work.at_peak.blocks, 300U * threads);
     }
   }
 };
@@ -43,6 +45,11 @@ class Disaster : public RecordingTest {
 TEST_F(Disaster, ARandomKillLeavesOneThreadsCountsExact) { expect_exact_after_kills(1, 100); }
 
 TEST_F(Disaster, ARandomKillLeavesFourThreadsCountsExact) { expect_exact_after_kills(4, 500); }
+
+// Only a long run has batches that are applied out of order.
+TEST_F(Disaster, ARandomKillLeavesALongRunsCountsExact) {
+  expect_exact_after_kills(4, 150, 90'000);
+}
 
 TEST_F(Disaster, NoLimitOnAddressSpaceCrashesTheProgram) {
   build("scenes.c");

@@ -57,7 +57,7 @@ inline long system_call(long number, long a, long b, long c, long d, long e, lon
 inline std::uint64_t ordered_cycles() {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
-  asm volatile("rdtscp" : "=a"(low), "=d"(high) : : "rcx", "memory");
+  asm volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");
   return high << 32 | low;
 }
 

@@ -33,7 +33,7 @@ namespace {
     const ScopedActivity scope(Activity::in_new);
     return cairn_call_new(with[0], with[1], with[2], hook.original);
   }
-  const ScopedActivity scope(Activity::in_allocator);
+  const AllocatorScope scope;
   return call_original(hook, with);
 }
 

@@ -35,7 +35,7 @@ void for_each_malloc_function(const Visit& visit) {
 
 template <class Call>
 [[gnu::always_inline]] inline void* call_allocator(const Call& call) {
-  const ScopedActivity scope(Activity::in_allocator);
+  const AllocatorScope scope;
   return call();
 }
 

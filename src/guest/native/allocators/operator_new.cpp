@@ -10,12 +10,17 @@
 #include "guest/native/allocators/unseen.h"
 #include "guest/native/recorder/record.h"
 
-extern "C" _Unwind_Reason_Code cairn_new_personality(int /*version*/, _Unwind_Action actions,
-                                                     _Unwind_Exception_Class /*kind*/,
-                                                     _Unwind_Exception* /*exception*/,
-                                                     _Unwind_Context* /*context*/) {
-  if ((actions & _UA_CLEANUP_PHASE) != 0)
-    cairn::guest::this_thread.activity = cairn::guest::Activity::in_program;
+extern "C" [[gnu::used]] _Unwind_Reason_Code cairn_personality(int /*version*/,
+                                                               _Unwind_Action actions,
+                                                               _Unwind_Exception_Class /*kind*/,
+                                                               _Unwind_Exception* /*exception*/,
+                                                               _Unwind_Context* /*context*/) {
+  using namespace cairn::guest;
+  // An event that was cut short has left its Thread half changed; see record.cpp.
+  if ((actions & _UA_CLEANUP_PHASE) != 0 && this_thread.activity != Activity::in_recorder &&
+      this_thread.activity != Activity::unattached) {
+    this_thread.activity = Activity::in_program;
+  }
   return _URC_CONTINUE_UNWIND;
 }
 
@@ -157,7 +162,7 @@ constinit NextOperators next_operators;
   if (form % kNewArray < kNewAligned && next_operators.are_plain_malloc && is_plain_call()) {
     const bool is_skipped = Sampler::skips_allocation(size);
     {
-      const ScopedActivity scope(Activity::in_allocator);
+      const AllocatorScope scope;
       block = next_malloc_family.malloc(size == 0 ? 1 : size);
     }
     if (block != nullptr && !is_skipped) record_heap_block(block, size, anchor);

@@ -108,15 +108,22 @@ void ForkHandover::make_child_ledger() {
 bool ForkHandover::note_counted_events() {
   counted_batch_ = recorder.logs.count_all();
   if (!is_under_way()) return true;
-  if (counted_by_log_ == nullptr) counted_by_log_ = map_private<std::uint32_t>(ledger::kMostLogs);
+  if (counted_by_log_ == nullptr)
+    counted_by_log_ = map_private<EventLog::Position>(ledger::kMostLogs);
   if (counted_by_log_ == nullptr) return false;
-  std::uint32_t* next = counted_by_log_;
+  std::uint32_t number = 0;
   for (const ledger::Log& log : recorder.file.all_rows<const ledger::Log>(ledger::kLogs)) {
-    const bool is_in_use =
-        ledger::load(log.state) != ledger::Log::unused && ledger::load(log.batch) <= counted_batch_;
-    *next++ = is_in_use ? log.applied : UINT32_MAX;
+    const bool is_in_use = ledger::load(log.state) != ledger::Log::unused;
+    counted_by_log_[number] = {is_in_use ? ledger::load(log.batch) : 0, number, log.applied};
+    ++number;
   }
   return true;
+}
+
+bool ForkHandover::was_counted(const EventLog::Position& end) const {
+  if (end.batch > counted_batch_) return false;
+  const EventLog::Position& counted = counted_by_log_[end.log];
+  return end.batch != counted.batch || end.written <= counted.written;
 }
 
 void ForkHandover::after_fork_in_parent() {
@@ -140,10 +147,7 @@ void ForkHandover::for_each_uncounted_event(const Visit& visit) const {
     for (const Thread* thread = recorder.threads.first(); thread != nullptr;
          thread = thread->next) {
       for (auto [end, event] : thread->during_fork.during(forks_)) {
-        if ((end.batch <= counted_batch_ && end.written <= counted_by_log_[end.log]) ||
-            event.kind == ledger::Event::stack) {
-          continue;
-        }
+        if (was_counted(end) || event.kind == ledger::Event::stack) continue;
         if (event.kind == ledger::Event::resize_from) event.kind = ledger::Event::release;
         if ((event.kind == ledger::Event::allocation) == wants_allocations) visit(event);
       }

@@ -62,6 +62,7 @@ class ForkHandover {
   void after_fork_in_parent();
   void make_child_ledger();
   bool note_counted_events();
+  bool was_counted(const EventLog::Position& end) const;
   template <class Visit>
   void for_each_uncounted_event(const Visit& visit) const;
 
@@ -70,10 +71,10 @@ class ForkHandover {
   alignas(64) Mutex mutex_;  // Held from before a fork until after it.
   std::uint64_t forks_ = 0;
   bool has_lost_events_ = false;
-  // Which events the child's counts have: those of earlier batches, but in a log that was in use,
-  // only so many.
+  // The child's counts have the events up to this batch, but of a log that was still in use, only
+  // those up to a position.
   std::uint64_t counted_batch_ = 0;
-  std::uint32_t* counted_by_log_ = nullptr;
+  EventLog::Position* counted_by_log_ = nullptr;
   LedgerFile child_ledger_;
   int (*register_atfork_)(void (*)(), void (*)(), void (*)(), void*) = nullptr;
 };

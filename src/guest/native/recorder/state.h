@@ -79,6 +79,18 @@ class ScopedActivity {
   Activity after_;
 };
 
+// The scope of a call of the real allocator. If the thread is cancelled in there, the unwinder
+// calls cairn_personality for the frame that has this, so the thread's clean-up is recorded.
+class AllocatorScope {
+ public:
+  [[gnu::always_inline]] AllocatorScope() {
+    asm volatile(".cfi_personality 0x1b, cairn_personality");
+  }
+
+ private:
+  ScopedActivity activity_{Activity::in_allocator};
+};
+
 // The scope of an event. If recording has stopped, the recorder's tables may have been unmapped; if
 // it has not, they stay until the scope ends.
 class RecorderScope {

@@ -9,7 +9,7 @@
         .type   cairn_call_new, @function
 cairn_call_new:
         .cfi_startproc
-        .cfi_personality 0x1b, cairn_new_personality
+        .cfi_personality 0x1b, cairn_personality
         sub     $8, %rsp
         .cfi_adjust_cfa_offset 8
         call    *%rcx
