@@ -23,15 +23,13 @@ std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes, Confid
 
 std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
                                    Confidence confidence) {
-  const auto interval = static_cast<double>(profile.sample_interval_bytes);
+  // A sample stands for the most blocks if they are small: the recorder takes none for under 32
+  // bytes, and a JVM has no object of under 16.
+  const double smallest = profile.traits().is_garbage_collected ? 16 : 32;
   double blocks = 0;
-  double variance = 0;
-  for (const Site& site : process.sites) {
-    const auto count = static_cast<double>(site.allocated.blocks);
-    blocks += count;
-    variance += count * count * interval / std::max({1.0, count, double(site.allocated.bytes)});
-  }
-  return error_of(blocks, blocks == 0 ? interval : variance / blocks, confidence);
+  for (const Site& site : process.sites) blocks += static_cast<double>(site.allocated.blocks);
+  return error_of(blocks, static_cast<double>(profile.sample_interval_bytes) / smallest,
+                  confidence);
 }
 
 }  // namespace cairn

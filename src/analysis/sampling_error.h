@@ -16,7 +16,7 @@ enum class Confidence : std::uint8_t { shown = 2, sure = 4 };
 std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes,
                              Confidence confidence = Confidence::shown);
 
-// For the allocations of a whole process. It takes each site's blocks to be alike in size.
+// For the allocations of a whole process.
 std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
                                    Confidence confidence = Confidence::shown);
 

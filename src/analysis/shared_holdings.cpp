@@ -48,7 +48,9 @@ void add_stand_ins(Profile& profile) {
       if (amounts[kind] == Amount()) continue;
       const SiteId site =
           process.sites.add({.stack = profile.stand_in_stacks[kind], .kept_by_runtime = kind == 1});
-      process.timeline.front().changes.push_back({site, amounts[kind]});
+      std::vector<Holding>& changes = process.timeline.front().changes;
+      changes.reserve(changes.size() + 1);  // Doubling would add up over many children.
+      changes.push_back({site, amounts[kind]});
     }
   }
 }

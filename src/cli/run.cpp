@@ -136,7 +136,7 @@ void write_numbered_profiles(const RunArguments& arguments, const std::string& n
   const std::filesystem::path folder = launch.folder().path();
 
   Symbolizer symbolizer;
-  ProfileBuilder builder(launch.settings(), folder);
+  ProfileBuilder builder(launch.settings(), folder, arguments.every_microseconds != 0);
   Collector collector(launch.folder(), symbolizer, builder);
   if (!launch.settings().jvm) collector.sample_memory();
   const auto whole = [&] { return builder.build(collector.process_table(), symbolizer, command); };

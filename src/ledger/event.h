@@ -10,10 +10,14 @@
 
 namespace cairn::ledger {
 
+// A smaller block is picked as if it had this size, which bounds the error of counts.
+inline constexpr std::uint64_t kLeastSampledBytes = 32;
+
 // How many blocks a sampled one stands for: the inverse of its chance of being picked. One of over
 // half the interval is always picked. With an interval of 0, so is every block.
 constexpr std::uint64_t blocks_per_sample(std::uint64_t size, std::uint32_t sample_bytes) {
-  return size >= sample_bytes ? 1 : sample_bytes / std::max<std::uint64_t>(size, 1);
+  size = std::max(size, kLeastSampledBytes);
+  return size >= sample_bytes ? 1 : sample_bytes / size;
 }
 
 // Whose overhead to estimate for each block.

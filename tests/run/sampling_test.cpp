@@ -84,6 +84,49 @@ TEST_F(Sampling, CountsNoChunkOfAPoolBesideItsBlocks) {
   expect_estimates_hold("./prog", 6);
 }
 
+TEST_F(Sampling, StatesAnErrorOfCountsThatAllowsForUnseenSmallBlocks) {
+  write("mixed.c", R"(
+    #include <stdlib.h>
+    int main(void) {
+      for (int i = 0; i < 50000; ++i) free(malloc(i % 50 == 0 ? 1 << 20 : 16));
+    })");
+  must("gcc -fno-builtin -o prog mixed.c");
+  for (int seed = 1; seed <= 10; ++seed) {
+    const Profile profile = sample("./prog", seed, "512K");
+    EXPECT_NEAR(figures_of(profile).allocated.blocks, 50000,
+                error_of_allocations(profile, profile.processes[0], Confidence::sure));
+    EXPECT_NE(run("cairn check out.cairn --max-allocations=40000").status, 0);
+  }
+}
+
+TEST_F(Sampling, NumberedProfilesShowNoPeakThatNeverWas) {
+  write("moves.c", R"(
+    #include <stdlib.h>
+    #include <time.h>
+    void* volatile block;
+    void branch(int depth) {
+      if (depth == 0) return free(malloc(1));
+      branch(depth - 1);
+      branch(depth - 1);
+    }
+    int main(void) {
+      for (int round = 0; clock() < CLOCKS_PER_SEC * 3 / 2; ++round) {
+        block = malloc(10 << 20);
+        if (round == 0) branch(15);
+        free(block);
+        free(block = malloc(10 << 20));
+      }
+    })");
+  must("gcc -fno-builtin -o prog moves.c; cairn run --every=100ms --keep=99 -o out.cairn ./prog");
+  int profiles = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(path())) {
+    if (!entry.path().filename().native().starts_with("out-")) continue;
+    ++profiles;
+    EXPECT_LE(peak_bytes_of(load_profile(entry.path()).processes[0]), (10 << 20) + 1);
+  }
+  EXPECT_GT(profiles, 1);
+}
+
 TEST_F(Sampling, EstimatesThePeakTheCountsAndWhatIsShortLived) {
   build("sampled.cpp");
   const Profile exact = record();

@@ -121,8 +121,11 @@ void start_in_child(bool was_in_recorder) {
   recorder.shadow.unlock();
   const bool has_inherited = recorder.fork.adopt_ledger();
   // Other threads may have noted modules that are newer than the ledger's copy.
-  has_inherited&& is_single_threaded() ? recorder.code.forget_frames()
-                                       : recorder.code.forget_addresses();
+  if (has_inherited && is_single_threaded()) {
+    recorder.code.forget_frames();
+  } else {
+    recorder.code.forget_addresses();
+  }
   if (has_inherited) {
     begin_recording();
     recorder.fork.finish_adoption();

@@ -30,12 +30,18 @@ class LedgerCopier {
   LedgerCopier(LedgerReader& ledger, bool is_running) : ledger_(ledger), is_running_(is_running) {}
 
   MemoryTables copy() && {
-    // A running process may count a batch meanwhile. Its logs then no longer match the copy, and
-    // if that keeps happening they are left out; they are at most a tick old.
-    for (int attempts = 4; !copy_tables() && attempts > 0;) --attempts;
+    // A running process changes its sites while they are copied, so a block that moves from one to
+    // another can be met twice. Its logs too may no longer match; they are at most a tick old, and
+    // can be left out.
+    bool is_plausible = false;
+    for (int attempts = 12; attempts > 0; --attempts) {
+      copy_tables();
+      is_plausible = !is_running_ || is_java() || is_below_known_peak();
+      if (is_plausible && (logged_ || attempts < 9)) break;
+    }
     if (logged_) logged_->finish_batch(tables_);
     const std::vector<Count> held = replay_timeline();
-    const bool is_open = !is_java() || ends_with_garbage(header_, is_running_);
+    const bool is_open = is_java() ? ends_with_garbage(header_, is_running_) : is_plausible;
     constexpr std::size_t kMostPoints = 198;  // Closing the interval adds two.
     if (header_.timeline.points > kMostPoints) ledger::thin_timeline(tables_, kMostPoints);
     if (is_open) {
@@ -63,8 +69,24 @@ class LedgerCopier {
     if (std::min(sum, 0 - sum) >> 57 != 0) throw DamagedLedger("sites");
   }
 
-  // False if the logs had to be left out.
-  bool copy_tables() {
+  bool is_below_known_peak() {
+    std::uint64_t known =
+        std::max(header_.interval_peak.height(), ledger_.header().interval_peak.height());
+    for (const ledger::Point& point : tables_.points())
+      known = std::max(known, point.level.height());
+    std::uint64_t now = header_.shared_bytes;
+    std::uint64_t at_peak = header_.shared_bytes;
+    for (const ledger::Site& site : tables_.sites()) {
+      const Count live = is_possible(site.live()) ? site.live() : Count{};
+      const Count saved = site.live_at_interval_peak(header_.epoch);
+      now += live.bytes;
+      at_peak += (is_possible(saved) ? saved : live).bytes;
+    }
+    return std::max(now, at_peak) <= known;
+  }
+
+  void copy_tables() {
+    logged_.reset();
     copy_timeline();
     copy_rows<ledger::Site>(ledger::kSites, header_.rows[ledger::kSites]);
     try {
@@ -75,7 +97,6 @@ class LedgerCopier {
     ledger_.refresh();
     const std::uint32_t turns = ledger_.header().counting_turns;
     if (is_running_ && (turns != header_.counting_turns || turns % 2 != 0)) logged_.reset();
-    return logged_.has_value();
   }
 
   template <class Row>

@@ -50,7 +50,7 @@ void LoggedEvents::add(const Log& log, std::uint32_t number) {
   logs_.push_back(std::move(copy));
 }
 
-bool LoggedEvents::is_in_hand(const Copy& copy) const {
+bool LoggedEvents::was_being_applied(const Copy& copy) const {
   return applying_.log == copy.number &&
          applying_.position == copy.log.applied + copy.log.sums_applied;
 }
@@ -61,7 +61,7 @@ void LoggedEvents::finish_batch(MemoryTables& tables) {
   for (Copy& copy : logs_) {
     if (copy.log.batch_end <= copy.log.applied) continue;
     if (copy.log.batch_end > copy.log.written) throw DamagedLedger("threads");
-    if (is_in_hand(copy)) {
+    if (was_being_applied(copy)) {
       if (applying_.site >= tables.sites().size()) throw DamagedLedger("threads");
       ledger::Site& site = tables.sites()[applying_.site];
       site.allocated = applying_.allocated;
@@ -91,7 +91,8 @@ std::vector<LoggedEvent> LoggedEvents::in_order(Destination destination) const {
     for (const std::uint64_t batch = next->log.batch;
          next != logs_.end() && next->log.batch == batch; ++next) {
       const std::uint32_t first = std::min<std::uint32_t>(
-          next->log.applied + (is_in_hand(*next) && has_reached() ? 1 : 0), next->log.written);
+          next->log.applied + (was_being_applied(*next) && has_reached() ? 1 : 0),
+          next->log.written);
       events.insert(events.end(), next->events.begin() + first, next->events.end());
     }
     std::ranges::stable_sort(events.begin() + batch_start, events.end(), {}, &LoggedEvent::stamp);

@@ -33,7 +33,7 @@ class LoggedEvents {
   };
 
   void add(const ledger::Log& log, std::uint32_t number);
-  bool is_in_hand(const Copy& copy) const;
+  bool was_being_applied(const Copy& copy) const;
 
   const LedgerReader& ledger_;
   ledger::Applying applying_;

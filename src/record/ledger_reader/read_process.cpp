@@ -28,7 +28,7 @@ std::vector<RowInProcess> add_sites(MemoryTables& tables, CodeImporter& importer
   std::vector<bool> has_changed(sites.size());
   for (const ledger::Change& change : tables.changes()) has_changed[change.site] = true;
   std::vector<RowInProcess> rows(sites.size());
-  process.sites.reserve(sites.size());
+  process.sites.reserve(sites.size() + 2);  // With room for the stand-ins.
   for (std::uint32_t row = 0; row < sites.size(); ++row) {
     const ledger::Site& site = sites[row];
     if (site.allocated.blocks == 0 && !has_changed[row]) continue;
@@ -148,7 +148,11 @@ NumberedHoldings read_shared_holdings(LedgerReader& child, SharedCode& code) {
     shared.holdings.sites.add({.stack = importer.stack_of_site(change.site)});
     shared.holdings.live.add(live);
   };
-  source.scan<ledger::Change>(ledger::kChanges, 0, source.header().rows[ledger::kChanges], add);
+  const std::uint32_t count = source.count<ledger::Change>(ledger::kChanges);
+  shared.numbers.reserve(count);
+  shared.holdings.sites.reserve(count);
+  shared.holdings.live.reserve(count);
+  source.scan<ledger::Change>(ledger::kChanges, 0, count, add);
   return shared;
 }
 

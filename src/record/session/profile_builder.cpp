@@ -30,8 +30,12 @@ std::string estimate_warning(const Profile& profile) {
 
 }  // namespace
 
-ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder)
-    : settings_(settings), folder_(std::move(folder)) {
+ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder,
+                               bool will_be_copied)
+    : settings_(settings),
+      folder_(std::move(folder)),
+      // The manual promises 512 MiB. The rest is for finding types, and for the file's bytes.
+      kept_((will_be_copied ? 170 : 320) << 20, 16) {
   profile_.time_units = {TimeUnit::milliseconds, TimeUnit::bytes};
   if (settings.count_instructions) {
     profile_.time_units.insert(profile_.time_units.begin(), TimeUnit::instructions);
@@ -105,14 +109,18 @@ std::uint64_t ProfileBuilder::bytes_of_shared_holdings() {
   std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
   std::uint64_t sites = 0;
   for (const auto& [number, holdings] : shared_) sites += holdings.lock()->numbers.size();
-  return sites * (sizeof(Site) + sizeof(Holding));
+  // The profile gets a copy of them.
+  return sites * (2 * (sizeof(Site) + sizeof(Amount)) + sizeof(std::uint32_t));
 }
 
 void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
   const Process& process = gathered.process;
-  std::uint64_t bytes = process.sites.size() * sizeof(Site);
+  std::uint64_t bytes = process.sites.size() * sizeof(Site) +
+                        process.timeline.capacity() * sizeof(Snapshot) +
+                        process.memory.capacity() * sizeof(MemorySample) +
+                        (process.shared ? process.shared->unshared.capacity() * sizeof(SiteId) : 0);
   for (const Snapshot& snapshot : process.timeline) {
-    bytes += sizeof snapshot + snapshot.changes.size() * sizeof(Holding);
+    bytes += snapshot.changes.capacity() * sizeof(Holding);
   }
   // The first is the user's own command.
   kept_.add(number, number == 1 ? UINT64_MAX : peak_bytes_of(process), bytes);

@@ -20,7 +20,8 @@ namespace cairn {
 class ProfileBuilder : public Follower {
  public:
   // The folder has the ledgers' notes.
-  ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder);
+  ProfileBuilder(const ledger::Settings& settings, std::filesystem::path folder,
+                 bool will_be_copied = false);
   ProfileBuilder(const ProfileBuilder& other);
   ProfileBuilder& operator=(const ProfileBuilder&) = delete;
 
@@ -62,7 +63,7 @@ class ProfileBuilder : public Follower {
   std::map<std::uint32_t, std::weak_ptr<const NumberedHoldings>> shared_;  // Likewise.
   // The next child probably has these too, even if this one is not kept.
   std::shared_ptr<const NumberedHoldings> latest_shared_;
-  KeepLargest kept_{512 << 20, 16};
+  KeepLargest kept_;
   std::uint64_t left_out_ = 0;
   bool has_forks_ = false;
   std::map<std::string, Affected> gaps_;

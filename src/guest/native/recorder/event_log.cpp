@@ -14,10 +14,10 @@ using ledger::Log;
 using ledger::LoggedEvent;
 
 // A thread keeps its log while it is idle, so only so many get large ones.
-constexpr std::uint32_t kMostBusyThreads = 256;
+constexpr std::uint32_t kMostThreadsWithLargeLogs = 256;
 constexpr std::uint32_t kSmallLogsPerBatch = ledger::kLargeLog / ledger::kSmallLog / 2;
-// Counting has fallen behind for good if it loses so many races in a row.
-constexpr std::uint32_t kMostLostRaces = 32;
+// Counting has fallen behind for good after so many slow batches in a row.
+constexpr std::uint32_t kMostSlowBatches = 32;
 
 Log& log_row(std::uint32_t number) { return recorder.file.rows<Log>(ledger::kLogs)[number]; }
 
@@ -42,10 +42,11 @@ std::uint64_t bytes_of(const Log& log) {
   const bool is_late = recorder.events.is_behind();
   // Other threads seal their logs of this batch as soon as it ends, while this one seals its own.
   bool has_ended_batch = false;
-  if (is_full && (is_busy_ || ++filled_logs_ % kSmallLogsPerBatch == 0)) {
+  if (is_full && (has_large_logs_ || ++filled_logs_ % kSmallLogsPerBatch == 0)) {
     std::uint64_t open = batch_;
     has_ended_batch = ledger::replace(logs.batch_, open, batch_ + 1);
-    is_busy_ = is_busy_ || ledger::increment(logs.busy_threads_) < kMostBusyThreads;
+    has_large_logs_ = has_large_logs_ ||
+                      ledger::increment(logs.threads_with_large_logs_) < kMostThreadsWithLargeLogs;
   }
   if (is_late) logs.start_batch_for_tick();
   if (row_ != nullptr) seal();
@@ -55,7 +56,7 @@ std::uint64_t bytes_of(const Log& log) {
     logs.give_way();
   }
 
-  const std::uint32_t capacity = is_busy_ ? ledger::kLargeLog : ledger::kSmallLog;
+  const std::uint32_t capacity = has_large_logs_ ? ledger::kLargeLog : ledger::kSmallLog;
   if (!logs.take_log(capacity, number_)) return false;
   row_ = &log_row(number_);
   events_ = events_of(*row_);
@@ -84,7 +85,7 @@ void Logs::start(bool stamps_are_cycles) {
   stamps_are_cycles_ = stamps_are_cycles;
   batch_ = counted_batch_ = batch_at_progress_ = 2;
   microseconds_ = sealed_bytes_ = 0;
-  busy_threads_ = lost_races_ = 0;
+  threads_with_large_logs_ = slow_batches_ = 0;
   unused_ = {};
 }
 
@@ -172,7 +173,7 @@ void Logs::count_through(std::uint64_t batch) {
   if (backlogs_ == nullptr) return stop_recording(ledger::StopReason::no_memory);
   ledger::Header& header = recorder.file.header();
   ledger::increment(header.counting_turns);
-  if (batch <= counted_batch_ + 1) lost_races_ = 0;
+  if (batch <= counted_batch_ + 1) slow_batches_ = 0;
   for (std::span rest = collect_backlogs(batch); !rest.empty();) {
     const std::uint64_t oldest = rest.front().log->batch;
     std::size_t count = 1;
@@ -225,15 +226,15 @@ void Logs::count_batch(std::span<Backlog> backlogs) {
   for (const Backlog& each : backlogs)
     microseconds = std::min(microseconds, each.log->microseconds);
   sink.catch_up_to(microseconds);
-  const bool is_behind = lost_races_ >= kMostLostRaces;
+  const bool is_overloaded = slow_batches_ >= kMostSlowBatches;
   if (!sink.is_detailed() && planner_.plan(recorder.file.header(), backlogs, backlogs_ + kMostLogs,
-                                           sink.interval_bytes(), is_behind)) {
+                                           sink.interval_bytes(), is_overloaded)) {
     sink.apply_planned(backlogs);
   } else {
     sink.apply_in_order(backlogs);
   }
-  if (!is_behind)
-    lost_races_ = backlogs.size() >= kManyCores && batch() != open ? lost_races_ + 1 : 0;
+  if (!is_overloaded)
+    slow_batches_ = backlogs.size() >= kManyCores && batch() != open ? slow_batches_ + 1 : 0;
 }
 
 }  // namespace cairn::guest

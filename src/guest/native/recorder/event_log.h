@@ -1,7 +1,8 @@
 #pragma once
 
-// The threads' logs; ledger/log.h has the design. No thread waits here. Whoever ends a batch counts
-// the earlier ones, unless another thread is at it already, and the logs then pile up meanwhile.
+// The threads' logs; ledger/log.h has the design. Whoever ends a batch counts
+// the earlier ones, unless another thread is at it already, and the logs then pile up; see
+// `give_way`.
 //
 // An event that is not yet published when its batch is counted goes with a later one: its call has
 // not returned, so nothing can depend on it.
@@ -51,7 +52,7 @@ class EventLog {
   std::uint32_t capacity_ = 0;
   std::uint32_t number_ = 0;
   std::uint32_t filled_logs_ = 0;
-  bool is_busy_ = false;  // It gets large logs.
+  bool has_large_logs_ = false;
 };
 
 // What the logs share.
@@ -92,14 +93,14 @@ class Logs {
 
   alignas(64) std::uint64_t microseconds_ = 0;  // The date of the open batch.
   std::array<UnusedLogs, 2> unused_{};          // The small ones, and the large.
-  std::uint32_t busy_threads_ = 0;
+  std::uint32_t threads_with_large_logs_ = 0;
   std::atomic<std::uint64_t> sealed_bytes_ = 0;
   std::uint64_t batch_at_progress_ = 0;  // The one that was open when counting last got further.
 
   // For whoever holds the mutex.
   alignas(64) ledger::Backlog* backlogs_ = nullptr;
   std::uint64_t counted_batch_ = 0;
-  std::uint32_t lost_races_ = 0;  // Batches in a row that took longer to count than to log.
+  std::uint32_t slow_batches_ = 0;  // Batches in a row that took longer to count than to log.
   ledger::BatchPlanner planner_;
 
   alignas(64) std::uint64_t shared_counter_ = 0;

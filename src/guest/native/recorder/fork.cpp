@@ -10,6 +10,8 @@
 namespace cairn::guest {
 namespace {
 
+constexpr std::size_t kFewEntries = 1024;
+
 // The child finds its frames and stacks anew, as it needs them. But it gets the modules, whose
 // paths come from /proc, which it may be about to lose.
 bool copy_modules(LedgerFile& child) {
@@ -24,7 +26,14 @@ bool copy_modules(LedgerFile& child) {
 
 }  // namespace
 
-// The fork may fall at any instruction here, and the child must still find a whole list.
+void EventsDuringFork::release_if_large() {
+  if (capacity_ <= kFewEntries) return;
+  ledger::publish(count_, 0);
+  unmap(std::exchange(entries_, nullptr), std::exchange(capacity_, 0));
+}
+
+// The fork may fall at any instruction here, and the child must still find a whole list. So an
+// entry is written before it is counted, and the old memory goes only once the new is in its place.
 bool EventsDuringFork::add(std::uint64_t fork, const Entry& entry) {
   constexpr std::size_t kMostEntries = 1 << 22;
   if (fork != fork_) {
@@ -32,7 +41,7 @@ bool EventsDuringFork::add(std::uint64_t fork, const Entry& entry) {
     ledger::publish(fork_, fork);
   }
   if (count_ == capacity_) {
-    const std::size_t capacity = std::max<std::size_t>(4 * capacity_, 1024);
+    const std::size_t capacity = std::max<std::size_t>(4 * capacity_, kFewEntries);
     Entry* const larger = capacity > kMostEntries ? nullptr : map_private<Entry>(capacity);
     if (larger == nullptr) return false;
     Entry* const old = entries_;

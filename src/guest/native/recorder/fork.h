@@ -20,6 +20,8 @@ class EventsDuringFork {
 
   // False if there is no memory.
   bool add(std::uint64_t fork, const Entry& entry);
+  // When no fork is under way.
+  void release_if_large();
   std::span<const Entry> during(std::uint64_t fork) const {
     return {entries_, fork == fork_ ? count_ : 0};
   }

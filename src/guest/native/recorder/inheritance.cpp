@@ -172,6 +172,7 @@ bool Inheritance::take_over(std::uint32_t parents_sites) {
 bool Inheritance::add_holding(std::uint32_t site, Count added) {
   const std::uint32_t row = row_of(site);
   if (row == 0) return false;
+  // As a free below zero, since the child has allocated nothing.
   Count& freed = recorder.file.rows<ledger::Site>(ledger::kSites)[row].freed;
   freed = freed - added;
   return true;

@@ -33,7 +33,7 @@ class Inheritance {
     return row_of_inherited(site);
   }
 
-  [[gnu::always_inline]] bool has_room_for(std::uint32_t site) {
+  [[gnu::always_inline]] bool ensure_row(std::uint32_t site) {
     return __builtin_expect(site > last_inherited_site_, 1) || site == 0 ||
            row_of_inherited(site) != 0;
   }

@@ -21,7 +21,7 @@ struct Directly {
 
   template <class... Events>
   [[gnu::always_inline]] void submit(const Events&... events) const {
-    if (!(recorder.inheritance.has_room_for(events.site) && ...)) return;
+    if (!(recorder.inheritance.ensure_row(events.site) && ...)) return;
     if (recorder.events.is_behind()) [[unlikely]] {
       recorder.events.catch_up();
     }
@@ -58,8 +58,9 @@ struct ThroughLog : BusyThread {
 
   template <class... Events>
   [[gnu::always_inline]] void submit(const Events&... events) const {
-    if (!(recorder.inheritance.has_room_for(events.site) && ...)) return;
+    if (!(recorder.inheritance.ensure_row(events.site) && ...)) return;
     if (!thread.log.has_room(recorder.logs.batch()) || recorder.events.is_behind()) [[unlikely]] {
+      if (!recorder.fork.is_under_way()) thread.during_fork.release_if_large();
       if (!thread.log.renew()) return;
     }
     thread.log.add(stamp, in_ledger(events)...);

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "guest/native/recorder/state.h"
+#include "ledger/event.h"
 #include "ledger/session.h"
 #include "ledger/shared_word.h"
 
@@ -34,7 +35,7 @@ class Sampler {
     const std::uint64_t half_interval = ledger::load(this_process.half_sample_bytes);
     if (half_interval == 0 || this_thread.activity != Activity::in_program) return false;
     const std::uint64_t number = next_random();
-    if (scaled(number, half_interval) <= size) return false;
+    if (scaled(number, half_interval) <= (size | ledger::kLeastSampledBytes)) return false;
     this_thread.random = number;
     return true;
   }

@@ -15,7 +15,7 @@ constexpr long kBeingCleared = -1;
 void clean_up_if_abandoned(Thread& thread) {
   if (!std::exchange(thread.is_busy, false)) return;
   thread.log.drop_unpublished();
-  thread.during_fork = {};
+  thread.during_fork = {};  // Its mapping may be half replaced, so it is left alone.
   thread.sites = {};
   std::fill_n(reinterpret_cast<char*>(&thread + 1), PathCache::first_bytes(), 0);
   thread.sites.start(recorder.settings().depth, &thread + 1);
