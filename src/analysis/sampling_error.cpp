@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profile/breakdown.h"
+
 namespace cairn {
 namespace {
 
@@ -30,6 +32,24 @@ std::uint64_t error_of_allocations(const Profile& profile, const Process& proces
   for (const Site& site : process.sites) blocks += static_cast<double>(site.allocated.blocks);
   return error_of(blocks, static_cast<double>(profile.sample_interval_bytes) / smallest,
                   confidence);
+}
+
+std::optional<std::size_t> rival_peak_of(const Profile& profile, const Process& process) {
+  const std::optional<std::size_t> peak = largest_snapshot(process);
+  if (!peak || profile.sample_interval_bytes == 0) return std::nullopt;
+  const auto bytes_at = [&](std::size_t index) { return process.timeline[index].heap_bytes; };
+  const std::uint64_t error = error_of_bytes(profile, bytes_at(*peak));
+  std::optional<std::size_t> rival;
+  // Going down, the index wraps around past 0.
+  for (const std::size_t step : {std::size_t{1}, SIZE_MAX}) {
+    bool has_fallen = false;
+    for (std::size_t index = *peak; index < process.timeline.size(); index += step) {
+      const std::uint64_t below = bytes_at(*peak) - bytes_at(index);
+      has_fallen = has_fallen || below > error;
+      if (has_fallen && below <= error && (!rival || bytes_at(index) > bytes_at(*rival))) rival = index;
+    }
+  }
+  return rival;
 }
 
 }  // namespace cairn

@@ -3,6 +3,7 @@
 // How far the estimates of a sampled profile may be from the truth. Each is 0 for an exact profile.
 
 #include <cstdint>
+#include <optional>
 
 #include "profile/profile.h"
 
@@ -19,5 +20,8 @@ std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes,
 // For the allocations of a whole process.
 std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
                                    Confidence confidence = Confidence::shown);
+
+// A snapshot that may be the true peak, though the heap fell well below both in between.
+std::optional<std::size_t> rival_peak_of(const Profile& profile, const Process& process);
 
 }  // namespace cairn

@@ -197,6 +197,13 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
     }
   } else if (settings_.sample_bytes != 0) {
     profile_.warnings.insert(profile_.warnings.begin(), estimate_warning(profile_));
+    const Process& largest = *std::ranges::max_element(processes, {}, peak_bytes_of);
+    if (const std::optional<std::size_t> rival = rival_peak_of(profile_, largest)) {
+      profile_.warnings.push_back(fmt::format(
+          "the heap at {} ms is within the error of the peak, so the true peak may be there, with "
+          "other holders",
+          largest.timeline[*rival].time.microseconds / 1000));
+    }
   }
   std::ranges::stable_sort(processes, {}, &Process::start_microseconds);
   const std::uint64_t first_start = processes.front().start_microseconds;
