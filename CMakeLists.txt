@@ -10,10 +10,12 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(cmake/portable.cmake)
 include(cmake/targets.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
+set(CAIRN_FMT $<IF:$<BOOL:${CAIRN_PORTABLE}>,fmt::fmt-header-only,fmt::fmt>)
 find_package(tsl-robin-map REQUIRED)
 
 # Each folder depends only on those before it.

@@ -1,5 +1,6 @@
 # A thin front to CMake. Each target first installs the Debian packages that it is missing.
 JOBS ?= $(shell nproc)
+ARCH ?= $(shell uname -m)
 
 .PHONY: all demo test lint bench package clean
 
@@ -27,7 +28,7 @@ bench: all
 
 package: all
 	@scripts/install-packages package
-	@cd build && cpack
+	@scripts/package $(ARCH)
 
 clean:
 	rm -rf build

@@ -24,8 +24,8 @@
 #define CAIRN_REQUEST_EXPECT_CHUNK 4
 #define CAIRN_REQUEST_MARK 5
 
-#if defined(__linux__) && defined(__x86_64__) && defined(__LP64__) && defined(__GNUC__) && \
-    !defined(CAIRN_DISABLE)
+#if defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__)) && defined(__LP64__) && \
+    defined(__GNUC__) && !defined(CAIRN_DISABLE)
 
 #ifdef __cplusplus
 extern "C" {

@@ -42,9 +42,9 @@ std::string name_of(const Profile& profile, const CodePlace& place) {
   const Module& module = profile.modules[place.module];
   // Massif's files do not say where a module was loaded.
   if (module.names == NameSource::unknown && module.load_bias == 0) {
-    return fmt::format("{:#x} in {}", place.offset, file_name_of(module.path));
+    return fmt::format("{:#x} in {}", place.offset, module.name());
   }
-  return fmt::format("{}+{:#x}", file_name_of(module.path), place.offset);
+  return fmt::format("{}+{:#x}", module.name(), place.offset);
 }
 
 std::string brief_name_of(const Profile& profile, const CodePlace& place) {

@@ -29,6 +29,12 @@ std::array<Amount, 2> stand_in_amounts(const Profile& profile, const SharedPart&
   return amounts;
 }
 
+void remove_stand_ins_of(const Profile& profile, Process& process) {
+  restack_sites(process, [&](StackId stack) {
+    return profile.is_stand_in(stack) ? std::nullopt : std::optional(stack);
+  });
+}
+
 }  // namespace
 
 void add_stand_ins(Profile& profile) {
@@ -37,6 +43,7 @@ void add_stand_ins(Profile& profile) {
   // Massif's format tells frames apart by their addresses, and no code lies this low.
   constexpr std::uint64_t kFirstAddress = 16;
   for (std::size_t kind = 0; kind < kLabels.size(); ++kind) {
+    if (profile.stand_in_stacks[kind] != StackId::empty) continue;
     const FrameId frame = profile.frames.add(
         {kFirstAddress + kind, ModuleId::none, {{profile.strings.intern(kLabels[kind])}}});
     profile.stand_in_stacks[kind] = profile.stacks.add({StackId::empty, frame});
@@ -52,6 +59,13 @@ void add_stand_ins(Profile& profile) {
       changes.reserve(changes.size() + 1);  // Doubling would add up over many children.
       changes.push_back({site, amounts[kind]});
     }
+  }
+}
+
+void remove_stand_ins(Profile& profile) {
+  for (Process& process : profile.processes) {
+    if (process.shared && profile.stand_in_stacks[0] != StackId::empty)
+      remove_stand_ins_of(profile, process);
   }
 }
 
@@ -79,9 +93,7 @@ void expand_shared_part(const Profile& profile, Process& process) {
     process.timeline.front().changes.push_back({process.sites.add(site), live});
   });
   process.shared.reset();
-  restack_sites(process, [&](StackId stack) {
-    return profile.is_stand_in(stack) ? std::nullopt : std::optional(stack);
-  });
+  remove_stand_ins_of(profile, process);
 }
 
 ExpandedProcess::ExpandedProcess(const Profile& profile, const Process& process)

@@ -10,6 +10,8 @@ namespace cairn {
 // Gives stand-ins to every process that has a SharedPart. Its snapshots' bytes include them
 // already.
 void add_stand_ins(Profile& profile);
+// The reverse, for as long as it is being decided which sites are the runtime's.
+void remove_stand_ins(Profile& profile);
 
 // After shared holdings were left out: takes them from the stand-ins and the snapshots' bytes too.
 // False if this process had none of them.

@@ -1,1 +1,1 @@
-cairn_folder(base fmt::fmt)
+cairn_folder(base ${CAIRN_FMT})

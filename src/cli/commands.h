@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "record/symbols/name_options.h"
+
 namespace cairn::cli {
 
 inline constexpr int kBadUsageOrInput = 2;
@@ -14,6 +16,7 @@ inline constexpr int kBadUsageOrInput = 2;
 void add_run_command(CLI::App& app, const std::vector<std::string>& program);
 void add_massif_command(CLI::App& app, std::span<char* const> argv);
 void add_snapshot_command(CLI::App& app);
+void add_symbolize_command(CLI::App& app);
 void add_top_command(CLI::App& app);
 void add_summary_command(CLI::App& app);
 void add_sites_command(CLI::App& app);
@@ -22,5 +25,9 @@ void add_diff_command(CLI::App& app);
 void add_check_command(CLI::App& app);
 void add_export_command(CLI::App& app);
 void add_print_command(CLI::App& app, std::span<char* const> argv);  // It echoes its arguments.
+
+// --debug-dir, and what it means. The second throws an Error if one is no folder.
+void add_debug_folder_option(CLI::App& command, std::vector<std::string>& folders);
+NameOptions name_options_with(const std::vector<std::string>& debug_folders);
 
 }  // namespace cairn::cli

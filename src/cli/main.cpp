@@ -29,6 +29,7 @@ int dispatch(int argc, char** argv) {
   add_massif_command(app, {argv, static_cast<std::size_t>(argc)});
   add_snapshot_command(app);
   add_top_command(app);
+  add_symbolize_command(app);
   add_summary_command(app);
   add_sites_command(app);
   add_report_command(app);

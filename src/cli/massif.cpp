@@ -31,7 +31,8 @@ Massif's options:
   --ignore-fn=NAME            leave out the blocks that this function allocates; may be repeated
   --threshold=PERCENT         summarise the nodes that hold less of the total [1.0]
   --peak-inaccuracy=PERCENT   by how much a new peak must beat the last [1.0]
-  --time-unit=i|ms|B          instructions, milliseconds, or bytes allocated and freed [i]
+  --time-unit=i|ms|B          instructions, milliseconds, or bytes allocated and freed
+                              [i; on arm64, B]
   --detailed-freq=N           every Nth snapshot has a tree [10]
   --max-snapshots=10..1000    a file has fewer snapshots than this [100]
   --massif-out-file=FILE      %p is the pid, %q{VAR} a variable [massif.out.%p]

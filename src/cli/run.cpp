@@ -35,6 +35,7 @@ struct RunArguments {
   std::uint64_t every_microseconds = 0;
   std::size_t most_kept = 5;
   std::string time_unit = "ms";
+  std::vector<std::string> debug_folders;
   LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 200'000, .follow_execs = true}};
 };
 
@@ -126,6 +127,7 @@ void write_numbered_profiles(const RunArguments& arguments, const std::string& n
 
 [[noreturn]] void record(const RunArguments& arguments) {
   const std::vector<std::string>& command = arguments.launch.command;
+  Symbolizer symbolizer(name_options_with(arguments.debug_folders));
   Launch launch(arguments.launch);
   const std::string name = output_name(arguments, launch.pid());
   if (std::error_code ignored; std::filesystem::equivalent(name, launch.program_path(), ignored)) {
@@ -135,7 +137,6 @@ void write_numbered_profiles(const RunArguments& arguments, const std::string& n
   link_recording(launch.folder(), name, Link::visible);
   const std::filesystem::path folder = launch.folder().path();
 
-  Symbolizer symbolizer;
   ProfileBuilder builder(launch.settings(), folder, arguments.every_microseconds != 0);
   Collector collector(launch.folder(), symbolizer, builder);
   if (!launch.settings().jvm) collector.sample_memory();
@@ -251,7 +252,8 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
                    "Add the threads' stack bytes to the timeline and the peak");
   command.add_flag(
       "--check-stacks", settings.check_stacks,
-      "Compare every stack with libunwind's or JVMTI's, and report how many differ (slow)");
+      "Compare every stack with another unwinder's, and report how many differ (slow)");
+  add_debug_folder_option(command, arguments->debug_folders);
   add_production_options(command, *arguments);
   add_jvm_options(command, settings);
   add_program_operand(command);

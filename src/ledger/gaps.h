@@ -30,6 +30,7 @@ enum class ClockStopReason : std::uint32_t {
   unknown_instruction,
   single_steps,
   filters_system_calls,
+  other_processor,
 };
 
 // Why some of an allocator's calls are not counted.

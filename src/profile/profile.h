@@ -29,7 +29,12 @@ struct Module {
   std::string build_id;         // Lower-case hex; empty if it has none.
   std::uint64_t load_bias = 0;  // An address in the process, less the same address in the file.
   NameSource names = NameSource::unknown;
+  std::string started_as;  // A program's name, if that was not its file's.
 
+  // What reports call it.
+  std::string_view name() const {
+    return started_as.empty() ? std::string_view(path).substr(path.rfind('/') + 1) : started_as;
+  }
   bool operator==(const Module&) const = default;
 };
 
@@ -122,6 +127,9 @@ struct DigestOrigin {
   bool operator==(const DigestOrigin&) const = default;
 };
 
+// ELF's EM_X86_64.
+inline constexpr std::uint16_t kX86_64Machine = 62;
+
 // What a recording or any readable file becomes, and what every report is made from.
 // Readers check it when they load it; everything after them trusts its ids.
 struct Profile {
@@ -135,7 +143,8 @@ struct Profile {
   std::array<StackId, 2> stand_in_stacks{};
 
   Subject subject = Subject::heap_blocks;
-  std::vector<TimeUnit> time_units;  // The axes that moments have, the default first.
+  std::uint16_t elf_machine = kX86_64Machine;  // The processor that it was recorded on.
+  std::vector<TimeUnit> time_units;            // The axes that moments have, the default first.
   Measures measures = recorded_measures(Subject::heap_blocks);
   // Unless 0, every amount is an estimate, from one sample in about so many allocated bytes.
   std::uint64_t sample_interval_bytes = 0;

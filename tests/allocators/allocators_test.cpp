@@ -35,8 +35,10 @@ class Allocators : public Expectations {
                 Contains(testing::AllOf(HasSubstr("could not observe"), HasSubstr(cause))));
   }
 
-  // A version script that exports nothing.
-  const std::string hidden = " -Wl,--version-script=<(echo '{ local: *; };')";
+  static std::string exporting(const std::string& globals) {
+    return " -Wl,--version-script=$(echo '{" + globals + " local: *; };' >exports; echo exports)";
+  }
+  const std::string hidden = exporting("");
 };
 
 TEST_F(Allocators, Glibc) { expect_exact(c("entry_points.c")); }
@@ -60,7 +62,7 @@ TEST_F(Allocators, Preloaded) {
 TEST_F(Allocators, JemallocInTheExecutable) {
   const std::string program = "-DJEMALLOC entry_points.c -l:libjemalloc_pic.a -lm";
   expect_exact(c(program, "clang"));
-  expect_exact("true", "/lib64/ld-linux-x86-64.so.2 ./program");
+  expect_exact("true", "$(ls /lib*/ld-linux-{x86-64,aarch64}.so.? 2>&- | head -1) ./program");
   expect_exact(c(program + " -no-pie" + hidden));
   expect_exact(cxx("operators.cpp -l:libjemalloc_pic.a"));
 }
@@ -117,13 +119,13 @@ TEST_F(Allocators, PlugInsHoweverTheyAreLoaded) {
 TEST_F(Allocators, TheProgramsOwnMalloc) {
   const std::string program = "-DONLY_STANDARD entry_points.c bump_malloc.c";
   expect_exact(c(program));
-  expect_exact(c(program + " -O0 -fcf-protection -no-pie"));
+  expect_exact(c(program + " -O0 -no-pie $([[ $HOSTTYPE != x86_64 ]] || echo -fcf-protection)"));
   expect_exact(c(program + hidden, "clang"));
   expect_exact(cxx("operators.cpp -x c bump_malloc.c"));
 }
 
 TEST_F(Allocators, ALibrarysHiddenMalloc) {
-  const std::string only_main = " -Wl,--version-script=<(echo '{ global: main; local: *; };')";
+  const std::string only_main = exporting("global: main;");
   for (const std::string kind : {"", "-DCHUNKS", "-DFORWARD"}) {
     expect_exact(plug_in(fmt::format("{} private_malloc.c{}", kind, only_main)),
                  "./program plain ./plug-in.so");
@@ -139,8 +141,8 @@ SITE void in_plug_in() {
 }
 int main() { EXPECT(in_plug_in, 603, 2, 302), in_plug_in(); })");
   for (const std::string kind : {"-DHEADER=16", "-DPOOL"}) {
-    expect_exact(cxx(kind + " own_new.cpp main.cpp -shared -fPIC -static-libstdc++ "
-                            "-Wl,--version-script=<(echo '{ global: main; local: *; };')") +
+    expect_exact(cxx(kind + " own_new.cpp main.cpp -shared -fPIC -static-libstdc++ " +
+                     exporting("global: main;")) +
                      " && mv program plug-in.so && " + c("host.c"),
                  "./program plain ./plug-in.so");
   }
@@ -170,7 +172,8 @@ TEST_F(Allocators, FoldedByTheLinker) {
 }
 
 TEST_F(Allocators, ValgrindsClientRequests) {
-  if (!scratch.has_program("valgrind")) GTEST_SKIP() << "valgrind is not installed";
+  if (!std::filesystem::exists("/usr/include/valgrind"))
+    GTEST_SKIP() << "valgrind is not installed";
   expect_exact(c("announced.c"));
   expect_totals(record("./program", "CAIRN_TIME_UNIT=i"));
   expect_exact(c("announced.c -O0 -no-pie"));

@@ -39,7 +39,7 @@ inline Amount held_under(const Profile& profile, const Process& process,
 // For scripts. Recordings go into the scratch folder, `await COMMAND` retries until it succeeds,
 // and background jobs end with the script.
 inline const std::string kPrelude = R"(
-  mkdir -p tmp; export TMPDIR=$PWD/tmp
+  mkdir -p tmp; export TMPDIR=${CAIRN_TEST_RECORDINGS:-$PWD/tmp}
   trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
   await() {
     for try in $(seq 3000); do "$@" >/dev/null 2>&1 && return; sleep 0.02; done

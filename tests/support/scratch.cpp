@@ -51,7 +51,8 @@ Outcome Scratch::run(const std::string& script) const {
   ::unsetenv("DEBUGINFOD_URLS");
   std::ofstream(root_ / "script") << script << '\n';
   const int status = std::system(
-      R"(cd "$SCRATCH/work" && PATH="$BUILD/bin:$PATH" exec bash ../script </dev/null >../out 2>../err)");
+      R"(cd "$SCRATCH/work" && PATH="$BUILD/bin:$PATH" exec ${CAIRN_TEST_SHELL:-bash} ../script )"
+      "</dev/null >../out 2>../err");
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
           read_file(root_ / "out"), read_file(root_ / "err")};
 }

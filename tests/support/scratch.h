@@ -33,7 +33,7 @@ class Scratch {
   std::string read(const std::filesystem::path& name) const { return read_file(path_ / name); }
 
   // Runs a bash script here, with the built cairn on PATH, $SRC as the project's root, and
-  // $CORPUS as corpus_dir().
+  // $CORPUS as corpus_dir(). CAIRN_TEST_SHELL may name a bash that runs on another machine.
   Outcome run(const std::string& script) const;
   // The script's stdout. Throws, and so fails the test, unless it exits with 0.
   std::string must(const std::string& script) const;

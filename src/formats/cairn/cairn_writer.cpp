@@ -57,6 +57,7 @@ void put_module(pbf_writer message, const Module& module) {
   message.add_bytes(schema::module::build_id, module.build_id);
   message.add_uint64(schema::module::load_bias, module.load_bias);
   message.add_uint64(schema::module::names, index_of(module.names));
+  if (!module.started_as.empty()) message.add_bytes(schema::module::started_as, module.started_as);
 }
 
 void put_frames(pbf_writer message, const Table<FrameId, Frame>& frames) {
@@ -216,6 +217,7 @@ std::string write_cairn(const Profile& profile) {
   if (!profile.shared_holdings.empty()) {
     put_column(message, field::stand_in_stacks, profile.stand_in_stacks, std::identity());
   }
+  message.add_uint64(field::elf_machine, profile.elf_machine);
   return container::wrap(bytes);
 }
 

@@ -25,13 +25,14 @@ enum : Field {
   taken_unix_microseconds,
   shared_holdings,
   stand_in_stacks,
+  elf_machine,
 };
 }
 namespace strings {
 enum : Field { text = 1 };
 }
 namespace module {
-enum : Field { path = 1, build_id, load_bias, names };
+enum : Field { path = 1, build_id, load_bias, names, started_as };
 }
 namespace frames {
 enum : Field { address = 1, module, location_count, language };

@@ -8,10 +8,19 @@ extern "C" void* __libc_stack_end;  // NOLINT(bugprone-dynamic-static-initialize
 // libc has set `environ`.
 namespace cairn::guest {
 
-inline char** initial_arguments() { return static_cast<char**>(__libc_stack_end) + 1; }
-
 inline char** initial_environment() {
-  return initial_arguments() + *static_cast<const long*>(__libc_stack_end) + 1;
+  return static_cast<char**>(__libc_stack_end) + *static_cast<const long*>(__libc_stack_end) + 2;
+}
+
+// If the loader was run as a program, before glibc 2.36 it leaves its own arguments in place, with
+// the new count written over the last of them.
+inline char** initial_arguments() {
+  const auto count = *static_cast<const unsigned long*>(__libc_stack_end);
+  char** const first = static_cast<char**>(__libc_stack_end) + 1;
+  for (char** word = first; word < first + count && *word != nullptr; ++word) {
+    if (reinterpret_cast<unsigned long>(*word) < count) return word + 1;
+  }
+  return first;
 }
 
 // The value in a NAME=VALUE entry, or null if the entry has another name. It calls no string

@@ -1,9 +1,10 @@
 #include "guest/base/loaded_object.h"
 
-#include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include <cstring>
 
+#include "guest/base/find_object.h"
 #include "guest/base/system.h"
 
 namespace cairn::guest {
@@ -46,9 +47,7 @@ int protection_of(const ElfW(Phdr) & segment) {
 
 LoadedObject::LoadedObject(const link_map& map) : map_(map) {
   for (const ElfW(Dyn)* entry = map.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    // The loader relocates these entries, unless the section is read-only, as the vdso's is.
-    const std::uintptr_t value = entry->d_un.d_ptr;
-    void* const table = reinterpret_cast<void*>(value < map.l_addr ? value + map.l_addr : value);
+    void* const table = reinterpret_cast<void*>(address_in(map, entry->d_un.d_ptr));
     switch (entry->d_tag) {
       case DT_SYMTAB: symbols_ = static_cast<ElfW(Sym)*>(table); break;
       case DT_STRTAB: names_ = static_cast<const char*>(table); break;
@@ -61,13 +60,9 @@ LoadedObject::LoadedObject(const link_map& map) : map_(map) {
 }
 
 const link_map* LoadedObject::containing(std::uintptr_t address, AddressRange* range) {
-  dl_find_object found{};
-  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return nullptr;
-  if (range != nullptr) {
-    const std::uintptr_t begin = address_of(found.dlfo_map_start);
-    *range = {begin, address_of(found.dlfo_map_end) - begin};
-  }
-  return found.dlfo_link_map;
+  const FoundObject found = find_object(address);
+  if (found.map != nullptr && range != nullptr) *range = {found.begin, found.end - found.begin};
+  return found.map;
 }
 
 const link_map& LoadedObject::recorder() {
@@ -115,7 +110,10 @@ std::uintptr_t LoadedObject::address(const char* name) const {
   if (symbol == nullptr) return 0;
   const std::uintptr_t found = map_.l_addr + symbol->st_value;
   if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC) return found;
-  return reinterpret_cast<std::uintptr_t (*)()>(found)();
+  // On arm64 a resolver is told what the processor can do.
+  using Resolver = std::uintptr_t(std::uint64_t features, const void* more);
+  return reinterpret_cast<Resolver*>(found)(cpu::kHasLinkRegister ? getauxval(AT_HWCAP) : 0,
+                                            nullptr);
 }
 
 bool LoadedObject::imports(const char* name) const {
@@ -139,7 +137,7 @@ std::span<const ElfW(Phdr)> LoadedObject::segments() const {
   AddressRange range;
   containing(address_of(map_.l_ld), &range);
   for (const std::uintptr_t start :
-       {range.begin, map_.l_addr, address_of(symbols_) & ~(cpu::kPageBytes - 1)}) {
+       {range.begin, map_.l_addr, address_of(symbols_) & ~(cpu::page_bytes() - 1)}) {
     if (!is_readable(start)) continue;
     const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(start);
     if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) continue;
@@ -184,13 +182,15 @@ std::uint64_t LoadedObject::fingerprint() const {
 
 bool LoadedObject::overwrite_bytes(std::uintptr_t address,
                                    std::span<const std::byte> content) const {
-  const std::uintptr_t page = address & ~(cpu::kPageBytes - 1);
+  const std::uintptr_t page = address & ~(cpu::page_bytes() - 1);
   const std::size_t bytes = address + content.size() - page;
   for (const ElfW(Phdr) & segment : segments()) {
     const AddressRange range{map_.l_addr + segment.p_vaddr, segment.p_memsz};
     if (segment.p_type != PT_LOAD || !range.contains(address)) continue;
     if (sys(SYS_mprotect, page, bytes, protection_of(segment) | PROT_WRITE) != 0) return false;
     std::memcpy(reinterpret_cast<void*>(address), content.data(), content.size());
+    __builtin___clear_cache(reinterpret_cast<char*>(address),
+                            reinterpret_cast<char*>(address) + content.size());
     // If this fails the page stays writable, which the program can run with.
     sys(SYS_mprotect, page, bytes, protection_of(segment));
     return true;

@@ -15,6 +15,15 @@ struct AddressRange {
   bool contains(std::uintptr_t address) const { return address - begin < bytes; }
 };
 
+// The address that an entry of the dynamic section means. The loader relocates those, unless the
+// section is read-only, as the vDSO's is. gVisor links that so high that its bias wraps around.
+inline std::uintptr_t address_in(const link_map& map, std::uintptr_t value) {
+  const auto distance = [section = reinterpret_cast<std::uintptr_t>(map.l_ld)](std::uintptr_t to) {
+    return to > section ? to - section : section - to;
+  };
+  return distance(value) < distance(value + map.l_addr) ? value : value + map.l_addr;
+}
+
 // Reads an ELF object where the loader mapped it. Unlike dlsym, it takes no lock, allocates
 // nothing and leaves dlerror alone.
 class LoadedObject {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -10,8 +8,12 @@
 
 namespace cairn::guest {
 
-// glibc clears this in pthread_create, before the second thread exists.
-inline bool is_single_threaded() { return __libc_single_threaded != 0; }
+// glibc clears __libc_single_threaded in pthread_create, before the second thread exists. Before
+// 2.32 it has no such flag, and there may always be threads.
+inline constinit char no_flag_of_glibcs = 0;
+inline constinit char* single_threaded_flag = &no_flag_of_glibcs;
+
+inline bool is_single_threaded() { return *single_threaded_flag != 0; }
 
 class Mutex {
  public:

@@ -98,7 +98,7 @@ void ObjectFile::close() {
 
 void ObjectFile::drop_pages(std::span<const char> part) const {
   if (address_of(part.data()) - address_of(bytes_.data()) >= bytes_.size()) return;
-  const std::uintptr_t start = address_of(part.data()) & -cpu::kPageBytes;
+  const std::uintptr_t start = address_of(part.data()) & -cpu::page_bytes();
   // If this fails, the pages go when the file is closed.
   sys(SYS_madvise, start, address_of(part.data()) + part.size() - start, MADV_DONTNEED);
 }

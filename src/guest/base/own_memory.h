@@ -22,8 +22,8 @@ struct OwnMemory {
 };
 inline constinit OwnMemory own_memory;
 
-constexpr std::size_t guarded_bytes(std::size_t bytes) {
-  return whole_pages(bytes) + 2 * cpu::kPageBytes;
+inline std::size_t guarded_bytes(std::size_t bytes) {
+  return whole_pages(bytes) + 2 * cpu::page_bytes();
 }
 
 // Anonymous memory that is not locked, or -errno. It is at `hint` if that is free.
@@ -31,11 +31,11 @@ inline long map_unlocked(std::size_t bytes, int protection, std::uintptr_t hint 
   constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   if (!own_memory.is_locked) return sys(SYS_mmap, hint, bytes, protection, kFlags, -1, 0);
   // One page fits under ulimit -l, and once it is unlocked the mapping can grow.
-  const long page = sys(SYS_mmap, hint, cpu::kPageBytes, protection, kFlags, -1, 0);
+  const long page = sys(SYS_mmap, hint, cpu::page_bytes(), protection, kFlags, -1, 0);
   if (page < 0) return page;
-  long result = sys(SYS_munlock, page, cpu::kPageBytes);
-  if (result == 0) result = sys(SYS_mremap, page, cpu::kPageBytes, bytes, MREMAP_MAYMOVE);
-  if (result < 0) sys(SYS_munmap, page, cpu::kPageBytes);
+  long result = sys(SYS_munlock, page, cpu::page_bytes());
+  if (result == 0) result = sys(SYS_mremap, page, cpu::page_bytes(), bytes, MREMAP_MAYMOVE);
+  if (result < 0) sys(SYS_munmap, page, cpu::page_bytes());
   return result;
 }
 
@@ -57,14 +57,14 @@ inline bool has_room_for(std::size_t bytes) {
   // Together these mark the mapping as the recorder's, in the VmFlags of /proc/PID/smaps: dd rr.
   sys(SYS_madvise, first, total, MADV_DONTDUMP);
   sys(SYS_madvise, first, total, MADV_RANDOM);
-  return first + cpu::kPageBytes;
+  return first + cpu::page_bytes();
 }
 
 // Only for what `reserve_guarded` or `map_private` gave.
 template <class T>
 void unmap(T* memory, std::size_t count) {
   const std::size_t total = guarded_bytes(count * sizeof(T));  // NOLINT(bugprone-sizeof-expression)
-  if (memory != nullptr && sys(SYS_munmap, address_of(memory) - cpu::kPageBytes, total) == 0) {
+  if (memory != nullptr && sys(SYS_munmap, address_of(memory) - cpu::page_bytes(), total) == 0) {
     own_memory.mapped_bytes -= total;
   }
 }

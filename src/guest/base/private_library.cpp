@@ -40,7 +40,7 @@ bool PrivateLibrary::map_segments(const char* path) {
     const std::uintptr_t start = map_.l_addr + segment.p_vaddr;
     if (segment.p_type == PT_DYNAMIC) map_.l_ld = reinterpret_cast<ElfW(Dyn)*>(start);
     if (segment.p_type != PT_LOAD || !is_mapped) continue;
-    const std::uintptr_t slack = start % cpu::kPageBytes;
+    const std::uintptr_t slack = start % cpu::page_bytes();
     is_mapped = (segment.p_flags & PF_W) != 0
                     ? sys(SYS_pread64, file, start, segment.p_filesz, segment.p_offset) ==
                           static_cast<long>(segment.p_filesz)
@@ -53,9 +53,6 @@ bool PrivateLibrary::map_segments(const char* path) {
 }
 
 bool PrivateLibrary::relocate() const {
-  for (const ElfW(Dyn)* entry = map_.l_ld; entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_RELR) return false;
-  }
   const LoadedObject libc(LoadedObject::libc());
   bool are_known = true;
   for_each_relocation(map_, [&](const Relocation& relocation) {

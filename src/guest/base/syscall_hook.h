@@ -20,8 +20,9 @@ using SystemCallHook = long(long number, long a, long b, long c, long d, long e,
 // Makes one of libc's system call wrappers jump to a replacement that makes the call itself.
 // Unlike interposing, this also catches libc's own calls. Only for use with a single thread.
 template <class Function>
-bool replace_libc_function(const char* name, Function* replacement) {
-  const LoadedObject libc(LoadedObject::libc());
+bool replace_libc_function(const char* name, Function* replacement,
+                           const link_map& part_of_libc = LoadedObject::libc()) {
+  const LoadedObject libc(part_of_libc);
   const ElfW(Sym)* symbol = libc.find(name);
   return symbol != nullptr && symbol->st_size >= sizeof(cpu::AbsoluteJump) &&
          libc.overwrite(libc.address(name), cpu::AbsoluteJump{.target = address_of(replacement)});

@@ -57,8 +57,8 @@ long sys_for_program(long number, Arguments... arguments) {
   return call_kernel(number, {as_argument(arguments)...});
 }
 
-constexpr std::size_t whole_pages(std::size_t bytes) {
-  return (bytes + cpu::kPageBytes - 1) & ~(cpu::kPageBytes - 1);
+inline std::size_t whole_pages(std::size_t bytes) {
+  return (bytes + cpu::page_bytes() - 1) & ~(cpu::page_bytes() - 1);
 }
 
 // The result of mmap or mremap, or null.

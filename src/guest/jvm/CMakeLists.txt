@@ -14,11 +14,12 @@ if(NOT has_sampling)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS
-  ../base/loaded_object.cpp ../base/system.cpp ../session/*.cpp *.cpp ${CAIRN_ARCH}/jvm/*.cpp)
+  ../base/find_object.cpp ../base/loaded_object.cpp ../base/system.cpp ../session/*.cpp *.cpp ${CAIRN_ARCH}/jvm/*.cpp)
 add_library(cairn_jvm_agent MODULE ${sources} ${PROJECT_SOURCE_DIR}/src/base/plain_text.cpp)
 target_include_directories(cairn_jvm_agent SYSTEM PRIVATE
   ${CAIRN_JDK_HEADERS} ${CAIRN_JDK_HEADERS}/linux)
-target_link_libraries(cairn_jvm_agent PRIVATE cairn_guest fmt::fmt-header-only tsl::robin_map)
+target_link_libraries(cairn_jvm_agent PRIVATE cairn_guest fmt::fmt-header-only tsl::robin_map
+  cairn_runtime)
 target_compile_options(cairn_jvm_agent PRIVATE -O2 -fno-plt -ffunction-sections -Wno-restrict
   $<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option>)
 # It brings its own C++ runtime, hidden: a JVM may have another, and the file can be copied alone.

@@ -54,7 +54,8 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
         "still gives a profile",
         false);
   }
-  if (options_.uses_internals) sites_.layout = FrameLayout::of(hotspot, jni, thread);
+  if (guest::cpu::kWalksJavaFrames && options_.uses_internals)
+    sites_.layout = FrameLayout::of(hotspot, jni, thread);
   liveness_.emplace(jni, file_, options_.settings, options_.uses_internals ? &hotspot : nullptr);
   if (!liveness_->is_plain()) {
     // A concurrent collector's threads are gone by the time of the JVM's death.

@@ -12,15 +12,17 @@ target_compile_options(cairn_recorder PRIVATE
 target_link_options(cairn_recorder PRIVATE
   -static-libgcc LINKER:-z,now LINKER:-z,defs LINKER:-z,noexecstack LINKER:-z,initfirst)
 
-# The recorder loads Zydis itself, through a link beside it, when it has code to decode.
-find_library(CAIRN_ZYDIS Zydis REQUIRED)
-if(IS_SYMLINK ${CAIRN_ZYDIS})
-  file(READ_SYMLINK ${CAIRN_ZYDIS} soname)
-  cmake_path(REPLACE_FILENAME CAIRN_ZYDIS ${soname})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # The recorder loads Zydis itself, through a link beside it, when it has code to decode.
+  find_library(CAIRN_ZYDIS libZydis.so REQUIRED)
+  if(IS_SYMLINK ${CAIRN_ZYDIS})
+    file(READ_SYMLINK ${CAIRN_ZYDIS} soname)
+    cmake_path(REPLACE_FILENAME CAIRN_ZYDIS ${soname})
+  endif()
+  set(CAIRN_ZYDIS ${CAIRN_ZYDIS} PARENT_SCOPE)
+  add_custom_command(TARGET cairn_recorder POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${CAIRN_ZYDIS} $<TARGET_FILE_DIR:cairn_recorder>/libZydis.so)
 endif()
-set(CAIRN_ZYDIS ${CAIRN_ZYDIS} PARENT_SCOPE)
-add_custom_command(TARGET cairn_recorder POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink ${CAIRN_ZYDIS} $<TARGET_FILE_DIR:cairn_recorder>/libZydis.so)
 
 cairn_guest_library(cairn_recorder cairn-recorder)
 set_target_properties(cairn_recorder PROPERTIES LINKER_LANGUAGE C)

@@ -88,6 +88,10 @@ void start_with_empty_ledger() {
 }
 
 void start_in_program() {
+  constexpr const char* kFlag = "__libc_single_threaded";
+  if (const link_map* owner = first_to_define(_r_debug.r_map, kFlag)) {
+    single_threaded_flag = reinterpret_cast<char*>(LoadedObject(*owner).address(kFlag));
+  }
   adopt_inherited_seccomp_filters();
   find_next_functions();
   find_next_signal_functions();

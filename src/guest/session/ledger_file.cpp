@@ -18,7 +18,9 @@ namespace {
 
 using Extents = std::array<ledger::Extent, ledger::kTableCount>;
 
-constexpr std::size_t mapping_bytes(std::size_t index) { return std::size_t{32768} << 3 * index; }
+constexpr std::size_t mapping_bytes(std::size_t index) {
+  return std::max<std::size_t>(32768, cpu::kLargestPage) << 3 * index;
+}
 
 std::uint64_t most_bytes_of(ledger::Table table, const ledger::Settings& settings) {
   using namespace ledger;
@@ -35,6 +37,7 @@ std::uint64_t most_bytes_of(ledger::Table table, const ledger::Settings& setting
     case kPoints:
     case kOtherPoints: return kMaxPoints * sizeof(Point);
     case kJournal: return kJournalEntries * sizeof(JournalEntry);
+    case kModules: return 60'000 * sizeof(Module);  // A row's number has 16 bits.
     case kLogs: return kMostLogs * sizeof(Log);
     case kLoggedEvents: return 512 * kMiB;
     case kText:
@@ -48,8 +51,8 @@ std::uint64_t most_bytes_of(ledger::Table table, const ledger::Settings& setting
 std::uint64_t lay_out(Extents& extents, const ledger::Settings& settings) {
   rlimit limit{};
   if (sys(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) != 0) return 0;
-  for (std::uint64_t cap = mapping_bytes(7); cap >= cpu::kPageBytes; cap /= 2) {
-    std::uint64_t end = ledger::kHeaderBytes;
+  for (std::uint64_t cap = mapping_bytes(7); cap >= cpu::page_bytes(); cap /= 2) {
+    std::uint64_t end = whole_pages(ledger::kHeaderBytes);
     for (std::uint8_t table = 0; table < ledger::kTableCount; ++table) {
       const std::uint64_t wanted = most_bytes_of(static_cast<ledger::Table>(table), settings);
       extents[table] = {end, std::min<std::uint64_t>(whole_pages(wanted), cap)};
@@ -67,7 +70,7 @@ bool claim_pages(char* begin, std::size_t bytes) {
   if (result == 0 || result == -EFAULT || result == -ENOMEM) return result == 0;
   // Before Linux 5.14, or in a sandbox. This has the kernel add 0 to a word, atomically, since
   // another thread may be using the page already.
-  for (char* page = begin; page < begin + bytes; page += cpu::kPageBytes) {
+  for (char* page = begin; page < begin + bytes; page += cpu::page_bytes()) {
     const int add_nothing = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
     if (sys(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, add_nothing) < 0) return false;
   }
@@ -99,9 +102,15 @@ constexpr std::size_t kFirstMappingsBytes = ledger::kTableCount * mapping_bytes(
 
 ledger::StopReason LedgerFile::create(const SessionLink& session) {
   number_ = ledger::increment(session.shared().ledgers_numbered) + 1;
+  session_ = &session;
+  return map(open_by_name(O_CREAT | O_EXCL), session.settings());
+}
+
+long LedgerFile::open_by_name(int flags) const {
+  if (session_ == nullptr) return -ENOENT;
   std::array<char, 16> name{};
   std::to_chars(name.begin(), name.end(), number_);
-  return map(session.open_in_folder(name.data(), O_CREAT | O_EXCL), session.settings());
+  return session_->open_in_folder(name.data(), flags);
 }
 
 ledger::StopReason LedgerFile::create_private(const ledger::Settings& settings) {
@@ -205,19 +214,32 @@ std::uint32_t LedgerFile::add_site(const ledger::SiteKey& key) {
   return 0;
 }
 
+char* LedgerFile::map_again(ledger::Table table, char* smaller, std::size_t bytes) const {
+  char* larger = reserve_guarded(bytes);
+  // With an old size of 0, mremap maps the same file again, and needs no descriptor.
+  if (larger == nullptr ||
+      sys(SYS_mremap, smaller, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, larger) >= 0) {
+    return larger;
+  }
+  // qemu-user refuses that. The call may have unmapped the reserved pages, which are then no longer
+  // the recorder's to use.
+  const long file = open_by_name(0);
+  if (file < 0) return nullptr;
+  larger = reserve_guarded(bytes);
+  const bool is_mapped =
+      larger != nullptr && map_shared(larger, bytes, file, extents_[table].offset);
+  sys(SYS_close, file);
+  return is_mapped ? larger : nullptr;
+}
+
 // Threads that do this at once each make a mapping, and all but one give theirs up.
 bool LedgerFile::add_mapping(ledger::Table table, std::size_t index) {
   Mappings& mappings = mappings_[table];
   char* smaller = ledger::load(mappings[index - 1]);
   if (ledger::load(mappings[index]) == nullptr) {
     const std::size_t bytes = mapping_bytes(index);
-    char* const larger = reserve_guarded(bytes);
-    // With an old size of 0, mremap maps the same file again, and needs no descriptor. If it fails,
-    // it may have unmapped the reserved pages, which are then no longer the recorder's to unmap.
-    if (larger == nullptr ||
-        sys(SYS_mremap, smaller, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, larger) < 0) {
-      return false;
-    }
+    char* const larger = map_again(table, smaller, bytes);
+    if (larger == nullptr) return false;
     if (char* none = nullptr; !ledger::replace(mappings[index], none, larger)) unmap(larger, bytes);
   }
   if (ledger::replace(regions_[table].base, smaller, ledger::load(mappings[index]))) {

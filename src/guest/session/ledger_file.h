@@ -107,6 +107,8 @@ class LedgerFile {
 
   ledger::StopReason map(long file, const ledger::Settings& settings);
   bool map_tables(long file);
+  long open_by_name(int flags) const;
+  char* map_again(ledger::Table table, char* smaller, std::size_t bytes) const;
   bool add_mapping(ledger::Table table, std::size_t index);
   bool grow(ledger::Table table, std::size_t bytes);
 
@@ -115,6 +117,7 @@ class LedgerFile {
   std::array<Region, ledger::kTableCount> regions_{};
   std::array<Mappings, ledger::kTableCount> mappings_{};
   std::array<ledger::Extent, ledger::kTableCount> extents_{};
+  const SessionLink* session_ = nullptr;  // Null if the file has no name.
   std::uint32_t number_ = 0;
   ledger::StopReason stop_reason_ = ledger::StopReason::none;
 };

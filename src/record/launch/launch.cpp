@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "base/plain_text.h"
+#include "ledger/recordability.h"
 #include "record/launch/java_launch.h"
 #include "record/launch/program.h"
 #include "record/session/arguments/argument_filter.h"
@@ -43,7 +44,9 @@ ledger::Settings for_this_machine(ledger::Settings settings) {
   }
   std::string clock;
   std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> clock;
-  settings.order_by_cycles = clock == "tsc" && !settings.count_instructions;
+  // An emulator of arm64 may show its host's clock.
+  const bool has_cycles = clock == "tsc" && __ehdr_start.e_machine == EM_X86_64;
+  settings.order_by_cycles = has_cycles && !settings.count_instructions;
   return settings;
 }
 

@@ -42,7 +42,11 @@ void wake_parent_until_asked(pid_t program) {
 [[noreturn]] void answer_questions(int socket) {
   take_another_name();
   ::dup2(socket, 0);
-  ::closefrom(1);
+  // Linux has close_range from 5.9.
+  constexpr long kCloseRange = 436;
+  if (::syscall(kCloseRange, 1, ~0U, 0) != 0) {
+    for (int fd = std::min(::getdtablesize(), 1 << 16); --fd > 0;) ::close(fd);
+  }
   for (int signal = 0; ::read(0, &signal, sizeof signal) == sizeof signal;) {
     if (signal < 0) wake_parent_until_asked(-signal);
     if (signal <= 0) continue;

@@ -11,6 +11,15 @@ void read_more(const LedgerReader& ledger, ledger::Table table, std::uint32_t co
   ledger.scan<Row>(table, rows.size(), count, [&](const Row& row) { rows.push_back(row); });
 }
 
+// The first module is the program, which may have been started through a link. Empty if it was not.
+std::string name_started_as(const LedgerReader& ledger, const Module& program) {
+  const std::vector<std::string> command = ledger.command();
+  const std::string name = command.empty() ? "" : std::filesystem::path(command[0]).filename();
+  // A login shell's name has a dash before it, and a server may put any words there.
+  const bool is_file_name = !name.starts_with('-') && name.find(' ') == std::string::npos;
+  return is_file_name && name != std::filesystem::path(program.path).filename() ? name : "";
+}
+
 }  // namespace
 
 Module read_module(const LedgerReader& ledger, const ledger::Module& row) {
@@ -51,6 +60,9 @@ ModuleId SharedCode::module(const Module& module, std::uint64_t fingerprint) {
     entry->second = profile_.modules.add(module);
     frames_.resize(profile_.modules.size());
   }
+  // A program that was started under several names has only its file's.
+  if (std::string& name = profile_.modules[entry->second].started_as; name != module.started_as)
+    name.clear();
   return entry->second;
 }
 
@@ -197,7 +209,9 @@ FrameId CodeImporter::import_frame(std::uint32_t frame) {
   if (row.module != 0 && module == ModuleId::none) {
     const auto found = ledger_.read_one<ledger::Module>(ledger::kModules, row.module);
     if (found.is_written == 0) throw DamagedLedger("modules");
-    module = code_.module(read_module(ledger_, found), found.fingerprint);
+    Module described = read_module(ledger_, found);
+    if (row.module == 1) described.started_as = name_started_as(ledger_, described);
+    module = code_.module(described, found.fingerprint);
   }
   return frame_ids_[frame].emplace(code_.frame(module, row.offset));
 }

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <array>
 #include <utility>
+#include "ledger/recordability.h"
 #include "record/ledger_reader/gaps.h"
 #include "record/ledger_reader/ledger_copy.h"
 
@@ -45,6 +46,7 @@ const char* describe_clock_stop(ledger::ClockStopReason stop_reason) {
     case ClockStopReason::no_library: return "its library or Zydis could not be loaded";
     case ClockStopReason::no_memory:
       return "there is no address space for its code (ulimit -v?), or executable memory is denied";
+    case ClockStopReason::other_processor: return "it works only on x86-64";
     case ClockStopReason::no_proc: return "it cannot read /proc/self/maps";
     case ClockStopReason::old_processor: return "the processor has no XSAVE";
     case ClockStopReason::shadow_stack: return "the program has a shadow stack";
@@ -141,14 +143,16 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
                      "totals are exact; --max-stacks keeps more",
                      settings.max_stacks)});
   }
+  const char* const reference = __ehdr_start.e_machine == EM_X86_64 ? "libunwind" : "libgcc";
   if (settings.jvm && (settings.check_stacks || header.stacks_wrong != 0)) {
     gaps.push_back({fmt::format("{} of {} checked stacks differ from JVMTI's", header.stacks_wrong,
                                 header.stacks_checked)});
   } else if (settings.check_stacks && header.stacks_checked == 0) {
-    gaps.push_back({"no stack was checked: libunwind.so.8 is missing, or nothing was allocated"});
+    gaps.push_back(
+        {fmt::format("no stack was checked: {} is missing, or nothing was allocated", reference)});
   } else if (settings.check_stacks) {
-    gaps.push_back({fmt::format("{} of {} stacks differ from libunwind's", header.stacks_wrong,
-                                header.stacks_checked)});
+    gaps.push_back({fmt::format("{} of {} stacks differ from {}'s", header.stacks_wrong,
+                                header.stacks_checked, reference)});
   }
   add_clock_gaps(header.clock, settings, gaps);
   return gaps;

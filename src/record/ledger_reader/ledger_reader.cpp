@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <atomic>
 #include <charconv>
 #include <sstream>
 
@@ -85,6 +86,8 @@ void LedgerReader::read_bytes(ledger::Table table, std::uint64_t offset,
     into = into.subspan(static_cast<std::size_t>(got));
     offset += static_cast<std::uint64_t>(got);
   }
+  // Callers read a counter next, to learn whether what they copied changed meanwhile.
+  std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 std::string LedgerReader::text(ledger::Text text) const {

@@ -5,6 +5,7 @@
 #include <limits>
 #include "base/name_list.h"
 #include "base/plain_text.h"
+#include "ledger/recordability.h"
 #include "record/launch/run_outputs.h"
 #include "record/massif/core_options.h"
 #include "record/massif/option_files.h"
@@ -51,6 +52,7 @@ bool apply_massif_option(const Setting& setting, Options& options) {
     const std::optional<TimeUnit> unit = time_unit_named(setting.text());
     if (!unit) setting.refuse("expected i, ms or B");
     rules.time_unit = *unit;
+    options.was_time_unit_given = true;
   } else if (name == "--detailed-freq") {
     rules.detailed_frequency = setting.number(1U, 1'000'000U);
   } else if (name == "--max-snapshots") {
@@ -160,6 +162,13 @@ void conclude(Options& options) {
   options.launch.settings.depth = options.file.tree.depth + spare_frames;
   options.launch.settings.pages = options.rules.subject == Subject::pages;
   if (!options.counts_heap) options.rules.detailed_frequency = UINT32_MAX;  // No trees.
+  if (__ehdr_start.e_machine != EM_X86_64 && !options.was_time_unit_given) {
+    options.rules.time_unit = TimeUnit::bytes;
+    if (!options.is_quiet) {
+      options.warnings.emplace_back(
+          "time is in bytes (--time-unit=B), as instructions can be counted only on x86-64");
+    }
+  }
   options.launch.settings.count_instructions |= options.rules.time_unit == TimeUnit::instructions;
 }
 

@@ -26,6 +26,7 @@ struct Options {
                                     .free_libc_at_exit = true,
                                     .free_libcxx_at_exit = true}};
   Rules rules{.time_unit = TimeUnit::instructions};
+  bool was_time_unit_given = false;
   bool counts_heap = true;
   std::vector<std::string> alloc_fns;
   std::vector<std::string> ignore_fns;

@@ -52,13 +52,13 @@ MemoryWatch::MemoryWatch(const std::filesystem::path& folder, LedgerReader& ledg
       totals_(::open(fmt::format("/proc/{}/statm", pid_).c_str(), O_RDONLY | O_CLOEXEC)) {}
 
 std::optional<RssCounters> MemoryWatch::read_counters() {
-  constexpr std::int64_t kPage = 4096;
+  const std::int64_t page = ::getpagesize();
   std::array<char, 160> text{};
   if (::pread(totals_.get(), text.data(), text.size() - 1, 0) <= 0) return std::nullopt;
   char* next = text.data();
-  const std::int64_t mapped = std::strtoll(next, &next, 10) * kPage;
-  const std::int64_t resident = std::strtoll(next, &next, 10) * kPage;
-  const std::int64_t shared = std::strtoll(next, &next, 10) * kPage;
+  const std::int64_t mapped = std::strtoll(next, &next, 10) * page;
+  const std::int64_t resident = std::strtoll(next, &next, 10) * page;
+  const std::int64_t shared = std::strtoll(next, &next, 10) * page;
   if (resident == 0) return std::nullopt;  // The process has ended.
 
   std::int64_t ledger_bytes = counters_ ? counters_->ledger_bytes : 0;

@@ -13,9 +13,10 @@ namespace {
 
 namespace shadow = ledger::shadow;
 
-constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kHeapPerWord = 32;
 constexpr std::uint64_t kLeafBytes = std::uint64_t{1} << shadow::kLeafBits;
+
+std::uint64_t page_bytes() { return static_cast<std::uint64_t>(::getpagesize()); }
 
 Descriptor open_in_proc(std::uint32_t pid, const char* name) {
   return Descriptor(::open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
@@ -29,9 +30,9 @@ bool read_values(const Descriptor& file, std::uint64_t offset, std::span<Value> 
 
 // pagemap has a word for each page. Bit 63 says that it is in memory, and bit 62 in swap.
 std::vector<std::uint64_t> read_page_states(const Descriptor& page_map, AddressSpan span) {
-  const std::uint64_t first = span.begin / kPageBytes;
-  std::vector<std::uint64_t> states((span.bytes() + span.begin % kPageBytes + kPageBytes - 1) /
-                                    kPageBytes);
+  const std::uint64_t first = span.begin / page_bytes();
+  std::vector<std::uint64_t> states((span.bytes() + span.begin % page_bytes() + page_bytes() - 1) /
+                                    page_bytes());
   read_values(page_map, first * sizeof states[0], std::span(states));
   return states;
 }
@@ -57,7 +58,7 @@ std::uint64_t ProcessMemory::resident_bytes(AddressSpan pages) const {
   for (; pages.begin < pages.end; pages.begin += kLeafBytes) {
     const AddressSpan part{pages.begin, std::min(pages.end, pages.begin + kLeafBytes)};
     for (const std::uint64_t state : read_page_states(page_map_, part)) {
-      bytes += (state >> 63) * kPageBytes;
+      bytes += (state >> 63) * page_bytes();
     }
   }
   return bytes;
@@ -91,7 +92,7 @@ void ProcessMemory::for_each_block(AddressSpan span,
 
 std::uint64_t ProcessMemory::end_of_last_block(AddressSpan span) const {
   std::uint64_t end = 0;
-  for (std::uint64_t step = 16 * kPageBytes; end == 0 && span.begin < span.end; step *= 4) {
+  for (std::uint64_t step = 16 * page_bytes(); end == 0 && span.begin < span.end; step *= 4) {
     const AddressSpan part{span.end - std::min(step, span.bytes()), span.end};
     for_each_block(part, [&](AddressSpan block) {
       end = std::max(end, block.end);
@@ -114,9 +115,9 @@ bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
 
   const std::vector<std::uint64_t> states =
       read_page_states(page_map_, {first_word, first_word + (end - start) / kHeapPerByte});
-  std::array<std::uint32_t, kPageBytes / sizeof(std::uint32_t)> words{};
+  std::vector<std::uint32_t> words(page_bytes() / sizeof(std::uint32_t));
   for (std::size_t page = 0; page < states.size(); ++page) {
-    const std::uint64_t at = (first_word / kPageBytes + page) * kPageBytes;
+    const std::uint64_t at = (first_word / page_bytes() + page) * page_bytes();
     if (states[page] >> 62 == 0 || !read_values<std::uint32_t>(memory_, at, words)) continue;
     std::uint64_t block = start + (at - first_word) * kHeapPerByte - kHeapPerWord;
     for (const std::uint32_t word : words) {
@@ -124,7 +125,7 @@ bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
       if ((word & 1) == 0 || block < start || block >= end) continue;
       const std::uint64_t block_end = block + size_of(plane, block, word);
       if (!visit({block, block_end})) return false;
-      span.begin = std::max(span.begin, block_end / kPageBytes * kPageBytes);
+      span.begin = std::max(span.begin, block_end / page_bytes() * page_bytes());
     }
   }
   return true;

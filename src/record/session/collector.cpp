@@ -105,7 +105,9 @@ void Collector::hold_new_modules(Followed& followed) {
     for (const auto& row :
          ledger.read<ledger::Module>(ledger::kModules, followed.modules_held, count)) {
       if (row.is_written == 0) break;
-      symbolizer_.hold(read_module(ledger, row));
+      // The first copy may have the flag, and older values of the other fields.
+      symbolizer_.hold(
+          read_module(ledger, ledger.read_one<ledger::Module>(ledger::kModules, held)));
       ++held;
     }
     count = held;

@@ -1,15 +1,13 @@
 #include "record/session/profile_builder.h"
 
-#include "analysis/malloc_arenas.h"
-#include "analysis/runtime_sites.h"
 #include "analysis/sampling_error.h"
-#include "analysis/shared_holdings.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
+#include "ledger/recordability.h"
 #include "record/ledger_reader/gaps.h"
 #include "record/ledger_reader/ledger_notes.h"
 #include "record/ledger_reader/read_process.h"
-#include "record/types/site_types.h"
+#include "record/session/naming.h"
 
 namespace cairn {
 namespace {
@@ -44,6 +42,7 @@ ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem
   if (settings.jvm) profile_.subject = Subject::java_objects;
   profile_.measures = recorded_measures(profile_.subject);
   profile_.sample_interval_bytes = settings.sample_bytes;
+  profile_.elf_machine = __ehdr_start.e_machine;
 }
 
 ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
@@ -209,16 +208,9 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
   const std::uint64_t first_start = processes.front().start_microseconds;
   for (Process& process : processes) process.start_microseconds -= first_start;
 
-  if (!settings_.jvm) symbolizer.name_frames(profile_);
   // A child may hold blocks of one stack from several ancestors.
   if (has_forks_) restack_sites(profile_, [](StackId stack) { return stack; });
-  if (profile_.subject == Subject::heap_blocks) {
-    strip_allocator_frames(profile_);
-    mark_runtime_sites(profile_);
-    type_sites(profile_, symbolizer);
-  }
-  if (profile_.subject == Subject::pages) label_malloc_arenas(profile_);
-  add_stand_ins(profile_);
+  if (!settings_.jvm) name_recording(profile_, symbolizer);
   return std::move(profile_);
 }
 

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "record/symbols/byte_reader.h"
+#include "record/symbols/debug_index.h"
 #include "record/symbols/debuginfod.h"
 #include "record/symbols/section_data.h"
 
@@ -101,7 +102,7 @@ std::unique_ptr<ElfFile> DebugFiles::by_build_id(const std::string& build_id) {
         fmt::format("{}/.build-id/{}/{}.debug", folder, build_id.substr(0, 2), build_id.substr(2));
     if (auto file = open_build(path, build_id)) return file;
   }
-  return nullptr;
+  return options_.debug_index ? options_.debug_index->debug_file_of(build_id) : nullptr;
 }
 
 std::unique_ptr<ElfFile> DebugFiles::by_debuglink(const ElfFile& file) {
@@ -134,10 +135,10 @@ std::unique_ptr<ElfFile> DebugFiles::by_debuglink(const ElfFile& file) {
   return nullptr;
 }
 
-std::unique_ptr<ElfFile> DebugFiles::from_server(const std::string& build_id) {
+std::unique_ptr<ElfFile> DebugFiles::from_server(const std::string& build_id, BuildPart part) {
   if (!options_.debuginfod || !is_build_id(build_id)) return nullptr;
   try {
-    const std::string path = fetch_from_debuginfod(build_id);
+    const std::string path = fetch_from_debuginfod(build_id, part);
     return path.empty() ? nullptr : open_build(path, build_id);
   } catch (const Error& error) {
     server_problem_ = error.what();

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "record/symbols/debuginfod.h"
 #include "record/symbols/elf_file.h"
 #include "record/symbols/name_options.h"
 
@@ -19,7 +20,8 @@ class DebugFiles {
   std::unique_ptr<ElfFile> by_build_id(const std::string& build_id);
   std::unique_ptr<ElfFile> by_debuglink(const ElfFile& file);
   // Asks debuginfod, if the user has set DEBUGINFOD_URLS.
-  std::unique_ptr<ElfFile> from_server(const std::string& build_id);
+  std::unique_ptr<ElfFile> from_server(const std::string& build_id,
+                                       BuildPart part = BuildPart::debug_file);
   // The file into which dwz moved what this debug file shares with others.
   std::unique_ptr<ElfFile> shared_part_of(const ElfFile& file);
   // The symbol table that Fedora and its kin pack into .gnu_debugdata.

@@ -42,6 +42,14 @@ bool is_mangled(std::string_view symbol) {
 
 std::string demangle(std::string_view symbol, NameDetail detail) {
   std::string mangled(symbol);
+  // gfortran's __module_MOD_procedure. It writes both names in lower case.
+  constexpr std::string_view kModuleMark = "_MOD_";
+  if (const std::size_t mark = symbol.find(kModuleMark);
+      symbol.starts_with("__") && mark != std::string_view::npos && mark > 2 &&
+      std::ranges::count_if(symbol, [](char letter) { return letter >= 'A' && letter <= 'Z'; }) ==
+          3) {
+    return mangled.replace(mark, kModuleMark.size(), "::").substr(2);
+  }
   if (!is_mangled(symbol) || symbol.size() > max_symbol_bytes) return mangled;
   const int options = DMGL_ANSI | (detail == NameDetail::signature ? DMGL_PARAMS : 0);
   DemangledText output;

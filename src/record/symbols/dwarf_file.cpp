@@ -5,21 +5,14 @@
 
 #include <algorithm>
 
-#include "base/descriptor.h"
 #include "record/symbols/byte_reader.h"
+#include "record/symbols/split_units.h"
 
 namespace cairn {
 namespace {
 
 bool is_compressed(const ElfFile::Section& section) {
   return (section.header.sh_flags & SHF_COMPRESSED) != 0 || section.name.starts_with(".zdebug_");
-}
-
-std::optional<Dwarf_Die> split_unit_of(const Dwarf_Die& skeleton) {
-  Dwarf_Die split{};
-  const int status =
-      dwarf_cu_info(skeleton.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-  return status == 0 && split.addr != nullptr ? std::optional(split) : std::nullopt;
 }
 
 }  // namespace
@@ -83,17 +76,6 @@ void DwarfFile::open_image() {
   if (!dwarf_) problem_ = fmt::format("libdw says: {}", dwarf_errmsg(-1));
 }
 
-// libdw looks for .dwo files beside a file only if it opened that file itself.
-Dwarf* DwarfFile::dwarf_with_path() {
-  if (!dwarf_with_path_) {
-    const Descriptor fd = file_.reopen();
-    DwarfHandle& dwarf =
-        dwarf_with_path_.emplace(fd ? dwarf_begin(fd.get(), DWARF_C_READ) : nullptr);
-    if (dwarf && elf_cntl(dwarf_getelf(dwarf.get()), ELF_C_FDREAD) != 0) dwarf.reset();
-  }
-  return dwarf_with_path_->get();
-}
-
 void DwarfFile::unpack_location_lists() {
   loc_.all();
   loclists_.all();
@@ -114,22 +96,20 @@ std::optional<DwarfFile::Unit> DwarfFile::unit_at(std::uint64_t offset) {
   return unit;
 }
 
-Dwarf_Die DwarfFile::full_unit_of(Dwarf_Die root) {
+Dwarf_Die DwarfFile::full_unit_of(Dwarf_Die root, SplitUnits& split_units) {
   std::uint8_t type = 0;
   if (dwarf_cu_info(root.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr) != 0) {
     note_damage("a compilation unit");
   }
   if (type != DW_UT_skeleton) return root;
-  std::optional<Dwarf_Die> split = split_unit_of(root);
-  if (Dwarf_Die same; !split && dwarf_offdie(dwarf_with_path(), dwarf_dieoffset(&root), &same)) {
-    split = split_unit_of(same);
-  }
+  const std::optional<Dwarf_Die> split = split_units.unit_of(root, addr_.all(), ranges_.all());
   if (!split && problem_.empty()) {
     std::string_view name = text_attribute(root, DW_AT_dwo_name);
     if (name.empty()) name = text_attribute(root, DW_AT_GNU_dwo_name);
     problem_ = fmt::format(
         "it was built with -gsplit-dwarf, and {} is missing, unreadable or from another build; "
-        "keep the .dwo files beside it, or where the compiler wrote them",
+        "keep the .dwo files or a .dwp beside it, where the compiler wrote them, or under "
+        "--debug-dir",
         name);
   }
   return split.value_or(root);

@@ -15,6 +15,13 @@
 
 namespace cairn {
 
+class SplitUnits;
+
+struct DwarfCloser {
+  void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
+};
+using DwarfHandle = std::unique_ptr<Dwarf, DwarfCloser>;
+
 // The DWARF of one ELF file, which must outlive it.
 //
 // libdw would unpack every compressed section on opening, and may not know zstd. So for such a
@@ -35,7 +42,7 @@ class DwarfFile {
   // Nothing at the end of the section, or if the unit is damaged.
   std::optional<Unit> unit_at(std::uint64_t offset);
   // The root that has the unit's functions: its own or, for a skeleton, the one in its .dwo file.
-  Dwarf_Die full_unit_of(Dwarf_Die root);
+  Dwarf_Die full_unit_of(Dwarf_Die root, SplitUnits& split_units);
   // The entry that an attribute of this one refers to.
   std::optional<Dwarf_Die> follow(Dwarf_Die die, unsigned attribute);
 
@@ -63,14 +70,8 @@ class DwarfFile {
   std::string problem() const;
 
  private:
-  struct DwarfCloser {
-    void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
-  };
-  using DwarfHandle = std::unique_ptr<Dwarf, DwarfCloser>;
-
   bool can_be_read_in_place();
   void open_image();
-  Dwarf* dwarf_with_path();
   std::optional<Dwarf_Die> follow_to_shared(Dwarf_Attribute reference, std::size_t offset_size);
 
   const ElfFile& file_;
@@ -79,7 +80,6 @@ class DwarfFile {
   std::unique_ptr<DwarfFile> shared_;
   std::optional<DwarfImage> image_;
   DwarfHandle dwarf_;
-  std::optional<DwarfHandle> dwarf_with_path_;
   std::string problem_;
 };
 

@@ -8,6 +8,17 @@
 
 namespace cairn {
 
+Elf64_Ehdr header_for_sections(const ElfFile& original, std::size_t count) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, original.image().data(), sizeof header);
+  header.e_phoff = header.e_phnum = 0;
+  header.e_shoff = sizeof header;
+  header.e_shentsize = sizeof(Elf64_Shdr);
+  header.e_shnum = static_cast<Elf64_Half>(count);
+  header.e_shstrndx = static_cast<Elf64_Half>(count - 1);
+  return header;
+}
+
 // The first page has the ELF header, the section headers and their names. Each part starts a page.
 DwarfImage::DwarfImage(const ElfFile& original, std::span<const Part> parts) {
   const auto page = static_cast<std::size_t>(::getpagesize());
@@ -42,13 +53,7 @@ DwarfImage::DwarfImage(const ElfFile& original, std::span<const Part> parts) {
   add(".shstrtab", SHT_STRTAB, page / 2, 0);
   headers.back().sh_size = names.size();
 
-  Elf64_Ehdr header;
-  std::memcpy(&header, original.image().data(), sizeof header);
-  header.e_phoff = header.e_phnum = 0;
-  header.e_shoff = sizeof header;
-  header.e_shentsize = sizeof(Elf64_Shdr);
-  header.e_shnum = static_cast<Elf64_Half>(headers.size());
-  header.e_shstrndx = static_cast<Elf64_Half>(headers.size() - 1);
+  const Elf64_Ehdr header = header_for_sections(original, headers.size());
   std::memcpy(start, &header, sizeof header);
   std::memcpy(start + header.e_shoff, headers.data(), headers.size() * sizeof(Elf64_Shdr));
   names.copy(start + page / 2, names.size());

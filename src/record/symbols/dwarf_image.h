@@ -28,4 +28,8 @@ class DwarfImage {
   ElfHandle elf_;
 };
 
+// For a file like `original` that has just so many section headers after it. The last has the
+// names.
+Elf64_Ehdr header_for_sections(const ElfFile& original, std::size_t count);
+
 }  // namespace cairn

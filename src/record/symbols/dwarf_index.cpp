@@ -2,12 +2,32 @@
 
 #include <dwarf.h>
 
+#include <algorithm>
+#include <array>
+
 #include "record/symbols/dwarf_entries.h"
 
 namespace cairn {
+namespace {
 
-DwarfIndex::DwarfIndex(const ElfFile& file, const ElfFile* shared, const NameOptions& options)
-    : options_(options), dwarf_(file, shared), unit_index_(dwarf_), names_(dwarf_, options) {}
+bool is_fortran(Dwarf_Die function) {
+  constexpr std::array<int, 6> kLanguages = {DW_LANG_Fortran77, DW_LANG_Fortran90,
+                                             DW_LANG_Fortran95, DW_LANG_Fortran03,
+                                             DW_LANG_Fortran08, /*2018*/ 0x2d};
+  Dwarf_Die unit;
+  return dwarf_diecu(&function, &unit, nullptr, nullptr) != nullptr &&
+         std::ranges::count(kLanguages, dwarf_srclang(&unit)) != 0;
+}
+
+}  // namespace
+
+DwarfIndex::DwarfIndex(const ElfFile& file, const ElfFile* shared, const NameOptions& options,
+                       const std::string& module_path)
+    : options_(options),
+      dwarf_(file, shared),
+      split_units_(file, module_path, options),
+      unit_index_(dwarf_),
+      names_(dwarf_, options) {}
 
 std::vector<Place> DwarfIndex::places_at(std::uint64_t address, std::string_view symbol) {
   Unit* unit = unit_of(address);
@@ -17,7 +37,9 @@ std::vector<Place> DwarfIndex::places_at(std::uint64_t address, std::string_view
   std::vector<Place> places = {unit->lines->place_of(address)};
   auto chain = unit->functions ? unit->functions->chain_at(address) : std::vector<Dwarf_Die>();
   if (!chain.empty()) {
-    if (symbol.empty() && options_.style == NameOptions::Style::qualified) {
+    // Only the debug information tells a Fortran symbol, such as solve_, from one of C's.
+    if ((symbol.empty() || is_fortran(chain.back())) &&
+        options_.style == NameOptions::Style::qualified) {
       symbol = names_.function_name(chain.back());
     }
     chain.resize(options_.inlined ? chain.size() - 1 : 0);
@@ -53,7 +75,7 @@ DwarfIndex::Unit* DwarfIndex::unit_of(std::uint64_t address) {
 
   Unit& unit = units_.emplace(*offset, Unit{found->root}).first->second;
   // A skeleton keeps the lines, and leaves the functions to a .dwo file.
-  unit.functions.emplace(dwarf_, dwarf_.full_unit_of(found->root), options_.style);
+  unit.functions.emplace(dwarf_, dwarf_.full_unit_of(found->root, split_units_), options_.style);
   return &unit;
 }
 

@@ -11,6 +11,7 @@
 #include "record/symbols/line_table.h"
 #include "record/symbols/name_options.h"
 #include "record/symbols/place.h"
+#include "record/symbols/split_units.h"
 #include "record/symbols/unit_index.h"
 
 namespace cairn {
@@ -19,7 +20,8 @@ namespace cairn {
 // The files and options must outlive it.
 class DwarfIndex {
  public:
-  DwarfIndex(const ElfFile& file, const ElfFile* shared, const NameOptions& options);
+  DwarfIndex(const ElfFile& file, const ElfFile* shared, const NameOptions& options,
+             const std::string& module_path);
 
   // Innermost first, and never empty. The last is in the real function, which takes the name of
   // its symbol if one is given.
@@ -44,6 +46,7 @@ class DwarfIndex {
 
   const NameOptions& options_;
   DwarfFile dwarf_;
+  SplitUnits split_units_;
   UnitIndex unit_index_;
   EntryNames names_;
   std::unordered_map<std::uint64_t, Unit> units_;  // By offset.

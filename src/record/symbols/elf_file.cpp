@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 namespace cairn {
 namespace {
@@ -100,6 +101,7 @@ bool ElfFile::read_headers(Elf* elf) {
   // libelf shows no sections at all when their headers lie beyond the end of the file.
   GElf_Ehdr top;
   is_damaged_ |= gelf_getehdr(elf, &top) == nullptr || (top.e_shoff != 0 && sections_.size() < 2);
+  std::memcpy(&machine_, start + offsetof(Elf64_Ehdr, e_machine), sizeof machine_);
 
   const void* id = nullptr;
   if (const ssize_t length = dwelf_elf_gnu_build_id(elf, &id); length > 0) {
@@ -123,6 +125,12 @@ const ElfFile::Section* ElfFile::section_of_type(std::uint32_t type) const {
 const ElfFile::Section* ElfFile::dwarf_section(std::string_view suffix) const {
   const Section* found = section(std::string(".debug_").append(suffix));
   return found != nullptr ? found : section(std::string(".zdebug_").append(suffix));
+}
+
+bool ElfFile::has_code() const {
+  return std::ranges::any_of(sections_, [](const Section& section) {
+    return (section.header.sh_flags & SHF_EXECINSTR) != 0 && !section.bytes.empty();
+  });
 }
 
 bool ElfFile::is_code(std::uint64_t address) const {

@@ -40,6 +40,10 @@ class ElfFile {
   Descriptor reopen() const;
   // Whether section headers, or the sections that they describe, are lost, as in a truncated file.
   bool is_damaged() const { return is_damaged_; }
+  // The header's e_machine.
+  std::uint16_t machine() const { return machine_; }
+  // False for a separate debug file.
+  bool has_code() const;
   // Lower-case hex; empty if it has none.
   const std::string& build_id() const { return build_id_; }
 
@@ -78,6 +82,7 @@ class ElfFile {
   ElfHandle elf_;
   std::string_view image_;
   std::string build_id_;
+  std::uint16_t machine_ = 0;
   bool is_damaged_ = false;
   std::vector<Section> sections_;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> code_;  // Sorted starts, with sizes.

@@ -86,7 +86,7 @@ void ModuleNames::open_tables() {
   symbols_.emplace(files, options_);
   if (const ElfFile* file = file_with_dwarf(); file != nullptr && options_.lines) {
     shared_debug_file_ = search_.shared_part_of(*file);
-    dwarf_.emplace(*file, shared_debug_file_.get(), options_);
+    dwarf_.emplace(*file, shared_debug_file_.get(), options_, file_ ? file_->path() : "");
   }
 }
 

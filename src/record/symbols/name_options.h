@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace cairn {
+
+class DebugIndex;
 
 struct NameOptions {
   enum class Style : std::uint8_t {
@@ -19,6 +22,11 @@ struct NameOptions {
   bool debuginfod = true;  // If false, DEBUGINFOD_URLS is ignored.
   // Where separate debug files are installed.
   std::vector<std::string> debug_folders = {"/usr/lib/debug"};
+  std::shared_ptr<DebugIndex> debug_index;  // Null without --debug-dir.
+  // Set if the modules were loaded at another time, and perhaps on another machine. A file then has
+  // to prove by its build id that it is the same. Its path is tried under `sysroot` first.
+  bool is_later = false;
+  std::string sysroot;
 };
 
 }  // namespace cairn

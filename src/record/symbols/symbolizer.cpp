@@ -6,15 +6,28 @@
 #include <map>
 #include <tuple>
 
+#include "record/symbols/debug_index.h"
 #include "record/symbols/module_names.h"
 
 namespace cairn {
 namespace {
 
 // Null if the path now holds another build.
-std::unique_ptr<ElfFile> open_module(const Module& module) {
-  auto file = module.path == "[vdso]" ? ElfFile::own_vdso() : ElfFile::open(module.path);
+std::unique_ptr<ElfFile> open_module_at(const std::string& path, const Module& module) {
+  auto file = module.path == "[vdso]" ? ElfFile::own_vdso() : ElfFile::open(path);
   if (file && !module.build_id.empty() && file->build_id() != module.build_id) return nullptr;
+  return file;
+}
+
+std::unique_ptr<ElfFile> open_module(const Module& module, const NameOptions& options) {
+  if (options.is_later && module.build_id.empty()) return nullptr;
+  auto file = open_module_at(options.sysroot + module.path, module);
+  if (file || module.build_id.empty()) return file;
+  if (!options.sysroot.empty()) file = open_module_at(module.path, module);
+  if (!file && options.debug_index) file = options.debug_index->code_of(module.build_id);
+  if (!file && options.is_later) {
+    file = DebugFiles(options).from_server(module.build_id, BuildPart::code);
+  }
   return file;
 }
 
@@ -41,6 +54,13 @@ void warn_once(Profile& profile, const std::string& subject, const std::string& 
 
 }  // namespace
 
+std::string unreadable_debug_info_of(const Module& module) {
+  return fmt::format(
+      "the debug information of {} cannot be read in full, so names, lines or inlined calls may be "
+      "missing: ",
+      module.path);
+}
+
 class Symbolizer::Modules {
  public:
   explicit Modules(NameOptions options) : options_(std::move(options)) {}
@@ -49,10 +69,10 @@ class Symbolizer::Modules {
     std::shared_ptr<ModuleNames>& names = loaded_[key_of(module)];
     const bool is_held = names && names->file() != nullptr;
     if (!module.build_id.empty()) {
-      if (!is_held) names = make(open_module(module), module);
+      if (!is_held) names = make(open_module(module, options_), module);
       return;
     }
-    auto file = open_module(module);
+    auto file = open_module(module, options_);
     if (!names) {
       names = share_or_make(std::move(file), module);
     } else if (is_held && file && !file->is_same_file(*names->file())) {
@@ -64,7 +84,7 @@ class Symbolizer::Modules {
     std::shared_ptr<ModuleNames>& names = loaded_[key_of(module)];
     if (!names) hold(module);
     if (names->was_overwritten()) {
-      names = make(module.build_id.empty() ? nullptr : open_module(module), module);
+      names = make(module.build_id.empty() ? nullptr : open_module(module, options_), module);
     }
     return *names;
   }
@@ -123,7 +143,7 @@ void Symbolizer::name_frames(Profile& profile) {
     Module& module = profile.modules[module_id];
     ModuleNames& names = modules_->names_of(module);
     for (const FrameId id : unnamed[module_id]) fill_locations(profile, profile.frames[id], names);
-    module.names = names.best_source();
+    module.names = std::max(module.names, names.best_source());
   }
   add_warnings(profile);
 }
@@ -132,11 +152,7 @@ void Symbolizer::add_warnings(Profile& profile) {
   for (const Module& module : profile.modules) {
     const ModuleNames* names = modules_->find(module);
     if (names == nullptr) continue;
-    warn_once(profile,
-              fmt::format("the debug information of {} cannot be read in full, so names, lines or "
-                          "inlined calls may be missing: ",
-                          module.path),
-              names->problem());
+    warn_once(profile, unreadable_debug_info_of(module), names->problem());
     warn_once(profile, "DEBUGINFOD_URLS is set, but debug information could not be fetched: ",
               names->server_problem());
   }

@@ -36,4 +36,7 @@ class Symbolizer {
   std::unique_ptr<Modules> modules_;
 };
 
+// How the warning about that begins.
+std::string unreadable_debug_info_of(const Module& module);
+
 }  // namespace cairn

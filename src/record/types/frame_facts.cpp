@@ -54,7 +54,10 @@ FrameFacts::ModuleFacts& FrameFacts::module_of(FrameId id) {
     return facts;
   }
   facts.names = &symbolizer_.names_of(profile_.modules[module]);
-  if (facts.names->file() != nullptr) facts.tracker = std::make_unique<Tracker>(*facts.names);
+  const ElfFile* const file = facts.names->file();
+  if (const Processor* processor = file == nullptr ? nullptr : processor_of(file->machine())) {
+    facts.tracker = std::make_unique<Tracker>(*facts.names, *processor);
+  }
   return facts;
 }
 

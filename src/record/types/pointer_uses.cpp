@@ -41,6 +41,14 @@ bool frees_first_argument(std::string_view symbol) {
   return symbol == "free" || starts_with_any(symbol, {"_ZdlPv", "_ZdaPv"});
 }
 
+// arm64's code reaches globals from an address that it keeps in a register.
+bool is_in_variables(const ElfFile& file, std::uint64_t address) {
+  return std::ranges::any_of(file.sections(), [&](const ElfFile::Section& section) {
+    return (section.header.sh_flags & (SHF_WRITE | SHF_TLS)) == SHF_WRITE &&
+           address - section.header.sh_addr < section.header.sh_size;
+  });
+}
+
 }  // namespace
 
 class Tracker::Walk {
@@ -53,7 +61,7 @@ class Tracker::Walk {
   // `home` is where the block was put, if it is not in a register.
   void run(std::uint64_t start, State state, std::optional<Value> home = {}) {
     start_ = start;
-    frame_ = state.registers[reg::kFramePointer].unknown;
+    frame_ = state.registers[machine_.processor().frame_pointer].unknown;
     if (tracker_.variables_ && callees_ == Callees::followed) {
       running_ = tracker_.names_.dwarf()->chain_at(start - 1);
     }
@@ -107,10 +115,11 @@ class Tracker::Walk {
   }
 
   // The offset in the block that an instruction writes to, or calls a function on.
-  static std::optional<std::uint64_t> offset_worked_on(const Step& step, const State& state) {
-    const Value place = step.flow == Step::Flow::call ? state.registers[reg::kArguments[0]]
-                        : step.store                  ? step.store->address
-                                                      : Value{};
+  std::optional<std::uint64_t> offset_worked_on(const Step& step, const State& state) const {
+    const Value place = step.flow == Step::Flow::call
+                            ? state.registers[machine_.processor().arguments[0]]
+                        : step.stores[0] ? step.stores[0]->address
+                                         : Value{};
     return place.unknown == Unknown::block ? std::optional(place.offset) : std::nullopt;
   }
 
@@ -166,7 +175,9 @@ class Tracker::Walk {
     if (std::exchange(path.is_after_call, false) && step.is_padding) return conclude(path);
     path.address = step.next;
     path.idle_steps = step.used_block ? 0 : path.idle_steps + 1;
-    if (step.store) note_store(*step.store, address, path);
+    for (const std::optional<Store>& store : step.stores) {
+      if (store) note_store(*store, address, path);
+    }
 
     switch (step.flow) {
       case Step::Flow::next: return is_held(path.state) || conclude(path);
@@ -247,20 +258,20 @@ class Tracker::Walk {
   }
 
   bool call(const Image::Target& target, Path& path) {
-    const Value first = path.state.registers[reg::kArguments[0]];
+    const Value first = path.state.registers[machine_.processor().arguments[0]];
     if (never_returns(target.symbol)) return false;
     if (first == kBlock && frees_first_argument(target.symbol)) return conclude(path);
     if (callees_ == Callees::followed && target.address != 0) enter(target.address, path);
     machine_.return_from_call(path.state);
-    if (returns_first_argument(target.symbol)) path.state.registers[reg::kResult] = first;
+    if (returns_first_argument(target.symbol)) path.state.registers[Processor::kResult] = first;
     path.is_after_call = true;
     return true;
   }
 
   void enter(std::uint64_t function, Path& path) {
-    for (const std::size_t number : reg::kArguments) {
+    for (const std::size_t number : machine_.processor().arguments) {
       if (path.state.registers[number] != kBlock) continue;
-      const bool may_construct = number == reg::kArguments[0] && path.vtable == 0;
+      const bool may_construct = number == machine_.processor().arguments[0] && path.vtable == 0;
       if (!may_construct && (!tracker_.variables_ || !uses_.pointers.empty())) continue;
       if (++callees_entered_ > kMostCallees) return;
       const PointerUses& callee = tracker_.into_call(function, number);
@@ -271,7 +282,7 @@ class Tracker::Walk {
   }
 
   bool leave(std::uint64_t address, const Path& path) {
-    const Value result = path.state.registers[reg::kResult];
+    const Value result = path.state.registers[Processor::kResult];
     if (callees_ == Callees::ignored || !machine_.origin_of(result).is_in_block) {
       return conclude(path);
     }
@@ -304,33 +315,35 @@ class Tracker::Walk {
   std::size_t loops_ = 0;
 };
 
-Tracker::Tracker(ModuleNames& names) : names_(names), image_(*names.file()) {
+Tracker::Tracker(ModuleNames& names, const Processor& processor)
+    : names_(names), image_(*names.file(), processor) {
   if (DwarfIndex* dwarf = names.dwarf()) {
     variables_.emplace(*dwarf, types_.emplace(*dwarf), *names.file());
   }
 }
 
 const PointerUses& Tracker::after_call(std::uint64_t return_address) {
-  const auto [entry, is_new] = uses_by_call_.try_emplace({return_address, reg::kResult});
+  const auto [entry, is_new] = uses_by_call_.try_emplace({return_address, Processor::kResult});
   PointerUses& uses = entry->second;
   if (!is_new) return uses;
   Machine machine(image_);
   State state = state_at_call(machine, image_, return_address, kShortLookBack);
   // The size may have been computed long before.
-  if (const Value first = state.registers[reg::kArguments[0]];
+  if (const Value first = state.registers[machine.processor().arguments[0]];
       variables_ && !first.is_constant() && first.factor == 1) {
     state = state_at_call(machine, image_, return_address, kLongLookBack);
   }
-  for (const std::size_t number : reg::kArguments) {
+  for (const std::size_t number : machine.processor().arguments) {
     // The others only held a step of some computation.
-    if (number == reg::kArguments[0] || (state.unread >> number & 1) != 0) {
+    if (number == machine.processor().arguments[0] || (state.unread >> number & 1) != 0) {
       uses.arguments.push_back(state.registers[number]);
     }
   }
   machine.return_from_call(state);
   // A counter or a null pointer from before a loop holds only for its first round.
   const auto is_initial = [&](Value value) {
-    return value.is_constant() && !image_.is_constant(value.offset);
+    return value.is_constant() && !image_.is_constant(value.offset) &&
+           !is_in_variables(*names_.file(), value.offset);
   };
   std::erase_if(state.memory, [&](const Store& word) { return is_initial(word.value); });
   for (Value& value : state.registers) {
@@ -341,7 +354,7 @@ const PointerUses& Tracker::after_call(std::uint64_t return_address) {
     home = uses.arguments[0];
     state.memory.insert(state.memory.begin(), {*home, kBlock});
   } else {
-    state.registers[reg::kResult] = kBlock;
+    state.registers[Processor::kResult] = kBlock;
   }
   Walk(*this, machine, uses, Walk::Callees::followed).run(return_address, std::move(state), home);
   return uses;

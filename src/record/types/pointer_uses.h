@@ -40,7 +40,7 @@ struct PointerUses {
 // Follows blocks through the code of one module, whose names must outlive it and have a file.
 class Tracker {
  public:
-  explicit Tracker(ModuleNames& names);
+  Tracker(ModuleNames& names, const Processor& processor);
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;
 

@@ -75,7 +75,10 @@ class SiteTyper {
         split(group);
       } else {
         const StringId id = profile_.strings.intern(type);
-        for (const Member& member : group) member.site->type = id;
+        // A type from an earlier naming stays, as that may have had a file which is now missing.
+        for (const Member& member : group) {
+          if (id != StringId::empty) member.site->type = id;
+        }
       }
       if (frame != kNoFrame) path_.pop_back();
     }

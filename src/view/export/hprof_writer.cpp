@@ -65,7 +65,7 @@ class HprofWriter {
     std::string_view file = profile_.strings[place.location.file];
     if (rules_of(place.language).is_machine_code) {
       function = short_function_name(function);
-      file = file_name_of(file.empty() ? profile_.modules[place.module].path.c_str() : file);
+      file = file.empty() ? profile_.modules[place.module].name() : file_name_of(file);
     }
     return hprof::frame_line(printable(function), printable(file), place.location.line);
   }

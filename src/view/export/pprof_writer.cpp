@@ -139,7 +139,7 @@ class PprofEncoder {
       if (id != ModuleId::none) order.push_back(id);
     }
     std::stable_partition(order.begin(), order.end(), [&](ModuleId id) {
-      return file_name_of(profile_.modules[id].path) == program_name_of(process);
+      return profile_.modules[id].name() == program_name_of(process);
     });
     for (const ModuleId id : order) {
       const Module& module = profile_.modules[id];

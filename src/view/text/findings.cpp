@@ -63,11 +63,18 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
 std::string_view block_noun(const Profile& profile) { return profile.traits().block_noun; }
 
 std::string describe_ending(const Ending& ending) {
+  // Linux's, on both processors. glibc can name them only from 2.32.
+  constexpr std::array kSignalNames = {
+      "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+      "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+      "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
   switch (ending.kind) {
     case Ending::Kind::exited: return fmt::format("exited with status {}", ending.code);
     case Ending::Kind::killed:
-      if (const char* name = ::sigabbrev_np(ending.code))
-        return fmt::format("killed by SIG{}", name);
+      if (ending.code > 0 && ending.code <= std::ssize(kSignalNames)) {
+        return fmt::format("killed by SIG{}",
+                           kSignalNames[static_cast<std::size_t>(ending.code - 1)]);
+      }
       return fmt::format("killed by signal {}", ending.code);
     case Ending::Kind::replaced: return "replaced by exec";
     case Ending::Kind::running: return "still running";

@@ -21,7 +21,7 @@ std::string short_name_of(const Profile& profile, const CodePlace& place) {
 std::string source_of(const Profile& profile, const CodePlace& place) {
   const auto& [function, file, line] = place.location;
   if (file == StringId::empty && function == StringId::empty) return "";
-  if (file == StringId::empty) return printable(file_name_of(profile.modules[place.module].path));
+  if (file == StringId::empty) return printable(profile.modules[place.module].name());
   const std::string name = printable(file_name_of(profile.strings[file]));
   return line == 0 ? name : fmt::format("{}:{}", name, line);
 }

@@ -68,21 +68,36 @@ class LineFinder {
 
 // Empty if nothing is known that would help.
 std::string how_to_get_names(const Module& module, bool is_rust) {
-  const std::string remedy = is_system_module(module.path)
-                                 ? "install its debug symbols or set DEBUGINFOD_URLS"
-                                 : fmt::format("build it with -g{}, do not strip it",
-                                               is_rust ? " (in Cargo, debug = true)" : "");
+  const bool is_systems = is_system_module(module.path);
+  const std::string rebuild =
+      fmt::format("build it with -g{}", is_rust ? " (in Cargo, debug = true)" : "");
+  const std::string fetch =
+      "install its debug symbols or set DEBUGINFOD_URLS, and run cairn symbolize on the profile";
+  const std::string later = "cairn symbolize --debug-dir=DIR on the profile, where DIR has";
+  // Without a build id, no file can be matched with it later.
+  if (module.build_id.empty() && module.names <= NameSource::exported_symbols &&
+      module.names != NameSource::unknown) {
+    return module.names == NameSource::missing_file
+               ? "which was deleted or rebuilt. For names, keep it in place and record again"
+               : fmt::format(
+                     "which has been stripped. For names and lines, {}, do not strip it, and "
+                     "record again",
+                     rebuild);
+  }
+  const std::string for_lines =
+      is_systems ? fetch : rebuild + ", do not strip it, and record again";
   switch (module.names) {
     case NameSource::missing_file:
-      return "which was deleted or rebuilt. For names, keep it in place and record again";
+      return fmt::format("which was deleted or rebuilt. For names, run {} a copy of it", later);
     case NameSource::exported_symbols:
-      return fmt::format("which has been stripped. For names and lines, {}, and record again",
-                         remedy);
+      return "which has been stripped. For names and lines, " +
+             (is_systems ? fetch
+                         : fmt::format("run {} its debug file or an unstripped copy", later));
     case NameSource::symbol_table:
-      return fmt::format("which has no debug information. For lines, {}, and record again", remedy);
+      return "which has no debug information. For lines, " +
+             (is_systems ? fetch : fmt::format("{}; or run {} its debug file", rebuild, later));
     case NameSource::debug_info:
-      return fmt::format(
-          "which has no debug information for that code. For lines, {}, and record again", remedy);
+      return "which has no debug information for that code. For lines, " + for_lines;
     default: return "";
   }
 }
@@ -107,7 +122,7 @@ std::optional<std::string> hint_at_names(const Profile& profile, const Blame& bl
     if (advice.empty()) continue;
     most = bytes[id];
     hint = fmt::format("{} of the peak is in {}, {}.", format_share(most, heap_bytes),
-                       file_name_of(profile.modules[id].path), advice);
+                       profile.modules[id].name(), advice);
   }
   return hint;
 }

@@ -63,7 +63,11 @@ __attribute__((noinline)) void recovered(void* unused) {
 
 static void on_signal(int signal, siginfo_t* info, void* context) {
   (void)info;
+#ifdef __aarch64__
+  const char* const pc = (char*)((ucontext_t*)context)->uc_mcontext.pc;
+#else
   const char* const pc = (char*)((ucontext_t*)context)->uc_mcontext.gregs[REG_RIP];
+#endif
   const int is_in_libc = pc >= (char*)libc.dlfo_map_start && pc < (char*)libc.dlfo_map_end;
   if (is("jump") && !is_in_libc) siglongjmp(restart, signal);
   if (is("exit")) exit(0);

@@ -82,12 +82,37 @@ NAMED void signalled(int levels) {
   calls = calls + 1;
 }
 
-// Its frame is found through %rbx, as that of the loader's lazy binding is.
-extern "C" void through_rbx(void (*function)(int), int levels);
+// Its frame is found through a saved register, as that of the loader's lazy binding is.
+extern "C" void through_saved_register(void (*function)(int), int levels);
+#ifdef __aarch64__
 asm(R"(
   .pushsection .text
-  .type through_rbx, @function
-through_rbx:
+  .type through_saved_register, @function
+through_saved_register:
+  .cfi_startproc
+  stp x19, x30, [sp, #-16]!
+  .cfi_def_cfa_offset 16
+  .cfi_offset x19, -16
+  .cfi_offset x30, -8
+  mov x19, sp
+  .cfi_def_cfa_register x19
+  and sp, x19, #-64
+  mov x2, x0
+  mov w0, w1
+  blr x2
+  mov sp, x19
+  ldp x19, x30, [sp], #16
+  .cfi_def_cfa sp, 0
+  ret
+  .cfi_endproc
+  .size through_saved_register, . - through_saved_register
+  .popsection
+)");
+#else
+asm(R"(
+  .pushsection .text
+  .type through_saved_register, @function
+through_saved_register:
   .cfi_startproc
   push %rbx
   .cfi_def_cfa_offset 16
@@ -103,11 +128,12 @@ through_rbx:
   .cfi_def_cfa %rsp, 8
   ret
   .cfi_endproc
-  .size through_rbx, . - through_rbx
+  .size through_saved_register, . - through_saved_register
   .popsection
 )");
+#endif
 NAMED void unusual(int levels) {
-  through_rbx(descend, levels);
+  through_saved_register(descend, levels);
   calls = calls + 1;
 }
 

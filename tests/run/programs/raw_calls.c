@@ -13,12 +13,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef SYS_fork
+#define SYS_fork SYS_clone
+#endif
+
 static char* self;
 static pid_t first_pid;
 static void* volatile block;
 static char stack[1 << 16];
 
 static long own_call(long number, long a, long b, long c, long d, long e) {
+#ifdef __aarch64__
+  register long x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+  register long x3 __asm__("x3") = d, x4 __asm__("x4") = e, x8 __asm__("x8") = number;
+  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x8) : "memory");
+  return x0;
+#else
   register long r10 __asm__("r10") = d;
   register long r8 __asm__("r8") = e;
   __asm__ volatile("syscall"
@@ -26,6 +36,7 @@ static long own_call(long number, long a, long b, long c, long d, long e) {
                    : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
                    : "rcx", "r11", "memory");
   return number;
+#endif
 }
 
 static long call(const char* step, long number, long a, long b, long c, long d, long e) {
@@ -70,7 +81,7 @@ static int take_steps(void* first) {
     } else if (is(*step, "clone")) {
       clone(take_steps, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, step + 1);
     } else if (is(*step, "fork")) {
-      if ((**step == 'f' ? fork() : call(*step, SYS_fork, 0, 0, 0, 0, 0)) == 0) {
+      if ((**step == 'f' ? fork() : call(*step, SYS_fork, SIGCHLD, 0, 0, 0, 0)) == 0) {
         _exit(take_steps(step + 1));
       }
     } else {

@@ -114,7 +114,7 @@ static void fork_by(pid_t (*start)(void)) {
   }
   wait(NULL);
 }
-static pid_t raw_fork(void) { return (pid_t)syscall(SYS_fork); }
+static pid_t raw_fork(void) { return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0); }
 static void plain_fork(void) { fork_by(fork); }
 static void bare_fork(void) { fork_by(raw_fork); }
 

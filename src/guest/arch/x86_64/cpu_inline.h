@@ -8,17 +8,32 @@
 #include <ucontext.h>
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
 
+// The saved frame pointer and the return address end the frame. Using it gives the function both.
+#define CAIRN_ANCHOR static_cast<const std::uintptr_t*>(__builtin_frame_address(0))
+
 namespace cairn::guest::cpu {
 
-inline constexpr std::uintptr_t kPageBytes = 4096;
+inline constexpr std::uintptr_t kLargestPage = 4096;
 inline constexpr unsigned kAddressBits = 47;
+inline constexpr unsigned kImpossibleBit = 47;
+inline constexpr std::int64_t kBranchReach = std::int64_t{1} << 31;
+inline constexpr std::size_t kRegisterArguments = 6;
+inline constexpr bool kHasLinkRegister = false;
+inline constexpr bool kHasClock = true;
+inline constexpr bool kWalksJavaFrames = true;
 inline constexpr std::uint32_t kAuditArch = AUDIT_ARCH_X86_64;
 inline constexpr const char* kVdsoClockGettime = "__vdso_clock_gettime";
+inline constexpr const char* kReferenceLibrary = "libunwind.so.8";
+inline constexpr const char* kReferenceBacktrace = "unw_backtrace";
+// Four rotations of %rdi, and xchg %rbx, %rbx. %rax points to the request and its arguments.
+inline constexpr std::string_view kClientRequest =
+    "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
 
 inline constexpr std::uint64_t kRelativeRelocation = R_X86_64_RELATIVE;
 inline constexpr std::array<std::uint64_t, 3> kSymbolRelocations = {R_X86_64_64, R_X86_64_GLOB_DAT,
@@ -27,6 +42,7 @@ inline constexpr std::array<std::uint64_t, 3> kSymbolRelocations = {R_X86_64_64,
 inline constexpr std::uint8_t kFramePointer = 6;
 inline constexpr std::uint8_t kStackPointer = 7;
 inline constexpr std::uint8_t kReturnAddress = 16;
+inline constexpr std::uint8_t kProgramCounter = 16;
 inline constexpr std::size_t kRegisterCount = 17;
 using Registers = std::array<std::uintptr_t, kRegisterCount>;
 
@@ -42,6 +58,20 @@ struct [[gnu::packed]] AbsoluteJump {
   std::uintptr_t target;
   std::array<std::uint8_t, 3> jump = {0x41, 0xff, 0xe3};  // jmp *%r11
 };
+
+using NearJump = std::array<std::uint8_t, 5>;
+
+inline std::uintptr_t page_bytes() { return kLargestPage; }
+
+inline bool is_undescribed_signal_return(std::uint64_t /*code*/) { return false; }
+inline bool is_undescribed_stub(const std::array<std::uint32_t, 4>& /*code*/) { return false; }
+
+inline void find_signal_arguments(void* /*stack*/, const void* /*returns_to*/, siginfo_t*& /*info*/,
+                                  ucontext_t*& /*context*/) {}
+
+inline const std::uintptr_t* stack_of(const std::uintptr_t* anchor) { return anchor + 2; }
+inline std::uintptr_t without_signature(std::uintptr_t address) { return address; }
+inline std::uintptr_t compared_bits(std::uintptr_t word) { return word; }
 
 inline long system_call(long number, long a, long b, long c, long d, long e, long f) {
   register long r10 asm("r10") = d;

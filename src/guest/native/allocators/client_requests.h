@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 
+#include "guest/base/loaded_object.h"
 #include "guest/base/object_file.h"
 #include "guest/native/unwind/checks.h"
 
@@ -34,6 +35,9 @@ struct ClientRequest {
 
 // Makes each such sequence in an object call the recorder. None of its code may be running.
 void patch_client_requests(const link_map& map, const ObjectFile& file);
+
+// The same for one, in the code for this processor. False if it cannot.
+bool patch_client_request(const LoadedObject& object, std::uintptr_t address);
 
 void record_client_request(const ClientRequest& request, Anchor anchor);
 

@@ -3,8 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
+#include "guest/arch/cpu.h"
 #include "guest/base/loaded_object.h"
 #include "guest/base/private_library.h"
 
@@ -20,11 +22,11 @@ struct Detour {
   std::uintptr_t thunk;
 };
 
-// Prepares the thunks that save the vector registers.
-void measure_vector_state();
-
 // Zeroed, writable memory within reach of an object's code; or null.
 void* map_near(AddressRange object, std::size_t bytes);
+
+// For such memory, once it has its code. Returns 0 or -errno.
+long make_executable(void* memory, std::size_t bytes);
 
 // Makes a function that only returns jump to another. It needs no decoder. False if it cannot.
 bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
@@ -33,7 +35,7 @@ bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
 class DetourBuilder {
  public:
   DetourBuilder();
-  bool has_decoder() const { return initialize_ != 0 && decode_ != 0; }
+  bool has_decoder() const { return has_decoder_; }
 
   // False if the function cannot be detoured safely. `keeps_abi` says that its callers assume no
   // more than the calling convention does.
@@ -46,18 +48,20 @@ class DetourBuilder {
   static bool is_import(std::uintptr_t code);
 
   // The function's new first bytes.
-  static std::array<std::uint8_t, 5> jump_to(const Detour& detour, std::uintptr_t function);
+  static cpu::NearJump jump_to(const Detour& detour, std::uintptr_t function);
 
  private:
+  bool has_decoder_ = false;
+
+  // For a processor whose instructions take a library to decode.
   struct Instruction;
   class Writer;
 
   bool decode(std::uintptr_t address, std::uintptr_t end, Instruction& instruction) const;
   std::uintptr_t displace(AddressRange function, Writer& writer) const;
 
-  PrivateLibrary zydis_;
-  std::uintptr_t initialize_ = 0;
-  std::uintptr_t decode_ = 0;
+  std::optional<PrivateLibrary> library_;
+  std::array<std::uintptr_t, 2> entries_{};  // To start a decoder, and to decode.
 };
 
 }  // namespace cairn::guest

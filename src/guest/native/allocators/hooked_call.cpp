@@ -14,6 +14,11 @@
 
 namespace cairn::guest {
 
+struct SizedBlock {
+  void* block;
+  std::size_t capacity;
+};
+
 // cairn_call_new passes on both of the registers that hold a result.
 SizedBlock call_size_returning_new(std::size_t size, std::uintptr_t second, std::uintptr_t third,
                                    std::uintptr_t function) asm("cairn_call_new");
@@ -198,8 +203,6 @@ void observe_heap_destruction(const Hook& hook, std::uintptr_t heap) {
       heap, true, visitor, &hook);
 }
 
-}  // namespace
-
 SizedBlock observe_size_returning_new(const Hook& hook, const CallArguments& with, Anchor anchor) {
   keep_frame_pointer();
   if (!is_plain_call() && !should_record_call_from(anchor[1])) {
@@ -214,6 +217,19 @@ SizedBlock observe_size_returning_new(const Hook& hook, const CallArguments& wit
   }
   record_allocation_in(hook.pool, result.block, size_asked(*hook.signature, with), anchor);
   return result;
+}
+
+}  // namespace
+
+void observe_detoured_call(const Hook& hook, const CallArguments& with, Anchor anchor,
+                           std::uintptr_t& result, std::uintptr_t& second_result) {
+  keep_frame_pointer();
+  if (hook.signature->effect != Effect::size_returning_new) {
+    return observe_call(hook, with, anchor, result);
+  }
+  const SizedBlock sized = observe_size_returning_new(hook, with, anchor);
+  result = address_of(sized.block);
+  second_result = sized.capacity;
 }
 
 void observe_call(const Hook& hook, const CallArguments& with, Anchor anchor,

@@ -38,12 +38,8 @@ struct Hook {
 void observe_call(const Hook& hook, const CallArguments& with, Anchor anchor,
                   std::uintptr_t& result);
 
-struct SizedBlock {
-  void* block;
-  std::size_t capacity;
-};
-
-// The same for the one effect whose result takes two registers.
-SizedBlock observe_size_returning_new(const Hook& hook, const CallArguments& with, Anchor anchor);
+// The same for a function whose result may take two registers.
+void observe_detoured_call(const Hook& hook, const CallArguments& with, Anchor anchor,
+                           std::uintptr_t& result, std::uintptr_t& second_result);
 
 }  // namespace cairn::guest

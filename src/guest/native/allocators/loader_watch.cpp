@@ -1,5 +1,4 @@
 #include "guest/native/allocators/loader_watch.h"
-#include <sys/single_threaded.h>
 #include <utility>
 #include "guest/base/loaded_object.h"
 #include "guest/native/allocators/client_requests.h"
@@ -15,11 +14,17 @@
 namespace cairn::guest {
 namespace {
 
+// struct r_debug_extended, which older headers lack. `r_next` is there from version 2.
+struct LoaderNamespace {
+  r_debug base;
+  const LoaderNamespace* r_next;
+};
+
 // The loader tells debuggers of every change to its lists by calling an empty function, with its
 // lock held and before any code of the new objects runs. That function is made to jump here.
 // This lasts for one program.
 struct LoaderWatch {
-  const r_debug_extended* first_namespace = nullptr;
+  const LoaderNamespace* first_namespace = nullptr;
   const link_map* loader = nullptr;
   // New objects are added at the end of a namespace's list. glibc has 16 namespaces.
   std::array<std::size_t, 16> objects_seen{};
@@ -29,7 +34,7 @@ struct LoaderWatch {
 };
 constinit LoaderWatch watch;
 
-const r_debug_extended* next_namespace(const r_debug_extended* space) {
+const LoaderNamespace* next_namespace(const LoaderNamespace* space) {
   return watch.first_namespace->base.r_version < 2 ? nullptr : space->r_next;
 }
 
@@ -59,7 +64,7 @@ Patched hook_object(const link_map& map, Arrival arrival) {
 void admit_plug_in(const link_map& map) {
   if (is_loader_itself(map)) return;
   // The threads that a second libc starts are unknown to the first.
-  if (LoadedObject(map).is_libc()) __libc_single_threaded = 0;
+  if (LoadedObject(map).is_libc()) *single_threaded_flag = 0;
   // If it was loaded with RTLD_DEEPBIND, which cannot be told, its calls go straight to libc.
   if (watch.is_redirection_refused) note_unseen(Unseen::code_is_locked);
   hook_object(map, Arrival::as_plug_in);
@@ -76,7 +81,7 @@ void on_loader_event() {
     watch.is_redirection_refused = !redirect_libc_malloc_family();
   }
 
-  const r_debug_extended* space = watch.first_namespace;
+  const LoaderNamespace* space = watch.first_namespace;
   for (std::size_t& seen : watch.objects_seen) {
     if (space->base.r_state == r_debug::RT_CONSISTENT) {
       std::size_t count = 0;
@@ -122,7 +127,7 @@ Patched watch_loaded_objects() {
   // An executable that mentions _r_debug has a copy of it, which the loader does not update.
   watch.loader = LoadedObject::containing(_r_debug.r_brk);
   const LoadedObject loader(*watch.loader);
-  watch.first_namespace = reinterpret_cast<const r_debug_extended*>(loader.address("_r_debug"));
+  watch.first_namespace = reinterpret_cast<const LoaderNamespace*>(loader.address("_r_debug"));
 
   Patched all;
   const link_map* const library = &LoadedObject::recorder();

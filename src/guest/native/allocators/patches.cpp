@@ -59,8 +59,7 @@ class Patcher {
     for (std::size_t index = 0; index < patches.size(); ++index) {
       prepare(scan.functions()[index], patches[index]);
     }
-    const long protection_error =
-        sys(SYS_mprotect, patches.data(), patches.size_bytes(), PROT_READ | PROT_EXEC);
+    const long protection_error = make_executable(patches.data(), patches.size_bytes());
     for (std::size_t index = 0; index < patches.size(); ++index) {
       Patch& patch = patches[index];
       // Hook all the operators or none: with only some, blocks would never be seen to be freed.

@@ -25,7 +25,7 @@ constinit thread_local PoolsOfThread pools_of_thread;
 bool note_possible_chunk(Pool pool, void* block, std::size_t size) {
   const std::size_t expected = std::exchange(pools_of_thread.expected_chunk_bytes, 0);
   if (expected != 0 && size >= expected) return true;
-  if (block != nullptr && pools.are_expected &&
+  if (block != nullptr && ledger::load(pools.are_expected) &&
       !pools.chunks.add({address_of(block), size, key_of(pool)})) {
     stop_recording(ledger::StopReason::no_memory);
   }
@@ -103,7 +103,7 @@ void expect_chunk(std::size_t size) {
 }
 
 bool withdraw_chunk_around(Pool pool, void* block) {
-  if (!pools.are_expected) return false;
+  if (!ledger::load(pools.are_expected)) return false;
   return pools.chunks.find(address_of(block), [&](const Chunk& chunk) {
     const auto owner = static_cast<Pool>(chunk.pool);
     // A block that is announced twice must not count as its own chunk.
@@ -185,8 +185,8 @@ void record_unmapped_blocks(Pool pool) {
   std::uintptr_t page = 0;
   bool is_mapped = false;
   for_each_block_in(pool, [&](std::uintptr_t address) {
-    if (page != (address & -cpu::kPageBytes)) {
-      page = address & -cpu::kPageBytes;
+    if (page != (address & -cpu::page_bytes())) {
+      page = address & -cpu::page_bytes();
       is_mapped = is_readable(page);
     }
     if (!is_mapped) release_from_table(pool, address);

@@ -26,7 +26,7 @@ void bind_string_functions_to_libc() {
     const std::uintptr_t own = begins("mem") || begins("str") ? libc.address(relocation.name) : 0;
     // If the page stays read-only, the recorder calls the program's function, which does the same.
     if (own != 0 && own != relocation.word &&
-        sys(SYS_mprotect, address_of(&relocation.word) & -cpu::kPageBytes, cpu::kPageBytes,
+        sys(SYS_mprotect, address_of(&relocation.word) & -cpu::page_bytes(), cpu::page_bytes(),
             PROT_READ | PROT_WRITE) == 0) {
       relocation.word = own;
     }

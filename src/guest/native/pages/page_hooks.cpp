@@ -43,7 +43,7 @@ std::uintptr_t segment_bytes(std::uintptr_t id) {
 // In glibc only malloc reserves inaccessible memory without swap space: a thread's arena. Massif
 // blames it on the call, and so does `cairn massif`.
 bool is_thread_arena(const MappingArguments& with, Anchor anchor) {
-  const std::uintptr_t wrappers_caller = anchor[2];
+  const std::uintptr_t wrappers_caller = cpu::stack_of(anchor)[1];
   return with[2] == PROT_NONE && (with[3] & MAP_NORESERVE) != 0 && !recorder.settings().journal &&
          page_state.libc.contains(wrappers_caller);
 }
@@ -120,9 +120,10 @@ CAIRN_PAGE_HOOK(shmat)(int id, void* at, int flags) {
 
 CAIRN_PAGE_HOOK(shmdt)(void* at) { return hook_mapping(SYS_shmdt, at); }
 
-// tcmalloc maps its memory through this. Two return addresses lie before the seventh argument.
-CAIRN_PAGE_HOOK(syscall)
-(long number, long a, long b, long c, long d, long e, long /*wrapper*/, long /*caller*/, long f) {
+// tcmalloc maps its memory through this. If the seventh argument is on the stack, two return
+// addresses lie before it.
+CAIRN_PAGE_HOOK(syscall)(long number, long a, long b, long c, long d, long e, long f) {
+  if (cpu::kRegisterArguments < 7) f = static_cast<long>(cpu::stack_of(CAIRN_ANCHOR)[2]);
   return hook_mapping(number, a, b, c, d, e, f);
 }
 

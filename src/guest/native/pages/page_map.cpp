@@ -15,7 +15,7 @@ ledger::Event page_event(ledger::Event::Kind kind, PageRange range, std::uint32_
 }  // namespace
 
 PageRange PageRange::around(std::uintptr_t address, std::uintptr_t bytes) {
-  return {address & ~(cpu::kPageBytes - 1), whole_pages(address + bytes)};
+  return {address & ~(cpu::page_bytes() - 1), whole_pages(address + bytes)};
 }
 
 std::uint32_t PageMap::insert(PageRange range, std::uint32_t site) {

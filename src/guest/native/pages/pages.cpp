@@ -34,8 +34,8 @@ std::uint32_t site_of_unseen_mappings() { return site_of_frame(ledger::kUnseenMa
 }  // namespace
 
 std::uint32_t site_of_frame(std::uintptr_t address) {
-  const std::array<std::uintptr_t, 2> frame_pointer_and_return_address = {0, address + 1};
-  return find_site(frame_pointer_and_return_address.data());
+  const std::array<std::uintptr_t, 3> anchor = {0, address + 1, 0};
+  return find_site(anchor.data());
 }
 
 bool should_record_pages() {

@@ -132,8 +132,8 @@ bool is_wanted(const char* path, long pid) {
 Recordability recordability_of_exec(const char* path, long pid) {
   if (!is_wanted(path, pid)) return Recordability::unwanted;
   // Unlike open, access judges as the new program will be judged: with no leftover capabilities.
-  if (sys(SYS_access, LoadedObject::recorder().l_name, R_OK) != 0 ||
-      sys(SYS_access, recorder.session.folder(), W_OK | X_OK) != 0) {
+  if (sys(SYS_faccessat, AT_FDCWD, LoadedObject::recorder().l_name, R_OK) != 0 ||
+      sys(SYS_faccessat, AT_FDCWD, recorder.session.folder(), W_OK | X_OK) != 0) {
     return Recordability::out_of_reach;
   }
   return ledger::recordability_of<ProgramFile>(path);
@@ -194,8 +194,8 @@ int followed_execve(const char* path, char* const* arguments, char* const* envir
   const auto execute = [&](char* const* rewritten) {
     return sys_for_program(SYS_execve, path, arguments, rewritten);
   };
-  return static_cast<int>(
-      with_errno(execute_followed(path, sys(SYS_access, path, F_OK), environment, execute)));
+  return static_cast<int>(with_errno(
+      execute_followed(path, sys(SYS_faccessat, AT_FDCWD, path, F_OK), environment, execute)));
 }
 
 int followed_execveat(int folder, const char* path, char* const* arguments,
@@ -246,7 +246,9 @@ long raw_execveat(long /*number*/, long folder, long path, long arguments, long 
 
 void install_exec_hook() {
   require_hook(replace_libc_function("execve", followed_execve));
-  require_hook(replace_libc_function("execveat", followed_execveat));
+  // glibc has it from 2.34.
+  require_hook(LoadedObject(LoadedObject::libc()).find("execveat") == nullptr ||
+               replace_libc_function("execveat", followed_execveat));
   require_hook(replace_libc_function("fexecve", followed_fexecve));
   require_hook(hook_system_call(SYS_execve, raw_execve));
   require_hook(hook_system_call(SYS_execveat, raw_execveat));

@@ -95,6 +95,7 @@ std::uintptr_t stub_address(std::size_t index);
 // The stub ends in tail calls, so that a backtrace from a handler is as it would be without cairn.
 [[gnu::noinline]] void handle_signal(int signal, siginfo_t* info, ucontext_t* context,
                                      std::size_t index) {
+  cpu::find_signal_arguments(__builtin_dwarf_cfa(), __builtin_return_address(0), info, context);
   const bool is_in_program =
       this_thread.activity == Activity::in_program || this_thread.activity == Activity::unattached;
   // A program may also call the handler that it finds installed, with nothing but a number.

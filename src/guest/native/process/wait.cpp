@@ -152,10 +152,27 @@ long waitid_reported(const WaitCall& call, siginfo_t* info, rusage* usage) {
   return error;
 }
 
-// wait, waitpid and wait3 all end in wait4.
 pid_t hooked_wait4(pid_t wanted, int* status, int options, rusage* usage) {
   return static_cast<pid_t>(
       with_errno(wait4_reported(wanted, status, options, usage, Cancellable::yes)));
+}
+
+pid_t hooked_waitpid(pid_t wanted, int* status, int options) {
+  return hooked_wait4(wanted, status, options, nullptr);
+}
+
+pid_t hooked_wait(int* status) { return hooked_wait4(-1, status, 0, nullptr); }
+
+// Since glibc 2.32, wait and waitpid end in wait4. Before, they make the call themselves, and so do
+// libpthread's copies. One that is too short to replace only jumps to another.
+void install_older_wait_hooks() {
+  if (LoadedObject(LoadedObject::libc()).find("__libc_single_threaded") != nullptr) return;
+  for (const link_map* map = _r_debug.r_map; map != nullptr; map = map->l_next) {
+    if (!LoadedObject(*map).is_libc() && !LoadedObject(*map).file_name().starts_with("libpthread"))
+      continue;
+    replace_libc_function("waitpid", hooked_waitpid, *map);
+    replace_libc_function("wait", hooked_wait, *map);
+  }
 }
 
 int hooked_waitid(int kind, int id, siginfo_t* info, int options) {
@@ -181,6 +198,7 @@ long raw_waitid(long /*number*/, long kind, long id, long info, long options, lo
 
 void install_wait_hooks() {
   require_hook(replace_libc_function("wait4", hooked_wait4));
+  install_older_wait_hooks();
   require_hook(replace_libc_function("waitid", hooked_waitid));
   require_hook(hook_system_call(SYS_wait4, raw_wait4));
   require_hook(hook_system_call(SYS_waitid, raw_waitid));

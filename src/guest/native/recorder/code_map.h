@@ -42,8 +42,8 @@ class CodeMap {
  private:
   // A loaded object and its module's row, in one word.
   struct alignas(8) Loaded {
-    std::uint64_t map : 47;
-    std::uint64_t module : 17;
+    std::uint64_t map : 48;
+    std::uint64_t module : 16;
   };
   static constexpr Loaded kUnloaded{1, 0};
   static constexpr std::size_t kMostLoaded = 16384;

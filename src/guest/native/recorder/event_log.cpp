@@ -92,8 +92,9 @@ void Logs::start(bool stamps_are_cycles) {
 void Logs::release() { unmap(std::exchange(backlogs_, nullptr), std::size_t{2} * kMostLogs); }
 
 std::uint64_t Logs::counted_stamp() {
-  return recorder.settings().count_instructions ? recorder.clock.stamp()
-                                                : ledger::increment(shared_counter_);
+  if (recorder.settings().count_instructions) return recorder.clock.stamp();
+  // The odd stamps are for an event that has to follow one that was nested in it.
+  return 2 * ledger::increment(shared_counter_);
 }
 
 // False if recording has stopped.

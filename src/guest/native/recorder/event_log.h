@@ -62,7 +62,7 @@ class Logs {
   void release();
 
   std::uint64_t stamp() { return stamps_are_cycles_ ? cpu::ordered_cycles() : counted_stamp(); }
-  std::uint64_t batch() const { return ledger::load(batch_); }
+  std::uint64_t batch() const { return std::atomic_ref(const_cast<std::uint64_t&>(batch_)).load(); }
 
   // Ends the batch, counts every event so far, and returns that batch's number. The caller holds
   // the mutex of the EventSink.

@@ -15,9 +15,9 @@
 #include "guest/native/recorder/recorder.h"
 #include "guest/session/session_link.h"
 
-// See uncounted_call.S.
-extern "C" void cairn_uncounted_call();
-extern "C" void cairn_uncounted_call_end();
+// See uncounted_call.S, which only a processor with the clock has.
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] void cairn_uncounted_call();
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] void cairn_uncounted_call_end();
 
 namespace cairn::guest {
 namespace {
@@ -54,7 +54,8 @@ void record_stack_bytes(std::uint64_t bytes) {
 
 void InstructionClock::start() {
   void (*enter)() = nullptr;
-  if (const ledger::ClockStopReason stop_reason = load(enter);
+  if (const ledger::ClockStopReason stop_reason =
+          cpu::kHasClock ? load(enter) : ledger::ClockStopReason::other_processor;
       stop_reason != ledger::ClockStopReason::none) {
     on_stop(stop_reason);
     return recorder.events.catch_up();

@@ -8,10 +8,6 @@
 
 #include "guest/native/recorder/recorder.h"
 
-// The calling function's saved frame pointer and return address, from which the stack is unwound.
-// Using it gives the function a frame pointer.
-#define CAIRN_ANCHOR static_cast<::cairn::guest::Anchor>(__builtin_frame_address(0))
-
 namespace cairn::guest {
 
 // Sets the recorder's routes from its settings, so that no event has to test those.

@@ -6,10 +6,10 @@
 
 namespace cairn::guest {
 
-// `cairn run --check-stacks`: compares each recorded stack with libunwind's.
+// `cairn run --check-stacks`: compares each recorded stack with another unwinder's.
 class StackCheck {
  public:
-  // Loads libunwind, and so must not be called on the path of an allocation.
+  // Loads that unwinder, and so must not be called on the path of an allocation.
   void start();
   bool is_on() const { return backtrace_ != nullptr; }
   void check(std::uint32_t site, Anchor anchor) const;

@@ -15,7 +15,7 @@ enum class Status : std::uint8_t { unstarted, recording, off };
 
 // The kernel zeroes this page in the child of any fork, even one that ran no handlers. So a child
 // never writes to its parent's ledger.
-struct alignas(cpu::kPageBytes) ProcessPage {
+struct alignas(cpu::kLargestPage) ProcessPage {
   Status status;
   std::uint32_t half_sample_bytes;  // 0 unless hooks may skip calls; see sampler.h.
 };

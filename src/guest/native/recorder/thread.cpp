@@ -106,13 +106,13 @@ void* ThreadTable::take_memory() {
   std::size_t index = slab == nullptr ? 0 : ledger::increment(slab->taken);
   if (slab == nullptr || index >= slab->capacity) {
     const std::size_t capacity = std::clamp<std::size_t>(ledger::load(count_), 1, 256);
-    void* const memory = map_private<char>(cpu::kPageBytes + capacity * bytes);
+    void* const memory = map_private<char>(cpu::kSmallestPage + capacity * bytes);
     if (memory == nullptr) return nullptr;
     slab = new (memory) Slab{1, capacity};
     index = 0;
     ledger::publish(slab_, slab);
   }
-  return reinterpret_cast<char*>(slab) + cpu::kPageBytes + index * bytes;
+  return reinterpret_cast<char*>(slab) + cpu::kSmallestPage + index * bytes;
 }
 
 bool ThreadTable::wait_for_events_to_end() const {
@@ -129,6 +129,7 @@ bool ThreadTable::wait_for_events_to_end() const {
       if (++waits == kTimeoutMilliseconds) return false;
     }
   }
+  barrier_on_all_threads();  // A thread leaves the recorder without a fence of its own.
   return true;
 }
 

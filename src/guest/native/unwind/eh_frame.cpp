@@ -1,8 +1,8 @@
 #include "guest/native/unwind/eh_frame.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
+
+#include "guest/base/find_object.h"
 
 namespace cairn::guest {
 namespace {
@@ -45,7 +45,7 @@ bool read_common_entry(const std::uint8_t* entry, FrameDescription& description)
   if (version == 4) cursor.at += 2;  // The sizes of an address and a segment.
   description.code_factor = cursor.unsigned_leb();
   description.data_factor = cursor.signed_leb();
-  version == 1 ? cursor.byte() : cursor.unsigned_leb();  // The return address's column.
+  description.return_column = version == 1 ? cursor.byte() : cursor.unsigned_leb();
 
   const bool has_data = *augmentation == 'z';
   if (has_data) {
@@ -67,13 +67,8 @@ bool read_common_entry(const std::uint8_t* entry, FrameDescription& description)
 }  // namespace
 
 std::optional<FrameDescription> find_frame_description(std::uintptr_t address) {
-  dl_find_object object{};
-  if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0 ||
-      object.dlfo_eh_frame == nullptr) {
-    return std::nullopt;
-  }
-  const std::uint8_t* entry =
-      last_entry_starting_by(static_cast<const std::uint8_t*>(object.dlfo_eh_frame), address);
+  const auto* const header = static_cast<const std::uint8_t*>(find_object(address).unwind_header);
+  const std::uint8_t* entry = header == nullptr ? nullptr : last_entry_starting_by(header, address);
   if (entry == nullptr) return std::nullopt;
 
   FrameDescription description;

@@ -14,6 +14,7 @@ struct FrameDescription {
   std::uint64_t code_factor = 0;
   std::int64_t data_factor = 0;
   std::uint8_t address_encoding = DW_EH_PE_absptr;
+  std::uint64_t return_column = 0;
   bool is_signal_frame = false;
   DwarfCursor common_program;
   DwarfCursor program;

@@ -35,11 +35,17 @@ Rule realigned_rule(const Row& row) {
 Rule offset_rule(const Row& row) {
   const Row::Column fp = row.registers[cpu::kFramePointer];
   const std::uint32_t words = words_in(row.base_offset, Rule::kMaxWords);
-  const std::uint32_t saved_fp =
-      fp.kind == Row::Column::at_offset ? words_in(-fp.operand, Rule::kMaxSavedFpWords) : 0;
-  if (words == 0 || (fp.kind != Row::Column::unchanged && saved_fp == 0)) return kComplex;
-  if (row.base.operand == cpu::kStackPointer) return Rule(Rule::from_sp, words, saved_fp);
-  return row.base.operand == cpu::kFramePointer ? Rule(Rule::from_fp, words, saved_fp) : kComplex;
+  std::uint32_t saved =
+      fp.kind == Row::Column::at_offset ? words_in(-fp.operand, Rule::kMaxSavedWords) : 0;
+  if (words == 0 || (fp.kind != Row::Column::unchanged && saved == 0)) return kComplex;
+  if (cpu::kHasLinkRegister) {
+    const std::uint32_t link =
+        words_in(-row.registers[cpu::kReturnAddress].operand, Rule::kMaxSavedWords);
+    if (link == 0 || (saved != 0 && saved != link + 1)) return kComplex;
+    saved = Rule::saved_pair(link, saved != 0);
+  }
+  if (row.base.operand == cpu::kStackPointer) return Rule(Rule::from_sp, words, saved);
+  return row.base.operand == cpu::kFramePointer ? Rule(Rule::from_fp, words, saved) : kComplex;
 }
 
 }  // namespace
@@ -51,9 +57,11 @@ Rule find_rule(std::uintptr_t address) {
 
 Rule rule_of(const Row& row) {
   if (row.is_signal_frame) return Rule(Rule::signal);
-  const Row::Column return_address = row.registers[cpu::kReturnAddress];
+  const Row::Column return_address = row.registers[row.return_column];
   if (return_address.kind == Row::Column::undefined) return Rule();
-  if (return_address.kind != Row::Column::at_offset || return_address.operand != -8 ||
+  if (return_address.kind != Row::Column::at_offset || row.return_column != cpu::kReturnAddress ||
+      (cpu::kHasLinkRegister ? row.base.kind == Row::Column::is_expression
+                             : return_address.operand != -8) ||
       row.registers[cpu::kStackPointer].kind != Row::Column::unchanged) {
     return kComplex;
   }

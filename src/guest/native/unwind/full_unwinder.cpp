@@ -34,10 +34,15 @@ bool combine(std::uint8_t operation, std::uintptr_t& left, std::uintptr_t right)
   if (row.registers[cpu::kStackPointer].kind == Row::Column::unchanged) {
     caller[cpu::kStackPointer] = base;
   }
+  // A function that calls nothing need not save its link register, but only a signal or a stub of
+  // the recorder's can come between it and the next frame.
+  const bool is_known = row.registers[row.return_column].kind != Row::Column::unchanged ||
+                        (cpu::kHasLinkRegister && has_every_register_);
+  caller[cpu::kProgramCounter] = cpu::without_signature(caller[row.return_column]);
   registers_ = caller;
   is_interrupted_ = row.is_signal_frame;
-  return row.registers[cpu::kReturnAddress].kind != Row::Column::unchanged &&
-         registers_[cpu::kReturnAddress] > cpu::kPageBytes;
+  has_every_register_ = row.return_column == cpu::kProgramCounter;
+  return is_known && registers_[cpu::kProgramCounter] > cpu::kSmallestPage;
 }
 
 std::uintptr_t FullUnwinder::recover(const Row& row, std::size_t number, std::uintptr_t base) {

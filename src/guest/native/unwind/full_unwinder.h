@@ -22,7 +22,7 @@ class FullUnwinder {
   std::uintptr_t sp() const { return registers_[cpu::kStackPointer]; }
   // Within the call; or the interrupted instruction itself, which has not run yet.
   std::uintptr_t address() const {
-    return registers_[cpu::kReturnAddress] - (is_interrupted_ ? 0 : 1);
+    return registers_[cpu::kProgramCounter] - (is_interrupted_ ? 0 : 1);
   }
 
  private:
@@ -34,6 +34,7 @@ class FullUnwinder {
   ReadablePages& pages_;
   cpu::Registers registers_{};  // 0 stands for unknown, which is no address of anything.
   bool is_interrupted_ = true;
+  bool has_every_register_ = false;
 };
 
 }  // namespace cairn::guest

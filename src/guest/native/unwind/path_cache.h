@@ -37,10 +37,10 @@ class PathCache {
       for (;;) {
         next = first_failing(next, anchor);
         const std::uint64_t entry = *next++;
-        value = anchor[entry & check::kDistanceMask];
+        value = cpu::compared_bits(anchor[entry & check::kDistanceMask]);
         if (!check::is_instruction(entry)) break;
         if (entry != check::kMoveAnchor) [[likely]] {
-          return static_cast<std::uint32_t>(entry >> check::kValueShift);
+          return check::site_in(entry);
         }
         anchor = reinterpret_cast<Anchor>(*next++);
       }
@@ -67,7 +67,7 @@ class PathCache {
     std::uintptr_t value;
     std::uint64_t from_and_run;
   };
-  static constexpr unsigned kRunBits = 20;
+  static constexpr unsigned kRunBits = 18;
   static constexpr std::size_t kEntriesPerBranch = 6;
 
   // Unrolled, since each taken branch would push the program's own out of the predictor's history.
@@ -77,7 +77,8 @@ class PathCache {
 #pragma GCC unroll 16
       for (std::size_t index = 0; index < 16; ++index) {
         const std::uint64_t entry = entries[index];
-        if (anchor[entry & check::kDistanceMask] != entry >> check::kValueShift) [[unlikely]] {
+        if (cpu::compared_bits(anchor[entry & check::kDistanceMask]) != entry >> check::kValueShift)
+            [[unlikely]] {
           return entries + index;
         }
       }

@@ -15,7 +15,7 @@ class ReadablePages {
 
   // The address is a multiple of 8.
   [[gnu::always_inline]] bool read(std::uintptr_t address, std::uintptr_t& value) {
-    const std::uintptr_t page = address / cpu::kPageBytes;
+    const std::uintptr_t page = address / cpu::kSmallestPage;
     std::uintptr_t& known = pages_[page % pages_.size()];
     if (known != page) [[unlikely]] {
       if (!is_readable(address)) return false;

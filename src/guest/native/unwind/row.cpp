@@ -1,5 +1,10 @@
 #include "guest/native/unwind/row.h"
 
+#include <cstring>
+#include <utility>
+
+#include "guest/base/system.h"
+
 namespace cairn::guest {
 namespace {
 
@@ -10,8 +15,10 @@ class RowFinder {
 
   bool find() {
     row_ = {.expressions = description_.program.at,
+            .return_column = static_cast<std::uint8_t>(description_.return_column),
             .is_signal_frame = description_.is_signal_frame};
-    if (!run(description_.common_program)) return false;
+    if (description_.return_column >= cpu::kRegisterCount || !run(description_.common_program))
+      return false;
     initial_ = row_;
     return run(description_.program);
   }
@@ -30,7 +37,9 @@ class RowFinder {
     const std::uint8_t code = in.byte();
     const std::uint8_t operand = code & 0x3f;
     switch (code < 0x40 ? code : code & 0xc0) {
-      case DW_CFA_nop: break;
+      // The second tells that the return address is signed. It is always stripped.
+      case DW_CFA_nop:
+      case DW_CFA_AARCH64_negate_ra_state: break;
       case DW_CFA_GNU_args_size: in.unsigned_leb(); break;
       case DW_CFA_set_loc: location_ = in.encoded(description_.address_encoding); break;
       case DW_CFA_advance_loc: advance(operand); break;
@@ -115,7 +124,35 @@ class RowFinder {
   std::size_t remembered_count_ = 0;
 };
 
+// Every register is in the frame that the kernel made, in DWARF's order.
+bool describe_signal_return(std::uintptr_t address, Row& row) {
+  std::uint64_t code = 0;
+  if (!cpu::kHasLinkRegister || address % 4 != 0 || !is_readable(address)) return false;
+  std::memcpy(&code, reinterpret_cast<const void*>(address), sizeof code);
+  if (!cpu::is_undescribed_signal_return(code)) return false;
+  row = {.base = {Row::Column::in_register, cpu::kStackPointer},
+         .return_column = cpu::kProgramCounter,
+         .is_signal_frame = true};
+  auto offset = static_cast<std::int32_t>((cpu::kSignalPc - cpu::kProgramCounter) * 8);
+  for (Row::Column& column : row.registers) {
+    column = {Row::Column::at_offset, std::exchange(offset, offset + 8)};
+  }
+  return true;
+}
+
 }  // namespace
+
+// Only a signal finds a thread there, so the address is that of an instruction.
+bool is_in_linkers_stub(std::uintptr_t address) {
+  if (!cpu::kHasLinkRegister || address % 4 != 0) return false;
+  for (std::uintptr_t start = address - 12; start <= address; start += 4) {
+    std::array<std::uint32_t, 4> code{};
+    if (!is_readable(start) || !is_readable(start + 8)) continue;
+    std::memcpy(code.data(), reinterpret_cast<const void*>(start), sizeof code);
+    if (cpu::is_undescribed_stub(code)) return true;
+  }
+  return false;
+}
 
 bool run_to_row(const FrameDescription& description, std::uintptr_t address, Row& row) {
   return RowFinder(description, address, row).find();
@@ -123,6 +160,13 @@ bool run_to_row(const FrameDescription& description, std::uintptr_t address, Row
 
 [[gnu::noinline]] bool find_row(std::uintptr_t address, Row& row) {
   const std::optional<FrameDescription> description = find_frame_description(address);
+  if ((!description || description->is_signal_frame) && describe_signal_return(address + 1, row)) {
+    return true;
+  }
+  if (!description && is_in_linkers_stub(address)) {
+    row = {.base = {Row::Column::in_register, cpu::kStackPointer}};
+    return true;
+  }
   return description && run_to_row(*description, address, row);
 }
 

@@ -33,9 +33,12 @@ struct Row {
   std::int64_t base_offset = 0;
   std::array<Column, cpu::kRegisterCount> registers;
   const std::uint8_t* expressions = nullptr;  // What their operands count from.
+  std::uint8_t return_column = cpu::kReturnAddress;
   bool is_signal_frame = false;
 };
 
+// Whether the address is in a PLT that has no unwind information.
+bool is_in_linkers_stub(std::uintptr_t address);
 // Runs a function's call frame program up to an address. False if it is not understood.
 bool run_to_row(const FrameDescription& description, std::uintptr_t address, Row& row);
 // The same, for the function that .eh_frame has at that address, if any.

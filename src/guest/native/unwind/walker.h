@@ -40,7 +40,8 @@ class Walker {
   // The frames, innermost first. `place_of(address)` gives a Place.
   template <class Checks, class PlaceOf>
   std::span<const std::uint32_t> walk(Anchor anchor, Checks& checks, const PlaceOf& place_of) {
-    Registers at{address_of(anchor + 2), anchor[1] - 1, address_of(anchor)};
+    Registers at{address_of(cpu::stack_of(anchor)), anchor[1] - 1, address_of(anchor)};
+    if (cpu::kHasLinkRegister) checks.add(address_of(anchor + 2), at.sp);
     const Step* guess = previous_;
     Step* step = current_;
     Step* const steps_end = step + depth_ + kHiddenFrames;
@@ -93,7 +94,9 @@ class Walker {
     }
     at.fp_slot = rule.saved_fp_distance() != 0 ? base - rule.saved_fp_distance() : at.fp_slot;
     at.sp = base;
-    return read(base - 8, at.address, checks) && at.address-- > cpu::kPageBytes;
+    if (!read(base - rule.return_distance(), at.address, checks)) return false;
+    at.address = cpu::without_signature(at.address);
+    return at.address-- > cpu::kSmallestPage;
   }
 
   template <class Checks>
@@ -120,7 +123,8 @@ class Walker {
       Anchor anchor, const PlaceOf& place_of) {
     FullUnwinder unwinder(pages_);
     bool has_frame = true;
-    while (has_frame && unwinder.sp() <= address_of(anchor)) has_frame = unwinder.step();
+    while (has_frame && unwinder.sp() < address_of(cpu::stack_of(anchor)))
+      has_frame = unwinder.step();
     std::size_t count = 0;
     for (std::size_t steps = 0; has_frame && count < depth_ && steps < depth_ + kHiddenFrames;
          ++steps) {

@@ -8,7 +8,7 @@ namespace {
 constexpr std::uint64_t kMostFalseStarts = 8;
 
 void merge_into(State& state, const State& other, Machine& machine) {
-  for (std::size_t number = 0; number < reg::kCount; ++number) {
+  for (std::size_t number = 0; number < machine.processor().registers; ++number) {
     state.registers[number] = machine.either(state.registers[number], other.registers[number]);
   }
   state.memory.clear();

@@ -7,6 +7,11 @@
 
 namespace cairn::types {
 
+const Processor* processor_of(std::uint16_t machine) {
+  if (machine == EM_X86_64) return &x86_64();
+  return machine == EM_AARCH64 ? &aarch64() : nullptr;
+}
+
 const ElfFile::Section* Image::section_at(std::uint64_t address) const {
   const auto holds_it = [&](const ElfFile::Section& section) {
     return (section.header.sh_flags & SHF_ALLOC) != 0 &&
@@ -49,9 +54,9 @@ void Image::index_relocations() {
 Image::Target Image::target_of(const Elf64_Rela& relocation, std::uint32_t symbol_section) const {
   const auto addend = static_cast<std::uint64_t>(relocation.r_addend);
   const auto kind = ELF64_R_TYPE(relocation.r_info);
-  if (kind == R_X86_64_RELATIVE) return {addend};
+  if (kind == processor_.relative_relocation) return {addend};
   const std::vector<ElfFile::Section>& sections = file_.sections();
-  if ((kind != R_X86_64_64 && kind != R_X86_64_GLOB_DAT && kind != R_X86_64_JUMP_SLOT) ||
+  if (std::ranges::count(processor_.symbol_relocations, kind) == 0 ||
       symbol_section >= sections.size() ||
       sections[symbol_section].header.sh_link >= sections.size()) {
     return {};
@@ -79,24 +84,15 @@ Image::Target Image::pointer_at(std::uint64_t address) {
 }
 
 Image::Target Image::function_at(std::uint64_t address) {
-  const std::string_view code = bytes_at(address);
-  ByteReader reader(code);
-  // endbr64, mold's mov to r11d, and the bnd prefix.
-  if (reader.rest().starts_with("\xf3\x0f\x1e\xfa")) reader.take(4);
-  if (reader.rest().starts_with("\x41\xbb")) reader.take(6);
-  if (reader.rest().starts_with("\xf2")) reader.take(1);
-  if (reader.take(2) != "\xff\x25") return {file_.is_code(address) ? address : 0};
-  const auto distance = static_cast<std::int32_t>(reader.number(4));
-  const std::uint64_t slot = address + (code.size() - reader.size()) + distance;
-  return is_constant(slot) ? pointer_at(slot) : Target{};
+  const std::optional<std::uint64_t> slot = processor_.slot_of_stub(*this, address);
+  if (!slot) return {file_.is_code(address) ? address : 0};
+  return is_constant(*slot) ? pointer_at(*slot) : Target{};
 }
 
 Image::Target Image::called_before(std::uint64_t return_address) {
-  ByteReader reader(bytes_at(return_address - 6));
-  const std::string_view opcode = reader.take(2);
-  const std::uint64_t target = return_address + static_cast<std::int32_t>(reader.number(4));
-  if (opcode == "\xff\x15") return is_constant(target) ? pointer_at(target) : Target{};
-  return opcode.ends_with('\xe8') ? function_at(target) : Target{};
+  const std::optional<Processor::Call> call = processor_.call_before(*this, return_address);
+  if (call && !call->is_indirect) return function_at(call->address);
+  return call && is_constant(call->address) ? pointer_at(call->address) : Target{};
 }
 
 }  // namespace cairn::types

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "record/symbols/elf_file.h"
+#include "record/types/code/processor.h"
 
 namespace cairn::types {
 
@@ -19,7 +20,9 @@ class Image {
     std::string_view symbol;
   };
 
-  explicit Image(const ElfFile& file) : file_(file) {}
+  Image(const ElfFile& file, const Processor& processor) : file_(file), processor_(processor) {}
+
+  const Processor& processor() const { return processor_; }
 
   // To the end of the section; empty if the file has nothing there.
   std::string_view bytes_at(std::uint64_t address) const;
@@ -42,6 +45,7 @@ class Image {
   Target target_of(const Elf64_Rela& relocation, std::uint32_t symbol_section) const;
 
   const ElfFile& file_;
+  const Processor& processor_;
   mutable const ElfFile::Section* last_section_ = nullptr;
   std::optional<std::vector<Relocations>> relocations_;
   std::vector<std::vector<Elf64_Rela>> sorted_copies_;

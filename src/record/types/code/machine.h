@@ -32,14 +32,6 @@ struct Origin {
   std::array<Value, 2> from;  // The address that it was loaded from, or the terms of the sum.
 };
 
-// The general registers by their DWARF numbers, then the low halves of the vector registers.
-namespace reg {
-inline constexpr std::size_t kResult = 0, kFramePointer = 6, kStackPointer = 7;
-inline constexpr std::size_t kGeneralCount = 16, kCount = 32;
-inline constexpr std::array<std::size_t, 6> kArguments = {5, 4, 1, 2, 8, 9};
-inline constexpr std::array<std::size_t, 6> kPreserved = {3, 6, 12, 13, 14, 15};
-}  // namespace reg
-
 struct Store {
   Value address;
   Value value;
@@ -47,9 +39,9 @@ struct Store {
 };
 
 struct State {
-  std::array<Value, reg::kCount> registers;
+  std::array<Value, Processor::kMostRegisters> registers;
   std::vector<Store> memory;      // Words that were written or read.
-  std::uint32_t unread = 0;       // A bit for each register whose value nothing has used yet.
+  std::uint64_t unread = 0;       // A bit for each register whose value nothing has used yet.
   bool block_was_tested = false;  // The flags say that it is not null.
 
   std::optional<Value> word_at(Value address) const;
@@ -61,7 +53,8 @@ struct Step {
   Flow flow = Flow::stop;
   std::uint64_t next = 0;
   Image::Target target;  // Empty if it is computed.
-  std::optional<Store> store;
+  std::array<std::optional<Store>, 2>
+      stores;  // The second is for an instruction that stores a pair.
   bool used_block = false;
   bool is_padding = false;
 };
@@ -69,6 +62,9 @@ struct Step {
 class Machine {
  public:
   explicit Machine(Image& image) : image_(image) {}
+
+  Image& image() const { return image_; }
+  const Processor& processor() const { return image_.processor(); }
 
   // Nothing is known of it, but where its stack is.
   State fresh_state();
@@ -80,14 +76,40 @@ class Machine {
   }
 
   // A call is left to the caller, who ends it with `return_from_call`.
-  Step step(std::uint64_t address, State& state);
+  Step step(std::uint64_t address, State& state) { return processor().step(*this, address, state); }
   void return_from_call(State& state);
 
  private:
-  class Executor;
-
   Image& image_;
   std::vector<Origin> origins_ = {{}, {.is_in_block = true}, {}};
+};
+
+Value times(Value value, std::uint64_t factor);
+
+// What the instructions of any processor do with values. It lasts for one step.
+class Executor {
+ protected:
+  Executor(Machine& machine, State& state) : machine_(machine), state_(state) {}
+
+  Value sum(Value a, Value b);
+  Value product(Value a, Value b);
+  // A bitwise or. clang adds this way, when it knows that the bits are clear.
+  Value with_bits(Value value, std::uint64_t bits);
+  // The low 32 bits of a count are still that count, but those of a pointer are no pointer.
+  Value low_half(Value value);
+
+  // A register that is not followed has a number from the processor's count on.
+  Value read_register(std::size_t number);
+  void write_register(std::size_t number, Value value);
+  Value load(Value address);
+  void store(const Store& store);
+
+  Machine& machine_;
+  State& state_;
+  Step step_;
+
+ private:
+  Value noted(Value value);
 };
 
 }  // namespace cairn::types

@@ -2,13 +2,15 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/own_files.h"
+#include "record/symbols/byte_reader.h"
 #include "record/types/code/machine.h"
 
 namespace cairn::types {
 namespace {
+
+constexpr std::size_t kRbp = 6, kRsp = 7, kGeneralCount = 16, kCount = 32;
 
 // Zydis is loaded only when there is code to decode, as it is in the recorder.
 class Decoder {
@@ -32,7 +34,7 @@ class Decoder {
   decltype(&ZydisDecoderDecodeFull) decode_ = nullptr;
 };
 
-// reg::kCount for a register that is not followed.
+// kCount for a register that is not followed.
 std::size_t number_of(ZydisRegister name) {
   constexpr std::array<std::size_t, 16> kByEncoding = {0, 2, 1,  3,  7,  6,  4,  5,
                                                        8, 9, 10, 11, 12, 13, 14, 15};
@@ -46,24 +48,18 @@ std::size_t number_of(ZydisRegister name) {
   }
   for (const ZydisRegister first :
        {ZYDIS_REGISTER_XMM0, ZYDIS_REGISTER_YMM0, ZYDIS_REGISTER_ZMM0}) {
-    if (is_among(first, 16)) return reg::kGeneralCount + (name - first);
+    if (is_among(first, 16)) return kGeneralCount + (name - first);
   }
-  return reg::kCount;
+  return kCount;
 }
 
-Value times(Value value, std::uint64_t factor) {
-  return {value.unknown, value.offset * factor, value.is_constant() ? 1 : value.factor * factor};
-}
-
-}  // namespace
-
-class Machine::Executor {
+class X86Executor : Executor {
  public:
-  Executor(Machine& machine, State& state) : machine_(machine), state_(state) {}
+  X86Executor(Machine& machine, State& state) : Executor(machine, state) {}
 
   Step run(std::uint64_t address) {
     static const Decoder decoder;
-    if (!decoder.decode(machine_.image_.bytes_at(address), instruction_, operands_.data())) {
+    if (!decoder.decode(machine_.image().bytes_at(address), instruction_, operands_.data())) {
       return {};
     }
     step_ = {Step::Flow::next, address + instruction_.length};
@@ -103,11 +99,11 @@ class Machine::Executor {
     const ZydisDecodedOperand& operand = operands_[0];
     if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
       const std::uint64_t target = step_.next + operand.imm.value.u;
-      step_.target = machine_.image_.function_at(target);
+      step_.target = machine_.image().function_at(target);
     } else if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
                operand.mem.base == ZYDIS_REGISTER_RIP) {
       const std::uint64_t slot = address_of(0).offset;
-      if (machine_.image_.is_constant(slot)) step_.target = machine_.image_.pointer_at(slot);
+      if (machine_.image().is_constant(slot)) step_.target = machine_.image().pointer_at(slot);
     }
     if (state_.block_was_tested && instruction_.mnemonic == ZYDIS_MNEMONIC_JZ) {
       step_.flow = Step::Flow::next;
@@ -118,7 +114,7 @@ class Machine::Executor {
   }
 
   bool move() {
-    Value& stack = state_.registers[reg::kStackPointer];
+    Value& stack = state_.registers[kRsp];
     switch (instruction_.mnemonic) {
         // clang-format off
       case ZYDIS_MNEMONIC_MOV: case ZYDIS_MNEMONIC_MOVSXD: case ZYDIS_MNEMONIC_CDQE:
@@ -148,8 +144,8 @@ class Machine::Executor {
         stack.offset += 8;
         return true;
       case ZYDIS_MNEMONIC_LEAVE:
-        stack = state_.registers[reg::kFramePointer] + 8;
-        state_.registers[reg::kFramePointer] = machine_.fresh_value();
+        stack = state_.registers[kRbp] + 8;
+        state_.registers[kRbp] = machine_.fresh_value();
         return true;
       default: return false;
     }
@@ -198,137 +194,80 @@ class Machine::Executor {
     }
   }
 
-  Value sum(Value a, Value b) {
-    if (a.is_constant()) return b + a.offset;
-    if (b.is_constant()) return a + b.offset;
-    if (a.unknown == b.unknown) return {a.unknown, a.offset + b.offset, a.factor + b.factor};
-    const bool is_in_block = machine_.origin_of(a).is_in_block || machine_.origin_of(b).is_in_block;
-    return machine_.fresh_value({Origin::Kind::sum, is_in_block, {a, b}});
-  }
-
-  // clang adds this way, when it knows that the bits are clear.
-  Value with_bits(Value value, std::uint64_t bits) {
-    if (value.is_constant() || bits == UINT64_MAX) return {Unknown::none, value.offset | bits};
-    const std::uint64_t used = value.factor | value.offset;
-    return (bits < (used & -used) ? value : machine_.fresh_value()) + bits;
-  }
-
-  Value product(Value a, Value b) {
-    if (a.is_constant()) return times(b, a.offset);
-    if (b.is_constant()) return times(a, b.offset);
-    return times(machine_.fresh_value(), a.offset == 0 && b.offset == 0 ? a.factor * b.factor : 1);
-  }
-
-  Value read_register(ZydisRegister name) {
+  Value read_named(ZydisRegister name) {
     if (name == ZYDIS_REGISTER_NONE) return {};
     if (name == ZYDIS_REGISTER_RIP) return {Unknown::none, step_.next};
-    const std::size_t number = number_of(name);
-    if (number == reg::kCount) return machine_.fresh_value();
-    state_.unread &= ~(1U << number);
-    return noted(state_.registers[number]);
-  }
-
-  Value noted(Value value) {
-    step_.used_block = step_.used_block || value.unknown == Unknown::block;
-    return value;
+    return read_register(number_of(name));
   }
 
   Value address_of(std::size_t index) {
     const ZydisDecodedOperandMem& memory = operands_[index].mem;
     if (memory.segment == ZYDIS_REGISTER_FS) return machine_.fresh_value();
-    return sum(read_register(memory.base) + static_cast<std::uint64_t>(memory.disp.value),
-               times(read_register(memory.index), memory.scale));
-  }
-
-  Value load(Value address) {
-    if (const auto known = state_.word_at(address)) return noted(*known);
-    if (address.is_constant() && machine_.image_.is_constant(address.offset)) {
-      const Image::Target word = machine_.image_.pointer_at(address.offset);
-      if (word.address != 0) return {Unknown::none, word.address};
-    }
-    const Value value = machine_.fresh_value({Origin::Kind::loaded, false, {address}});
-    state_.memory.push_back({address, value});
-    return value;
+    return sum(read_named(memory.base) + static_cast<std::uint64_t>(memory.disp.value),
+               times(read_named(memory.index), memory.scale));
   }
 
   Value read(std::size_t index) {
     const ZydisDecodedOperand& operand = operands_[index];
     if (operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) return {Unknown::none, operand.imm.value.u};
     if (operand.size < 32) return machine_.fresh_value();
-    const Value value = operand.type == ZYDIS_OPERAND_TYPE_REGISTER
-                            ? read_register(operand.reg.value)
-                            : load(address_of(index));
-    // The low 32 bits of a count are still that count, but those of a pointer are no pointer.
-    const bool is_cut = operand.size < 64 && machine_.origin_of(value).is_in_block;
-    return is_cut ? machine_.fresh_value() : value;
-  }
-
-  void store(const Store& store) {
-    std::erase_if(state_.memory, [&](const Store& old) {
-      return old.address.unknown == store.address.unknown &&
-             old.address.offset + 7 - store.address.offset < store.size + 7;
-    });
-    if (store.size >= 8) state_.memory.push_back(store);
-    step_.store = store;
+    const Value value = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? read_named(operand.reg.value)
+                                                                    : load(address_of(index));
+    return operand.size < 64 ? low_half(value) : value;
   }
 
   void write(std::size_t index, Value value) {
     const ZydisDecodedOperand& operand = operands_[index];
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
       store({address_of(index), value, operand.size / 8U});
-    } else if (const std::size_t number = number_of(operand.reg.value); number != reg::kCount) {
-      state_.registers[number] = operand.size < 32 ? machine_.fresh_value() : value;
-      state_.unread |= 1U << number;
+    } else {
+      write_register(number_of(operand.reg.value),
+                     operand.size < 32 ? machine_.fresh_value() : value);
     }
   }
 
-  Machine& machine_;
-  State& state_;
   ZydisDecodedInstruction instruction_;
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands_;
-  Step step_;
 };
 
-std::optional<Value> State::word_at(Value address) const {
-  const auto found = std::ranges::find(memory, address, &Store::address);
-  return found == memory.end() ? std::nullopt : std::optional(found->value);
+std::optional<std::uint64_t> x86_slot_of_stub(const Image& image, std::uint64_t address) {
+  const std::string_view code = image.bytes_at(address);
+  ByteReader reader(code);
+  // endbr64, mold's mov to r11d, and the bnd prefix.
+  if (reader.rest().starts_with("\xf3\x0f\x1e\xfa")) reader.take(4);
+  if (reader.rest().starts_with("\x41\xbb")) reader.take(6);
+  if (reader.rest().starts_with("\xf2")) reader.take(1);
+  if (reader.take(2) != "\xff\x25") return std::nullopt;
+  const auto distance = static_cast<std::int32_t>(reader.number(4));
+  return address + (code.size() - reader.size()) + distance;
 }
 
-Value Machine::fresh_value(const Origin& origin) {
-  origins_.push_back(origin);
-  return {static_cast<Unknown>(origins_.size() - 1)};
+std::optional<Processor::Call> x86_call_before(const Image& image, std::uint64_t return_address) {
+  ByteReader reader(image.bytes_at(return_address - 6));
+  const std::string_view opcode = reader.take(2);
+  const std::uint64_t target = return_address + static_cast<std::int32_t>(reader.number(4));
+  if (opcode != "\xff\x15" && !opcode.ends_with('\xe8')) return std::nullopt;
+  return Processor::Call{target, opcode == "\xff\x15"};
 }
 
-Value Machine::either(Value a, Value b) {
-  // new[] asks for this many bytes when the size overflows, and gets no block.
-  constexpr Value kTooLarge{Unknown::none, UINT64_MAX};
-  if (a == b || b == kTooLarge) return a;
-  if (a == kTooLarge) return b;
-  if (a.is_constant() && b.is_constant()) return fresh_value();
-  const auto divisor = [](Value of) {
-    return std::gcd(of.is_constant() ? 0 : of.factor, of.offset);
-  };
-  return {fresh_value().unknown, 0, std::gcd(divisor(a), divisor(b))};
-}
+}  // namespace
 
-State Machine::fresh_state() {
-  State state;
-  for (Value& value : state.registers) value = fresh_value();
-  state.registers[reg::kStackPointer] = {Unknown::stack};
-  return state;
-}
-
-Step Machine::step(std::uint64_t address, State& state) {
-  return Executor(*this, state).run(address);
-}
-
-void Machine::return_from_call(State& state) {
-  for (std::size_t number = 0; number < reg::kCount; ++number) {
-    if (number == reg::kStackPointer || std::ranges::count(reg::kPreserved, number) != 0) continue;
-    state.registers[number] = fresh_value();
-  }
-  state.unread = 0;
-  state.block_was_tested = false;
+const Processor& x86_64() {
+  static constexpr Processor kProcessor = {
+      .general_registers = kGeneralCount,
+      .registers = kCount,
+      .frame_pointer = kRbp,
+      .stack_pointer = kRsp,
+      .arguments = {5, 4, 1, 2, 8, 9},
+      .preserved = 1 << 3 | 1 << kRbp | 1 << kRsp | 0xf << 12,
+      .relative_relocation = R_X86_64_RELATIVE,
+      .symbol_relocations = {R_X86_64_64, R_X86_64_GLOB_DAT, R_X86_64_JUMP_SLOT},
+      .slot_of_stub = x86_slot_of_stub,
+      .call_before = x86_call_before,
+      .step = [](Machine& machine, std::uint64_t address, State& state) {
+        return X86Executor(machine, state).run(address);
+      }};
+  return kProcessor;
 }
 
 }  // namespace cairn::types

@@ -44,12 +44,12 @@ void add_bases(Image& image, std::uint64_t type_info, std::vector<std::uint64_t>
 std::optional<std::uint64_t> size_deleted_by(Image& image, std::uint64_t address) {
   Machine machine(image);
   State state = machine.fresh_state();
-  state.registers[reg::kArguments[0]] = kBlock;
+  state.registers[image.processor().arguments[0]] = kBlock;
   for (std::size_t count = 0; count < kLongestDestructor; ++count) {
     const Step step = machine.step(address, state);
-    const Value size = state.registers[reg::kArguments[1]];
+    const Value size = state.registers[image.processor().arguments[1]];
     if (step.target.symbol.starts_with("_ZdlPvm") && size.is_constant() &&
-        state.registers[reg::kArguments[0]] == kBlock) {
+        state.registers[image.processor().arguments[0]] == kBlock) {
       return size.offset;
     }
     if (step.flow == Step::Flow::leave || step.flow == Step::Flow::stop) break;

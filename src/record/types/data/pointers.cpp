@@ -21,13 +21,15 @@ std::string_view last_name_in(std::string_view type) {
 
 std::optional<Value> PointerFinder::value_of(const Whereabouts& place) {
   if (place.base == Whereabouts::Base::zero) return Value{} + place.offset;
-  if (place.base == Whereabouts::Base::in_register) {
-    return state_.registers[place.register_number] + place.offset;
-  }
+  const auto in_register = [&](const Whereabouts& where) -> std::optional<Value> {
+    if (where.register_number >= machine_.processor().general_registers) return std::nullopt;
+    return state_.registers[where.register_number] + where.offset;
+  };
+  if (place.base == Whereabouts::Base::in_register) return in_register(place);
   if (!frame_base_) frame_base_ = variables_.frame_base_at(address_);
   const std::optional<Whereabouts>& base = *frame_base_;
   if (!base || base->base != Whereabouts::Base::in_register) return std::nullopt;
-  return state_.registers[base->register_number] + base->offset + place.offset;
+  return in_register({base->base, base->register_number, base->offset + place.offset});
 }
 
 std::optional<Value> PointerFinder::content_of(const Variable& variable) {

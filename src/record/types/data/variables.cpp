@@ -20,13 +20,13 @@ using Expression = std::span<const Dwarf_Op>;
 
 std::optional<Whereabouts> place_of(const Dwarf_Op& operation, Dwarf_Attribute* attribute) {
   const unsigned atom = operation.atom;
-  if (atom >= DW_OP_reg0 && atom <= DW_OP_reg15) {
+  if (atom >= DW_OP_reg0 && atom <= DW_OP_reg31) {
     return Whereabouts{Whereabouts::Base::in_register, atom - DW_OP_reg0};
   }
-  if (atom >= DW_OP_breg0 && atom <= DW_OP_breg15) {
+  if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31) {
     return Whereabouts{Whereabouts::Base::in_register, atom - DW_OP_breg0, operation.number};
   }
-  if (atom == DW_OP_bregx && operation.number <= 15) {
+  if (atom == DW_OP_bregx && operation.number <= 31) {
     return Whereabouts{Whereabouts::Base::in_register, operation.number, operation.number2};
   }
   if (atom == DW_OP_fbreg) return Whereabouts{Whereabouts::Base::frame, 0, operation.number};
@@ -53,7 +53,7 @@ void add_pieces(Variable variable, Expression expression, Dwarf_Attribute* attri
     if (place) {
       variable.place = *place;
       variable.is_in_memory =
-          !is_value && (piece[0].atom < DW_OP_reg0 || piece[0].atom > DW_OP_reg15);
+          !is_value && (piece[0].atom < DW_OP_reg0 || piece[0].atom > DW_OP_reg31);
       variables.push_back(variable);
     }
     variable.piece_offset += variable.size;
@@ -61,13 +61,13 @@ void add_pieces(Variable variable, Expression expression, Dwarf_Attribute* attri
   }
 }
 
-// GCC may also say that it is always in the result register, which no call would preserve.
+// GCC may also say that it is always in one of the first registers, which no call would preserve.
 bool has_vanished(Dwarf_Die variable) {
   Dwarf_Attribute location;
   if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr) return true;
   Dwarf_Block block;
   return dwarf_whatform(&location) == DW_FORM_exprloc && dwarf_formblock(&location, &block) == 0 &&
-         block.length == 1 && block.data[0] == DW_OP_reg0;
+         block.length == 1 && block.data[0] >= DW_OP_reg0 && block.data[0] <= DW_OP_reg2;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "guest/base/own_memory.h"
+#include "guest/native/allocators/client_requests.h"
 #include "guest/native/allocators/detour.h"
 #include "guest/native/allocators/hooked_call.h"
 #include "guest/native/allocators/sanitizers.h"
@@ -13,6 +14,7 @@
 extern "C" {
 void cairn_thunk();
 void cairn_thunk_saving_vectors();
+void cairn_client_request_thunk();
 [[gnu::used]] constinit std::uint64_t cairn_vector_bytes = 0;
 [[gnu::used]] constinit std::uint32_t cairn_xsave_mask = 0;
 }
@@ -113,7 +115,8 @@ class DetourBuilder::Writer {
   bool is_good_ = true;
 };
 
-void measure_vector_state() {
+// Prepares the thunks that save the vector registers.
+static void measure_vector_state() {
   constexpr std::uint32_t kSseAndAvx = 0x06;
   constexpr std::uint32_t kAvx512 = 0xe0;
   if (cairn_vector_bytes != 0) return;
@@ -131,28 +134,6 @@ void measure_vector_state() {
   cairn_vector_bytes = a + b;  // The last component's size and offset.
 }
 
-void* map_near(AddressRange object, std::size_t bytes) {
-  const auto is_near = [&](std::uintptr_t start) {
-    return is_in_reach(start, object.begin + object.bytes) &&
-           is_in_reach(start + bytes, object.begin);
-  };
-  const auto try_at = [&](std::uintptr_t hint) -> char* {
-    char* const memory = map_private<char>(bytes, hint);
-    if (is_near(address_of(memory))) return memory;
-    unmap(memory, bytes);
-    return nullptr;
-  };
-  char* memory = try_at(0);
-  // Below the object, since the heap grows from the end of an executable.
-  const std::uintptr_t top = object.begin & ~(cpu::kPageBytes - 1);
-  for (std::uintptr_t gap = guarded_bytes(bytes);
-       memory == nullptr && gap < top && is_near(top - gap);
-       gap += std::min<std::uintptr_t>(gap, 1 << 20)) {
-    memory = try_at(top - gap);
-  }
-  return memory;
-}
-
 bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
                             void (*replacement)()) {
   struct [[gnu::packed]] Jump {
@@ -167,19 +148,20 @@ bool replace_empty_function(const LoadedObject& object, std::uintptr_t function,
   return is_empty && object.overwrite(address_of(code), Jump{.target = address_of(replacement)});
 }
 
-DetourBuilder::DetourBuilder()
-    : zydis_(kZydisFileName),
-      initialize_(zydis_.address("ZydisDecoderInit")),
-      decode_(zydis_.address("ZydisDecoderDecodeInstruction")) {}
+DetourBuilder::DetourBuilder() : library_(kZydisFileName) {
+  entries_ = {library_->address("ZydisDecoderInit"),
+              library_->address("ZydisDecoderDecodeInstruction")};
+  has_decoder_ = entries_[0] != 0 && entries_[1] != 0;
+}
 
 bool DetourBuilder::decode(std::uintptr_t address, std::uintptr_t end,
                            Instruction& instruction) const {
   if (!has_decoder()) return false;
   ZydisDecoder decoder;
-  reinterpret_cast<decltype(&ZydisDecoderInit)>(initialize_)(&decoder, ZYDIS_MACHINE_MODE_LONG_64,
+  reinterpret_cast<decltype(&ZydisDecoderInit)>(entries_[0])(&decoder, ZYDIS_MACHINE_MODE_LONG_64,
                                                              ZYDIS_STACK_WIDTH_64);
   instruction.address = address;
-  return ZYAN_SUCCESS(reinterpret_cast<decltype(&ZydisDecoderDecodeInstruction)>(decode_)(
+  return ZYAN_SUCCESS(reinterpret_cast<decltype(&ZydisDecoderDecodeInstruction)>(entries_[1])(
       &decoder, nullptr, reinterpret_cast<void*>(address), end - address, &instruction));
 }
 
@@ -267,7 +249,7 @@ bool DetourBuilder::is_import(std::uintptr_t code) {
   return bytes[0] == 0xff && bytes[1] == 0x25;
 }
 
-std::array<std::uint8_t, 5> DetourBuilder::jump_to(const Detour& detour, std::uintptr_t function) {
+cpu::NearJump DetourBuilder::jump_to(const Detour& detour, std::uintptr_t function) {
   std::array<std::uint8_t, kJumpBytes> jump{0xe9};
   const auto distance =
       static_cast<std::uint32_t>(address_of(detour.entrance.data()) - (function + kJumpBytes));
@@ -285,14 +267,42 @@ struct HookedCall {
 };
 
 extern "C" [[gnu::used]] void cairn_dispatch(HookedCall& call) {
-  keep_frame_pointer();
-  if (call.hook->signature->effect != Effect::size_returning_new) {
-    return observe_call(*call.hook, call.arguments, call.anchor.data(), call.result);
-  }
-  const SizedBlock sized =
-      observe_size_returning_new(*call.hook, call.arguments, call.anchor.data());
-  call.result = address_of(sized.block);
-  call.arguments[2] = sized.capacity;  // The thunk restores %rdx from here.
+  // The thunk restores %rdx, the second half of a result, from the third argument.
+  observe_detoured_call(*call.hook, call.arguments, call.anchor.data(), call.result,
+                        call.arguments[2]);
+}
+
+bool patch_client_request(const LoadedObject& object, std::uintptr_t address) {
+  struct [[gnu::packed]] RequestCall {
+    std::array<std::uint8_t, 6> nop = {0x66, 0x0f, 0x1f, 0x44, 0, 0};
+    std::array<std::uint8_t, 5> skip_red_zone = {0x48, 0x8d, 0x64, 0x24, 0x80};  // lea -128(%rsp)
+    std::array<std::uint8_t, 4> call = {0x64, 0xff, 0x14, 0x25};                 // call *%fs:offset
+    std::uint32_t offset;
+  };
+  static_assert(sizeof(RequestCall) == cpu::kClientRequest.size());
+  // A call through thread-local storage reaches the recorder from any distance.
+  static constinit thread_local auto* entry = cairn_client_request_thunk;
+  const auto offset =
+      static_cast<std::uint32_t>(address_of(&entry) - address_of(__builtin_thread_pointer()));
+  measure_vector_state();
+  return object.overwrite(address, RequestCall{.offset = offset});
+}
+
+// The stack as cairn_client_request_thunk leaves it.
+struct ClientRequestFrame {
+  std::array<std::uintptr_t, 8> scratch;
+  const ClientRequest* request;
+  std::array<std::uintptr_t, 2> frame_pointer_and_return;
+  std::array<std::uintptr_t, 14> red_zone;
+  std::array<std::uintptr_t, 2> red_zone_top;
+};
+
+extern "C" [[gnu::used]] void cairn_serve_client_request(ClientRequestFrame& frame) {
+  const ClientRequest request = *frame.request;  // The argument array may lie in the red zone.
+  // The unwinder wants the anchor where a call would have put it, which is in the red zone.
+  const auto borrowed = std::exchange(frame.red_zone_top, frame.frame_pointer_and_return);
+  record_client_request(request, frame.red_zone_top.data());
+  frame.red_zone_top = borrowed;
 }
 
 }  // namespace cairn::guest

@@ -6,48 +6,32 @@
 #include <string_view>
 
 #include "guest/native/allocators/client_requests.h"
-#include "guest/native/allocators/detour.h"
 #include "guest/native/allocators/pools.h"
 #include "guest/native/allocators/unseen.h"
 #include "guest/native/recorder/recorder.h"
 #include "guest/session/session_link.h"
 
-extern "C" void cairn_client_request_thunk();  // See thunks.S.
-
 namespace cairn::guest {
 namespace {
-
-// Four rotations of %rdi, and xchg %rbx, %rbx. %rax points to the request and its arguments.
-constexpr std::string_view kRequestSequence =
-    "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33\x48\x87\xdb";
-
-// A call through thread-local storage reaches the recorder from any distance.
-constinit thread_local auto* client_request_entry = cairn_client_request_thunk;
-
-struct [[gnu::packed]] RequestCall {
-  std::array<std::uint8_t, 6> nop = {0x66, 0x0f, 0x1f, 0x44, 0, 0};
-  std::array<std::uint8_t, 5> skip_red_zone = {0x48, 0x8d, 0x64, 0x24, 0x80};  // lea -128(%rsp)
-  std::array<std::uint8_t, 4> call = {0x64, 0xff, 0x14, 0x25};                 // call *%fs:offset
-  std::uint32_t offset;
-};
-static_assert(sizeof(RequestCall) == kRequestSequence.size());
 
 // `before` is the code that leads up to the sequence at `address`.
 void patch_request(const LoadedObject& object, std::uintptr_t address, std::string_view before) {
   // Most sequences only ask whether Valgrind is there, and nothing is lost if they stay unpatched.
   const auto mentions = [&](std::uint32_t kind) {
+    // Where instructions have a fixed size, the number is a part of one, from its sixth bit on.
+    const std::uint32_t in_move = kind << 5 | 0xd2800000;
+    for (std::size_t at = 0; cpu::kHasLinkRegister && at + 4 <= before.size(); at += 4) {
+      std::uint32_t instruction = 0;
+      std::memcpy(&instruction, &before[at], sizeof instruction);
+      if (((instruction | 0x80000000) & ~31U) == in_move) return true;
+    }
     return memmem(before.data(), before.size(), &kind, sizeof kind) != nullptr;
   };
   const bool announces_blocks =
       mentions(ClientRequest::malloc_like) ||
       (mentions(ClientRequest::mempool_alloc) && !recorder.settings().journal);
 
-  std::uintptr_t thread_pointer = 0;
-  asm("mov %%fs:0, %0" : "=r"(thread_pointer));
-  const auto offset =
-      static_cast<std::uint32_t>(address_of(&client_request_entry) - thread_pointer);
-  measure_vector_state();
-  if (!object.overwrite(address, RequestCall{.offset = offset}) && announces_blocks) {
+  if (!patch_client_request(object, address) && announces_blocks) {
     note_unseen(Unseen::code_is_locked);
   }
 }
@@ -60,11 +44,11 @@ bool patch_requests_in(const LoadedObject& object, std::uintptr_t address,
   bool has_any = false;
   for (std::size_t start = 0; start < code.size(); start += kWindowBytes) {
     const std::span window = code.subspan(
-        start, std::min(code.size() - start, kWindowBytes + kRequestSequence.size() - 1));
+        start, std::min(code.size() - start, kWindowBytes + cpu::kClientRequest.size() - 1));
     const char* const end = window.data() + window.size();
-    for (const char* at = window.data();; at += kRequestSequence.size()) {
+    for (const char* at = window.data();; at += cpu::kClientRequest.size()) {
       at = static_cast<const char*>(
-          memmem(at, end - at, kRequestSequence.data(), kRequestSequence.size()));
+          memmem(at, end - at, cpu::kClientRequest.data(), cpu::kClientRequest.size()));
       if (at == nullptr) break;
       const std::size_t offset = at - code.data();
       patch_request(object, address + offset, {at - std::min(offset, kLeadBytes), at});
@@ -132,23 +116,6 @@ void patch_client_requests(const link_map& map, const ObjectFile& file) {
     }
   }
   if (!has_any) marker.create();
-}
-
-// The stack as cairn_client_request_thunk leaves it.
-struct ClientRequestFrame {
-  std::array<std::uintptr_t, 8> scratch;
-  const ClientRequest* request;
-  std::array<std::uintptr_t, 2> frame_pointer_and_return;
-  std::array<std::uintptr_t, 14> red_zone;
-  std::array<std::uintptr_t, 2> red_zone_top;
-};
-
-extern "C" [[gnu::used]] void cairn_serve_client_request(ClientRequestFrame& frame) {
-  const ClientRequest request = *frame.request;  // The argument array may lie in the red zone.
-  // The unwinder wants the anchor where a call would have put it, which is in the red zone.
-  const auto borrowed = std::exchange(frame.red_zone_top, frame.frame_pointer_and_return);
-  record_client_request(request, frame.red_zone_top.data());
-  frame.red_zone_top = borrowed;
 }
 
 }  // namespace cairn::guest
