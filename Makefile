@@ -19,7 +19,7 @@ test:
 	@ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error --output-junit tests.xml
 
 lint:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build test lint cross
 	@scripts/lint
 
 bench: all

@@ -46,7 +46,8 @@ std::optional<std::size_t> rival_peak_of(const Profile& profile, const Process& 
     for (std::size_t index = *peak; index < process.timeline.size(); index += step) {
       const std::uint64_t below = bytes_at(*peak) - bytes_at(index);
       has_fallen = has_fallen || below > error;
-      if (has_fallen && below <= error && (!rival || bytes_at(index) > bytes_at(*rival))) rival = index;
+      if (has_fallen && below <= error && (!rival || bytes_at(index) > bytes_at(*rival)))
+        rival = index;
     }
   }
   return rival;

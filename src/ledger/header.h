@@ -151,8 +151,8 @@ struct Header {
   std::uint64_t shared_bytes;         // Their sum, which every level includes.
   std::uint64_t start_nanoseconds;
   std::uint64_t end_nanoseconds;  // When it began to exit or exec; 0 if it was not seen to.
-  Text command;            // Each word ends in a NUL.
-  Text working_directory;  // At the start. Empty if it is not known.
+  Text command;                   // Each word ends in a NUL.
+  Text working_directory;         // At the start. Empty if it is not known.
   shadow::Place shadow;
 
   std::uint32_t is_executing;  // Nonzero while the process is in exec, or if that succeeded.

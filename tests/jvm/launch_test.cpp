@@ -110,8 +110,8 @@ TEST_F(JvmRun, EveryReportOfSamplesSaysThatItIsAnEstimate) {
 }
 
 TEST_F(JvmRun, BadOptionsAreRefused) {
-  for (const std::string options : {"--jvm --sample=0", "--jvm --sample=often",
-                                    "--jvm --sample=2G", "--jvm --pages", "--no-forced-gc"}) {
+  for (const std::string options : {"--jvm --sample=0", "--jvm --sample=often", "--jvm --sample=2G",
+                                    "--jvm --pages", "--no-forced-gc"}) {
     const Outcome outcome = jdk.run("cairn run " + options + " java Scenarios property");
     EXPECT_EQ(outcome.status, 2) << options;
     EXPECT_THAT(outcome.err, ContainsRegex("--sample|--pages|--no-forced-gc"));

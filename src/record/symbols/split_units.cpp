@@ -211,7 +211,7 @@ SplitUnits::Part SplitUnits::append(std::string name, std::string_view bytes) {
   write_at(file_bytes_, bytes);
   // The gap has a zero, since older versions of libdw trust the last string of a section to end.
   const std::uint64_t offset = std::exchange(file_bytes_, (file_bytes_ + bytes.size() + 8) / 8 * 8);
-  write_at(offset + bytes.size(), std::string_view("", 1));
+  write_at(offset + bytes.size(), bytes_of('\0'));
   return {std::move(name), offset, bytes.size()};
 }
 

@@ -13,7 +13,7 @@ enum { CACHED = 4096, SLOTS = 512 };
 
 static void* cached[CACHED];
 static int freed;
-static void* _Atomic slots[SLOTS];
+static void* slots[SLOTS];
 static void* volatile leaked;
 
 __attribute__((noinline)) static void* descend(int depth, unsigned path) {

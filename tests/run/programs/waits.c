@@ -29,7 +29,9 @@ static pid_t start_child(int status) {
     if (fscanf(stat, "%*d %*s %c", &state) != 1) _exit(99);
     fclose(stat);
   }
-  while (status < 0) pause();
+  if (status < 0) {
+    for (;;) pause();
+  }
   _exit(status);
 }
 
