@@ -53,6 +53,22 @@ TEST_F(Symbolize, TakesADebugFileAndTheCodeFromASysroot) {
   EXPECT_EQ(sites_of("out.cairn"), sites_of("whole.cairn"));
 }
 
+TEST_F(Symbolize, FollowsLinksAndDebugLinksWithinTheSysroot) {
+  must(R"(mkdir -p root/{opt,usr/lib/debug/opt} "root$PWD"; ln -s /opt/app "root$PWD/app"; rm app
+          objcopy --only-keep-debug whole/app root/usr/lib/debug/opt/app.debug
+          objcopy -S --add-gnu-debuglink=root/usr/lib/debug/opt/app.debug whole/app root/opt/app
+          cairn symbolize out.cairn --sysroot=root -o out.cairn)");
+  EXPECT_EQ(sites_of("out.cairn"), sites_of("whole.cairn"));
+}
+
+TEST_F(Symbolize, AddsTypesOnceTheCodeIsThere) {
+  const std::string again = "cairn symbolize out.cairn --debug-dir=debug -o out.cairn 2>&1";
+  must("objcopy --only-keep-debug whole/app debug/symbols; mv app away");
+  EXPECT_THAT(must(again), HasSubstr("have no types"));
+  EXPECT_THAT(must("mv away debug; " + again), Not(HasSubstr("have no types")));
+  EXPECT_EQ(sites_of("out.cairn"), sites_of("whole.cairn"));
+}
+
 TEST_F(Symbolize, RunTakesAFolderToo) {
   must("cairn run --debug-dir=whole -o out.cairn ./app");
   EXPECT_EQ(sites_of("out.cairn"), sites_of("whole.cairn"));

@@ -46,6 +46,13 @@ std::string why_unusable(const Profile& profile, const Module& module, const Nam
   return "";
 }
 
+std::string lack_of_code_of(const Module& module) {
+  return fmt::format(
+      "blocks from {} have no types, since its machine code was not found; run cairn symbolize "
+      "with that file under --debug-dir",
+      module.path);
+}
+
 }  // namespace
 
 void name_recording(Profile& profile, Symbolizer& symbolizer) {
@@ -72,13 +79,19 @@ LaterNames name_again(Profile& profile, const NameOptions& options) {
     ModuleNames& names = symbolizer.names_of(module);
     names.symbols();  // This asks debuginfod.
     const auto is_about_it = [&](const std::string& warning) {
-      return warning.starts_with(unreadable_debug_info_of(module));
+      return warning.starts_with(unreadable_debug_info_of(module)) ||
+             (names.file() != nullptr && warning == lack_of_code_of(module));
     };
     const bool was_impaired = std::ranges::any_of(profile.warnings, is_about_it);
     if (names.best_source() > std::max(module.names, NameSource::missing_file) ||
         (was_impaired && names.best_source() == module.names)) {
       renamed.insert(id);
       std::erase_if(profile.warnings, is_about_it);
+      if (names.file() == nullptr && profile.subject == Subject::heap_blocks &&
+          !is_system_module(module.path) &&
+          std::ranges::count(profile.warnings, lack_of_code_of(module)) == 0) {
+        profile.warnings.push_back(lack_of_code_of(module));
+      }
     } else if (module.names != NameSource::debug_info) {
       const std::string reason = why_unusable(profile, module, options);
       if (!reason.empty()) result.reasons.push_back(reason);

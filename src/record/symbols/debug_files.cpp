@@ -119,8 +119,12 @@ std::unique_ptr<ElfFile> DebugFiles::by_debuglink(const ElfFile& file) {
 
   const std::filesystem::path home = real_folder_of(file);
   std::vector<std::filesystem::path> places = {home, home / ".debug"};
+  std::error_code ignored;
+  std::filesystem::path in_root =
+      home.lexically_relative(std::filesystem::canonical(options_.sysroot, ignored));
+  if (in_root.empty() || *in_root.begin() == "..") in_root = home.relative_path();
   for (const std::string& folder : options_.debug_folders) {
-    places.push_back(folder / home.relative_path());
+    places.push_back(folder / in_root);
   }
   for (const std::filesystem::path& place : places) {
     auto candidate = open(place / name);

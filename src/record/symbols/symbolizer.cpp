@@ -1,11 +1,16 @@
 #include "record/symbols/symbolizer.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <tuple>
 
+#include "base/descriptor.h"
 #include "record/symbols/debug_index.h"
 #include "record/symbols/module_names.h"
 
@@ -19,9 +24,22 @@ std::unique_ptr<ElfFile> open_module_at(const std::string& path, const Module& m
   return file;
 }
 
+// A link in a copy of a file system leads to a place in that copy.
+std::string path_in_root(const std::string& root, const std::string& path) {
+  if (root.empty()) return path;
+  const Descriptor folder(::open(root.c_str(), O_PATH | O_CLOEXEC));
+  const open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+  const Descriptor file(
+      static_cast<int>(::syscall(SYS_openat2, folder.get(), path.c_str(), &how, sizeof how)));
+  std::error_code error;  // Also before Linux 5.6, which lacks that call.
+  const auto real =
+      std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), error);
+  return error ? root + path : real.string();
+}
+
 std::unique_ptr<ElfFile> open_module(const Module& module, const NameOptions& options) {
   if (options.is_later && module.build_id.empty()) return nullptr;
-  auto file = open_module_at(options.sysroot + module.path, module);
+  auto file = open_module_at(path_in_root(options.sysroot, module.path), module);
   if (file || module.build_id.empty()) return file;
   if (!options.sysroot.empty()) file = open_module_at(module.path, module);
   if (!file && options.debug_index) file = options.debug_index->code_of(module.build_id);
