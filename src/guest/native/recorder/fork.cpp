@@ -62,10 +62,18 @@ bool ForkHandover::register_handlers() {
     this_process = {};
     ensure_started();
   };
+  // qemu-user 7 accepts the advice, and ignores it.
+  void (*const start)() = [] {
+    if (this_process.status != Status::unstarted && recorder.file.is_open() &&
+        recorder.file.header().pid != sys(SYS_getpid)) {
+      this_process = {};
+    }
+    ensure_started();
+  };
   find_next(register_atfork_, "__register_atfork");
   return register_atfork_([] { recorder.fork.before_fork(); },
                           [] { recorder.fork.after_fork_in_parent(); },
-                          is_wiped ? ensure_started : wipe_and_start, nullptr) == 0;
+                          is_wiped ? start : wipe_and_start, nullptr) == 0;
 }
 
 void ForkHandover::before_fork() {
