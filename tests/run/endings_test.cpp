@@ -21,9 +21,11 @@ class Endings : public RecordingTest {
 
   // Also of a program that fails, or that others outlive.
   Profile record_all(const std::string& command) const {
-    run(fmt::format(
-        "cairn run -o out.cairn {}; while [ -L out.cairn.recording ]; do sleep 0.02; done",
-        command));
+    const Outcome outcome =
+        run(fmt::format("rm -f out.cairn; cairn run -o out.cairn {}\n"
+                        "timeout 60 sh -c 'while [ -L out.cairn.recording ]; do sleep 0.02; done'",
+                        command));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
     return load();
   }
 

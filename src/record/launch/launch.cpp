@@ -82,11 +82,11 @@ Launch::Launch(const LaunchOptions& options)
     : path_(find_program(program_of(options))),
       recordability_(options.settings.jvm ? ledger::Recordability::unwanted
                                           : recordability_of_program(path_)),
-      settings_(for_this_machine(options.settings)),
-      folder_(settings_, options.skipped_programs),
-      child_(path_, settings_.jvm ? java_command(options.command, folder_.path()) : options.command,
-             settings_.jvm ? java_environment(options.command, folder_.path())
-                           : folder_.environment(ledger::tolerates_preload(recordability_))) {
+      folder_(for_this_machine(options.settings), options.skipped_programs),
+      child_(path_,
+             settings().jvm ? java_command(options.command, folder_.path()) : options.command,
+             settings().jvm ? java_environment(options.command, folder_.path())
+                            : folder_.environment(ledger::tolerates_preload(recordability_))) {
   folder_.session().first_pid = pid();
   save_typed_command(folder_.path(), options.command);
   allow_many_descriptors();

@@ -25,7 +25,7 @@ class Launch {
   std::uint32_t pid() const { return static_cast<std::uint32_t>(child_.pid()); }
   RecordingFolder& folder() { return folder_; }
   RunOutputs& outputs() { return outputs_; }
-  const ledger::Settings& settings() const { return settings_; }
+  const ledger::Settings& settings() const { return folder_.settings(); }
 
   const std::string& program_path() const { return path_; }
 
@@ -43,7 +43,6 @@ class Launch {
  private:
   std::string path_;
   ledger::Recordability recordability_;
-  ledger::Settings settings_;
   RecordingFolder folder_;
   Child child_;
   RunOutputs outputs_{folder_, pid()};

@@ -16,7 +16,7 @@ void Collector::follow_until(const std::function<bool()>& is_done) {
   constexpr std::uint64_t kLongestTick = 100'000'000;
   ledger::Session& session = folder_.session();
   // With samples, waking up often would be much of the whole cost.
-  const std::uint64_t shortest_tick = session.settings.sample_bytes == 0 ? 1'000'000 : 25'000'000;
+  const std::uint64_t shortest_tick = folder_.settings().sample_bytes == 0 ? 1'000'000 : 25'000'000;
   for (std::uint64_t next_tick = 0;;) {
     const std::uint32_t wake_count = ledger::load(session.wake_count);
     poll();
@@ -72,7 +72,7 @@ void Collector::note_late_endings() {
 
 bool Collector::has_processes() const {
   return !ledgers_.empty() || processes_seen_.awaits_a_program(monotonic_nanoseconds()) ||
-         (folder_.session().settings.jvm && pending_jvms_.are_any()) ||
+         (folder_.settings().jvm && pending_jvms_.are_any()) ||
          ledger::load(folder_.session().ledgers_ready) != ledgers_seen_;
 }
 
@@ -98,23 +98,18 @@ void Collector::open_new_ledgers() {
 
 void Collector::hold_new_modules(Followed& followed) {
   LedgerReader& ledger = followed.ledger;
-  std::uint32_t count = ledger.header().rows[ledger::kModules];
-  if (count == followed.modules_held) return;
+  const std::uint32_t count = ledger.header().rows[ledger::kModules];
+  std::uint32_t& held = followed.modules_held;
+  if (held == count) return;
+  const auto row = [&] { return ledger.read_one<ledger::Module>(ledger::kModules, held); };
   try {
-    std::uint32_t held = followed.modules_held;
-    for (const auto& row :
-         ledger.read<ledger::Module>(ledger::kModules, followed.modules_held, count)) {
-      if (row.is_written == 0) break;
-      // The first copy may have the flag, and older values of the other fields.
-      symbolizer_.hold(
-          read_module(ledger, ledger.read_one<ledger::Module>(ledger::kModules, held)));
-      ++held;
-    }
-    count = held;
+    // A row is read twice, since the copy that has the flag may have older values of the rest.
+    for (; held < count && row().is_written != 0; ++held)
+      symbolizer_.hold(read_module(ledger, row()));
   } catch (const DamagedLedger&) {
-    // The follower reports it, when it reads the same rows.
+    held = count;  // The follower reports it, when it reads the same rows.
   }
-  ledger.signal(&ledger::Header::modules_held, followed.modules_held = count);
+  ledger.signal(&ledger::Header::modules_held, held);
 }
 
 void Collector::add_to_process_table(Followed& followed) {

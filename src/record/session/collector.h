@@ -32,8 +32,11 @@ class Follower {
 // Keeps a recording's clock ticking, and hands its ledgers to a Follower as they come and go.
 class Collector {
  public:
+  // Call it before the first process joins the recording.
   Collector(RecordingFolder& folder, Symbolizer& symbolizer, Follower& follower)
-      : folder_(folder), symbolizer_(symbolizer), follower_(follower) {}
+      : folder_(folder), symbolizer_(symbolizer), follower_(follower) {
+    processes_seen_.take_settings(folder.settings(), folder.session().first_pid);
+  }
 
   ProcessTable& process_table() { return processes_seen_; }
 

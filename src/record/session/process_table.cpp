@@ -30,18 +30,19 @@ ProcessTable ProcessTable::of_copy(const ledger::Session& session) {
   ProcessTable process_table;
   process_table.is_of_copy_ = true;
   // Once the ring has wrapped, the lack of a notice proves nothing.
-  if (session.notices_written <= session.notices.size()) process_table.take_settings(session);
+  if (session.notices_written <= session.notices.size()) {
+    process_table.take_settings(session.settings, session.first_pid);
+  }
   for (const ledger::Notice& notice : NoticeReader().read(session)) process_table.take(notice);
   return process_table;
 }
 
-void ProcessTable::take_settings(const ledger::Session& session) {
-  settings_ = session.settings;
-  first_pid_ = session.first_pid;
+void ProcessTable::take_settings(const ledger::Settings& settings, std::uint32_t first_pid) {
+  settings_ = settings;
+  first_pid_ = first_pid;
 }
 
 void ProcessTable::read_notices(ledger::Session& session) {
-  if (first_pid_ == 0) take_settings(session);
   for (const ledger::Notice& notice : notices_.read(session)) take(notice);
   notices_.acknowledge(session);
   ask_kernel();
@@ -95,6 +96,7 @@ void ProcessTable::take_trait(const ledger::Notice& notice, const std::string& p
   }
   History& history = histories_[notice.pid];
   history.marked_nanoseconds = notice.nanoseconds;
+  history.makes_own_calls = trait == ledger::ProgramTrait::own_system_calls;
   if (trait == ledger::ProgramTrait::sanitized) {
     history.is_sanitized = true;
   } else if (settings_.follow_forks && settings_.follow_execs) {
@@ -163,6 +165,8 @@ void ProcessTable::note_ledger(const ledger::Header& header, std::uint64_t nanos
             .nanoseconds = nanoseconds,
             .is_forked = header.forked_from != 0});
   histories_[pid].parent_pid = parent_pid;
+  if (header.forked_from != 0)
+    histories_[pid].makes_own_calls = histories_[parent_pid].makes_own_calls;
   histories_[parent_pid].has_recorded_child = true;
   if (!is_of_copy_ && pid != first_pid_ && !histories_[pid].facts.back().is_end()) watch_.add(pid);
 }
@@ -334,6 +338,11 @@ void ProcessTable::add_unrecorded(std::uint32_t pid, const History& history, Gro
         count(groups, pid, fact->program, *text);
       }
     }
+  }
+  // Before Linux 6.15, an orphan that init reaps at once leaves no trace of how it ended.
+  if (history.makes_own_calls && expects_programs_in(pid) && !history.facts.empty() &&
+      history.facts.back().never_executed) {
+    count(groups, pid, "", "ended unseen, and may have run another program by a raw system call");
   }
 }
 

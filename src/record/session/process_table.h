@@ -22,6 +22,7 @@ class ProcessTable {
   // need not have gone unrecorded, so only those count whose cause is known.
   static ProcessTable of_copy(const ledger::Session& session);
 
+  void take_settings(const ledger::Settings& settings, std::uint32_t first_pid);
   // Takes in what processes have posted since the last call, and what the kernel says of them.
   void read_notices(ledger::Session& session);
   bool take_has_new_endings() { return std::exchange(has_new_endings_, false); }
@@ -75,6 +76,7 @@ class ProcessTable {
     Facts facts;  // In order of time. A pid may be used again.
     bool has_recorded_child = false;
     bool is_sanitized = false;
+    bool makes_own_calls = false;  // Or its parent did, when that forked it.
     // When one of its programs last got a handler for kMarkerSignal.
     std::uint64_t marked_nanoseconds = 0;
     std::uint64_t released_nanoseconds = 0;  // Since when its ending has been awaited.
@@ -104,7 +106,6 @@ class ProcessTable {
   static bool has_unknown_children(const History& history, Facts::const_iterator end);
   bool expects_programs_in(std::uint32_t pid) const;
 
-  void take_settings(const ledger::Session& session);
   void take(const ledger::Notice& notice);
   void take_trait(const ledger::Notice& notice, const std::string& program);
   void take_end(const ledger::Notice& notice, std::string program);

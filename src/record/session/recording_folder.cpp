@@ -57,7 +57,8 @@ void init_launcher_locks(ledger::Session& session) {
 }  // namespace
 
 RecordingFolder::RecordingFolder(const ledger::Settings& settings,
-                                 const std::vector<std::string>& skipped_programs) {
+                                 const std::vector<std::string>& skipped_programs)
+    : settings_(settings) {
   std::string patterns;
   for (const std::string& pattern : skipped_programs) {
     if (!pattern.empty()) patterns += pattern + '\0';

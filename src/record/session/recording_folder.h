@@ -22,6 +22,8 @@ class RecordingFolder {
 
   const std::filesystem::path& path() const { return path_; }
   ledger::Session& session() const { return *session_; }
+  // A copy, since any recorded process can write over the session's.
+  const ledger::Settings& settings() const { return settings_; }
 
   // cairn's own environment; with `is_recorded`, plus what makes a program join this recording.
   std::vector<std::string> environment(bool is_recorded) const;
@@ -46,6 +48,7 @@ class RecordingFolder {
   void create_session();
   std::string preload_path() const;
 
+  ledger::Settings settings_;
   std::filesystem::path path_;
   std::filesystem::path link_;
   ledger::Session* session_ = nullptr;
