@@ -18,6 +18,7 @@ struct PeakCertainty {
   // Clauses without a capital or a full stop. Both are empty if the peak is vouched for.
   std::string_view reason;  // What the recorded figure is instead. It begins "the peak".
   std::string_view remedy;
+  std::string_view title = "Most after GC";  // Of the figure, if it is not vouched for.
 
   bool is_vouched_for() const { return reason.empty(); }
   // If neither holds, a limit can be neither passed nor failed.

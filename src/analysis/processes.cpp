@@ -19,7 +19,7 @@ std::vector<std::size_t> processes_by_peak(const Profile& profile) {
   return order;
 }
 
-std::size_t choose_process(const Profile& profile, std::string_view choice) {
+std::optional<std::size_t> find_process(const Profile& profile, std::string_view choice) {
   for (const std::size_t index : processes_by_peak(profile)) {
     const Process& process = profile.processes[index];
     if (choice.empty() || choice == fmt::format("#{}", index + 1) ||
@@ -28,6 +28,11 @@ std::size_t choose_process(const Profile& profile, std::string_view choice) {
       return index;
     }
   }
+  return std::nullopt;
+}
+
+std::size_t choose_process(const Profile& profile, std::string_view choice) {
+  if (const std::optional<std::size_t> index = find_process(profile, choice)) return *index;
   throw Error(
       "--process={} matches no process: give a pid, a program's name, or #1 to #{} "
       "(cairn summary --json lists them all)",

@@ -27,6 +27,10 @@ class TraceMaker {
     return depth_ == SiteTableOptions().depth ? whole_trace(stack) : cut_trace(stack);
   }
 
+  StackId trace_of(const CodePlace& place) {
+    return interner_.intern(StackId::empty, id_of(place, place.offset));
+  }
+
  private:
   StackId whole_trace(StackId stack) {
     unknown_.clear();
@@ -64,13 +68,17 @@ class TraceMaker {
       // HPROF keeps apart the traces of two threads, and two calls on one line.
       const std::uint64_t offset =
           rules_of(frame.language).is_machine_code ? place.offset : frame.address;
-      const auto& [function, file, line] = place.location;
-      const auto [entry, is_new] = place_ids_.try_emplace(
-          {function, file, line, place.module, offset}, static_cast<FrameId>(table_.places.size()));
-      if (is_new) table_.places.add(place);
-      ids.push_back(entry->second);
+      ids.push_back(id_of(place, offset));
     }
     return ids;
+  }
+
+  FrameId id_of(const CodePlace& place, std::uint64_t offset) {
+    const auto& [function, file, line] = place.location;
+    const auto [entry, is_new] = place_ids_.try_emplace(
+        {function, file, line, place.module, offset}, static_cast<FrameId>(table_.places.size()));
+    if (is_new) table_.places.add(place);
+    return entry->second;
   }
 
   const Profile& profile_;
@@ -97,6 +105,14 @@ void apply_cutoff(SiteTable& table, std::optional<double> cutoff) {
   });
 }
 
+void keep_changed_rows(SiteTable& table) {
+  table.is_range = true;
+  std::erase_if(table.rows, [](const SiteRow& row) { return row.change == LiveChange(); });
+  std::ranges::stable_sort(table.rows, std::greater(), [&](const SiteRow& row) {
+    return std::abs(table.order == SiteOrder::live_objects ? row.change.blocks : row.change.bytes);
+  });
+}
+
 }  // namespace
 
 std::uint64_t SiteRow::measure(SiteOrder order) const {
@@ -114,20 +130,38 @@ SiteTable tabulate_sites(const Profile& profile, const Process& process, const S
   SiteTable table{options.order};
   TraceMaker traces(profile, table, options.depth);
   std::map<std::pair<StackId, StringId>, std::size_t> row_of;
+  const std::vector<bool> selected = select_sites(profile, process, options.selection);
+  const std::optional<Blame> blame =
+      options.by_line ? std::make_optional<Blame>(profile) : std::nullopt;
+  const auto row_key = [&](const Site& site) -> std::pair<StackId, StringId> {
+    if (!blame) return {traces.trace_of(site.stack), site.type};
+    const PlaceId place = (*blame)[site.stack].blamed;
+    return {place == PlaceId::none ? StackId::empty : traces.trace_of(blame->places()[place]), {}};
+  };
+  Table<SiteId, LiveChange> changes;
+  if (at.since) changes = changes_over(profile, process, at);
   for (const SiteId id : process.sites.ids()) {
     const Site& site = process.sites[id];
-    if (at.live[id] == Amount() && site.allocated == Amount()) continue;
-    const StackId trace = traces.trace_of(site.stack);
-    const auto [entry, is_new] = row_of.try_emplace({trace, site.type}, table.rows.size());
-    if (is_new) table.rows.push_back({site.type, trace});
+    const LiveChange change = at.since ? changes[id] : LiveChange();
+    if (!selected[index_of(id)]) continue;
+    if (at.live[id] == Amount() && site.allocated == Amount() && change == LiveChange()) continue;
+    const auto [trace, type] = row_key(site);
+    const auto [entry, is_new] = row_of.try_emplace({trace, type}, table.rows.size());
+    if (is_new) table.rows.push_back({type, trace});
     for (SiteRow* row : {&table.rows[entry->second], &table.total}) {
       row->live += at.live[id];
       row->allocated += site.allocated;
+      row->change += change;
     }
   }
+  if (at.since) {
+    keep_changed_rows(table);
+    return table;
+  }
   table.whole = table.total.measure(table.order);
-  if (const Snapshot& snapshot = process.timeline[at.index];
-      table.order == SiteOrder::live_bytes && snapshot.unlisted_bytes != 0) {
+  if (const Snapshot& snapshot = process.timeline[at.index]; table.order == SiteOrder::live_bytes &&
+                                                             snapshot.unlisted_bytes != 0 &&
+                                                             options.selection.is_everything()) {
     table.whole = snapshot.heap_bytes + snapshot.unlisted_bytes;
   }
   apply_cutoff(table, options.cutoff);

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "analysis/code_place.h"
+#include "analysis/range.h"
+#include "analysis/site_selection.h"
 #include "analysis/snapshot_choice.h"
 
 namespace cairn {
@@ -26,6 +28,8 @@ struct SiteTableOptions {
   std::optional<double> cutoff = 0;
   // Of a trace, where an inlined call counts. At 0 there is a row for each type.
   std::size_t depth = std::numeric_limits<std::size_t>::max();
+  bool by_line = false;  // A row for each blamed place, which is all of its trace.
+  SiteSelection selection;
 };
 
 struct SiteRow {
@@ -33,6 +37,7 @@ struct SiteRow {
   StackId trace = StackId::empty;  // In SiteTable::traces.
   Amount live;
   Amount allocated;
+  LiveChange change;  // Over a range.
 
   std::uint64_t measure(SiteOrder order) const;
 };
@@ -43,6 +48,7 @@ struct SiteTable {
   std::vector<SiteRow> rows;  // Largest first.
   SiteRow total;              // With the sites that were left out.
   std::size_t omitted_sites = 0;
+  bool is_range = false;
   // What percentages are of. It is more than the total if HPROF's own cutoff left sites out.
   std::uint64_t whole = 0;
 
@@ -51,6 +57,7 @@ struct SiteTable {
   Table<FrameId, CodePlace> places;
 };
 
+// Over a range, the rows are those that changed, by the size of their change.
 SiteTable tabulate_sites(const Profile& profile, const Process& process, const SnapshotChoice& at,
                          const SiteTableOptions& options);
 

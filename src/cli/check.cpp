@@ -146,6 +146,7 @@ void run_check(const CheckArguments& arguments) {
   const std::string& file = arguments.input.file;
   InputOptions baseline_options = arguments.input;
   baseline_options.file = arguments.baseline.value_or("");
+  baseline_options.needs_process_in_both = true;
   std::pair<Input, Input> inputs = arguments.baseline
                                        ? read_pair(baseline_options, arguments.input)
                                        : std::pair(Input(), read_input(arguments.input));

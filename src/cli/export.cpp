@@ -127,7 +127,10 @@ void add_export_command(CLI::App& app) {
       ->type_name("OUT");
   add_sigterm_option(command, arguments->input);
   add_input_options(command, arguments->input);
-  command.callback([arguments] { export_profile(*arguments); });
+  command.callback([arguments] {
+    arguments->input.keeps_every_measure = arguments->format == "massif";
+    export_profile(*arguments);
+  });
 }
 
 }  // namespace cairn::cli

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "analysis/execution_tree.h"
 #include "analysis/filtered_peak.h"
 #include "analysis/judged_processes.h"
 #include "analysis/process_pairing.h"
@@ -56,6 +57,7 @@ void require_same_filters(const Input& input, const InputOptions& options) {
 Input read_filtered(const InputOptions& options) {
   const Progress progress("reading the profile");
   Input input{load_profile_or_recording(options.file)};
+  if (!options.keeps_every_measure) keep_only_live_measure(input.profile);
   warn_of_approximate_peak(input.profile);
   if (options.allow_sigterm) count_sigterm_as_exit(input.profile);
   if (!input.profile.digest) {
@@ -144,7 +146,18 @@ std::pair<Input, Input> read_pair(const InputOptions& first, const InputOptions&
   require_same_filters(one, first);
   Input other = first.file == second.file ? one : read_filtered(second);
   require_same_filters(other, second);
-  if (first.process.empty() || one.profile.digest.has_value() == other.profile.digest.has_value()) {
+  const auto is_only_choice = [&](const Input& side, const Input& counterpart) {
+    return !first.needs_process_in_both && side.profile.processes.size() == 1 &&
+           find_process(counterpart.profile, first.process);
+  };
+  if (is_only_choice(one, other)) {
+    choose_own_process(one, {});
+    choose_own_process(other, second);
+  } else if (is_only_choice(other, one)) {
+    choose_own_process(one, first);
+    choose_own_process(other, {});
+  } else if (first.process.empty() ||
+             one.profile.digest.has_value() == other.profile.digest.has_value()) {
     choose_own_process(one, first);
     choose_own_process(other, second);
   } else if (one.profile.digest) {

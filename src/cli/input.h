@@ -18,6 +18,8 @@ struct InputOptions {
   std::string process;
   Filters filters;
   bool allow_sigterm = false;
+  bool needs_process_in_both = false;  // Of a pair. A budget must not judge the wrong program.
+  bool keeps_every_measure = false;    // Of an execution tree, for output in Massif's formats.
 };
 
 // Adds FILE, --process and the filters. `options` must outlive the parsing.
@@ -36,7 +38,8 @@ struct Input {
 
 Input read_input(const InputOptions& options);
 
-// Two profiles that are to be compared, which may be one file.
+// Two profiles that are to be compared, which may be one file. If one of them has a single process,
+// --process need only match in the other.
 std::pair<Input, Input> read_pair(const InputOptions& first, const InputOptions& second);
 
 void print_warning(std::string_view warning);

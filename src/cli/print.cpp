@@ -46,6 +46,7 @@ Input read_print_input(const InputOptions& options) {
 void run_print(PrintOptions& options) {
   options.report.threshold_percent = parse_print_threshold(options.threshold);
   options.report.time_unit = time_unit_named(options.time_unit);
+  options.input.keeps_every_measure = true;
   Input input = read_print_input(options.input);
   if (!options.further_files.empty()) {
     input.profile.warnings.push_back(

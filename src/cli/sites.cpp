@@ -7,7 +7,9 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/site_selection_options.h"
 #include "view/export/hprof_writer.h"
+#include "view/text/site_changes.h"
 #include "view/text/sites_json.h"
 
 namespace cairn::cli {
@@ -28,6 +30,8 @@ struct SitesArguments {
   std::optional<double> cutoff;
   std::optional<int> depth;
   bool by_type = false;
+  bool by_line = false;
+  SiteSelection selection;
   bool json = false;
 };
 
@@ -40,6 +44,8 @@ SiteTableOptions table_options(const SitesArguments& arguments) {
   if (arguments.json && !arguments.cutoff) options.cutoff = 0;
   if (arguments.depth) options.depth = static_cast<std::size_t>(*arguments.depth);
   if (arguments.by_type) options.depth = 0;
+  options.by_line = arguments.by_line;
+  options.selection = arguments.selection;
   return options;
 }
 
@@ -56,19 +62,30 @@ void list_sites(const SitesArguments& arguments) {
         "this profile has only live bytes; the other columns are unknown");
   }
   const std::string_view at = arguments.at.empty() ? usual_moment_for_sites(profile) : arguments.at;
-  const SnapshotChoice choice = choose_snapshot(profile, process, at);
+  const SnapshotChoice choice = choose_snapshot_or_range(profile, process, at);
   if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
+  const bool is_by_live =
+      options.order == SiteOrder::live_bytes || options.order == SiteOrder::live_objects;
+  if (choice.since && (!is_by_live || arguments.cutoff.value_or(0) != 0)) {
+    throw Error("--at={}: a range takes no --cutoff, and is sorted by live bytes or objects", at);
+  }
   print_warnings(input, arguments.input);
 
   std::optional<Progress> progress(std::in_place, "listing the sites");
   const SiteTable table = tabulate_sites(profile, process, choice, options);
   progress.reset();
+  if (!options.selection.is_everything() && table.total.live == Amount() &&
+      table.total.allocated == Amount() && table.rows.empty()) {
+    print_warning(profile.warnings.emplace_back("no site matches the selection"));
+  }
   std::string pending;
   const auto write = [&](std::string_view piece) {
     if (pending.append(piece).size() >= 1 << 16) write_stdout(std::exchange(pending, {}));
   };
   if (arguments.json) {
     write_sites_json(profile, table, at, write);
+  } else if (table.is_range) {
+    write_site_changes(profile, table, write);
   } else {
     write_sites_report(profile, table, std::time(nullptr), write);
   }
@@ -82,8 +99,9 @@ void add_sites_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand(
       "sites", "List live and allocated bytes for each type and trace, as HPROF did");
   command
-      .add_option("--at", arguments->at,
-                  "peak, exit, or a time: 1.5s, 10MB (default: exit for a JVM, else peak)")
+      .add_option(
+          "--at", arguments->at,
+          "peak, exit, a time or a range: 10MB, 1s..2s (default: exit for a JVM, else peak)")
       ->type_name("WHEN");
   command
       .add_option("--sort", arguments->sort,
@@ -97,6 +115,9 @@ void add_sites_command(CLI::App& app) {
       ->type_name("N");
   command.add_flag("--by-type", arguments->by_type, "One row for each type");
   command.add_flag("--json", arguments->json, "Print JSON, with whole names and every site");
+  command.add_flag("--by-line", arguments->by_line, "One row for each line that is blamed")
+      ->excludes("--by-type", "--depth");
+  add_site_selection_options(command, arguments->selection);
   add_input_options(command, arguments->input);
   command.callback([arguments] { list_sites(*arguments); });
 }

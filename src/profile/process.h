@@ -28,6 +28,8 @@ struct WrittenHeader {
   std::vector<std::uint64_t> numbers;  // Of the snapshots. They have gaps if some are missing.
   std::optional<std::uint64_t> peak_number;  // The position that ms_print marks as the peak.
   bool is_report = false;  // From ms_print's text, whose trees have its lines for hidden nodes.
+  // Valgrind's --xtree-memory: its snapshots are measures, and `peak` is that of live bytes.
+  bool is_execution_tree = false;
 
   bool operator==(const WrittenHeader&) const = default;
 };

@@ -29,7 +29,8 @@ struct Module {
   std::string build_id;         // Lower-case hex; empty if it has none.
   std::uint64_t load_bias = 0;  // An address in the process, less the same address in the file.
   NameSource names = NameSource::unknown;
-  std::string started_as;  // A program's name, if that was not its file's.
+  std::string started_as;                       // A program's name, if that was not its file's.
+  std::uint64_t written_unix_microseconds = 0;  // Of its file, when it was recorded; or 0.
 
   // What reports call it.
   std::string_view name() const {
@@ -150,6 +151,7 @@ struct Profile {
   std::uint64_t sample_interval_bytes = 0;
   // Unless 0, it is one of the numbered profiles of `cairn run --every`, and was taken then.
   std::uint64_t taken_unix_microseconds = 0;
+  std::uint64_t began_unix_microseconds = 0;  // About when the recording began; or 0.
 
   bool complete = true;  // False if something is known to be missing; a warning says what.
   std::vector<std::string> warnings;

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "analysis/curve.h"
 #include "analysis/processes.h"
 #include "analysis/sketch.h"
@@ -55,6 +57,33 @@ TEST(SnapshotChoice, IsTheLastUpToATime) {
   EXPECT_EQ(at("20KB").index, 1);
   EXPECT_EQ(at("1h").caveat, "the profile ends before 1h");
   for (const char* bad : {"1ms", "20", "5Mi", "soon"}) EXPECT_THROW(at(bad), Error) << bad;
+}
+
+TEST(SnapshotChoice, FollowsEveryPrintedTimeBack) {
+  std::mt19937_64 random(20);
+  for (const std::uint64_t step : {300ULL, 40'000ULL, 9'000'000ULL, 400'000'000ULL}) {
+    Sketch sketch;
+    sketch.profile.time_units.push_back(TimeUnit::instructions);
+    sketch.site({{"main"}});
+    Moment time;
+    for (int count = 0; count < 40; ++count) {
+      sketch.snapshot(0, {random() % 1000});
+      for (std::uint64_t* ticks : {&time.microseconds, &time.bytes, &time.instructions}) {
+        *ticks += random() % 3 == 0 ? random() % step : 0;
+      }
+      sketch.process().timeline.back().time = time;
+    }
+    for (std::size_t index = 0; index < 40; ++index) {
+      for (const TimeUnit unit : sketch.profile.time_units) {
+        const std::string text =
+            format_snapshot_time(sketch.profile, sketch.process(), index, unit);
+        EXPECT_EQ(choose_snapshot(sketch.profile, sketch.process(), text).index, index) << text;
+        EXPECT_TRUE(index != sketch.process().peak || !text.ends_with(')')) << text;
+      }
+    }
+    EXPECT_EQ(choose_snapshot(sketch.profile, sketch.process(), "snapshot:7").index, 7);
+    EXPECT_THROW(choose_snapshot(sketch.profile, sketch.process(), "snapshot:40"), Error);
+  }
 }
 
 TEST(Totals, OfAnImportedFileTakeEachLargestAndKnowNoExit) {

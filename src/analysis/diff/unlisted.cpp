@@ -3,29 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/quantity.h"
+#include "analysis/range.h"
 
 namespace cairn {
 namespace {
-
-// The highest that the labels name: "in 3 places, all below massif's threshold (1.00%)".
-double threshold_percent_of(const HeapView& heap) {
-  constexpr double kUsualPercent = 1;
-  constexpr std::string_view kLead = "'s threshold (";
-  if (!heap.process.written_header) return kUsualPercent;
-  // Filters forget the trees, and with them the totals that the threshold was a share of.
-  const auto has_tree = [](const Snapshot& snapshot) { return !snapshot.written_tree.empty(); };
-  if (std::ranges::none_of(heap.process.timeline, has_tree)) return 100;
-  std::optional<double> highest;
-  for (std::size_t index = 0; index < heap.profile.strings.size(); ++index) {
-    std::string_view label = heap.profile.strings[static_cast<StringId>(index)];
-    const std::size_t lead = label.find(kLead);
-    if (lead == label.npos) continue;
-    label.remove_prefix(lead + kLead.size());
-    highest = std::max(highest, parse_percent(label.substr(0, label.find(')'))));
-  }
-  return highest.value_or(kUsualPercent);
-}
 
 // The most that one place can hold and not be listed.
 std::uint64_t largest_unlisted_in(const Side& side) {
@@ -41,7 +22,8 @@ std::uint64_t largest_unlisted_in(const Side& side) {
   for (const Snapshot& snapshot : side.heap.process.timeline) {
     if (snapshot.heap_bytes == total) whole = std::max(whole, snapshot.total_bytes());
   }
-  const double threshold = static_cast<double>(whole) * threshold_percent_of(side.heap) / 100;
+  const double threshold =
+      static_cast<double>(whole) * threshold_percent_of(side.heap.profile, side.heap.process) / 100;
   return threshold < static_cast<double>(unlisted) ? static_cast<std::uint64_t>(threshold)
                                                    : unlisted;
 }

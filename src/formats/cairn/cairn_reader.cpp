@@ -54,6 +54,7 @@ class CairnDecoder {
     profile_.warnings = read_texts(message, field::warning);
     profile_.sample_interval_bytes = message.number(field::sample_interval_bytes);
     profile_.taken_unix_microseconds = message.number(field::taken_unix_microseconds);
+    profile_.began_unix_microseconds = message.number(field::began_unix_microseconds);
     if (const std::uint64_t machine = message.number(field::elf_machine)) {
       profile_.elf_machine = at_most<std::uint16_t>(UINT16_MAX, machine, "the processor");
     }
@@ -98,7 +99,8 @@ class CairnDecoder {
         {std::string(message.bytes(field::path)), std::string(message.bytes(field::build_id)),
          message.number(field::load_bias),
          at_most(NameSource::debug_info, message.number(field::names), "a source of names"),
-         std::string(message.bytes(field::started_as))});
+         std::string(message.bytes(field::started_as)),
+         message.number(field::written_unix_microseconds)});
   }
 
   void read_frames(const Message& frames, const Message& locations) {

@@ -58,6 +58,9 @@ void put_module(pbf_writer message, const Module& module) {
   message.add_uint64(schema::module::load_bias, module.load_bias);
   message.add_uint64(schema::module::names, index_of(module.names));
   if (!module.started_as.empty()) message.add_bytes(schema::module::started_as, module.started_as);
+  if (module.written_unix_microseconds != 0) {
+    message.add_uint64(schema::module::written_unix_microseconds, module.written_unix_microseconds);
+  }
 }
 
 void put_frames(pbf_writer message, const Table<FrameId, Frame>& frames) {
@@ -213,6 +216,9 @@ std::string write_cairn(const Profile& profile) {
   message.add_uint64(field::taken_unix_microseconds, profile.taken_unix_microseconds);
   for (const SharedHoldings& shared : profile.shared_holdings) {
     put_shared_holdings({message, field::shared_holdings}, shared);
+  }
+  if (profile.began_unix_microseconds != 0) {
+    message.add_uint64(field::began_unix_microseconds, profile.began_unix_microseconds);
   }
   if (!profile.shared_holdings.empty()) {
     put_column(message, field::stand_in_stacks, profile.stand_in_stacks, std::identity());

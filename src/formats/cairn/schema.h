@@ -27,12 +27,13 @@ enum : Field {
   stand_in_stacks,
   elf_machine,
 };
-}
+enum : Field { began_unix_microseconds = 24 };
+}  // namespace profile
 namespace strings {
 enum : Field { text = 1 };
 }
 namespace module {
-enum : Field { path = 1, build_id, load_bias, names, started_as };
+enum : Field { path = 1, build_id, load_bias, names, started_as, written_unix_microseconds };
 }
 namespace frames {
 enum : Field { address = 1, module, location_count, language };

@@ -25,9 +25,10 @@ void interpret_roots(Profile& profile, Process& process) {
     if (root.starts_with("(page allocation")) profile.subject = Subject::pages;
     if (root.starts_with("curB :") && !process.peak) {
       process.peak = index;
+      if (process.written_header) process.written_header->is_execution_tree = true;
       profile.warnings.push_back(fmt::format(
           "this is an execution tree, whose snapshots are measures and not moments: only snapshot "
-          "{} (curB) holds live bytes",
+          "{} (curB) holds live bytes, and the peak is not known",
           index));
     }
   }

@@ -1,12 +1,14 @@
 #include "record/session/profile_builder.h"
 
 #include "analysis/sampling_error.h"
+#include "analysis/snapshot_choice.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
 #include "ledger/recordability.h"
 #include "record/ledger_reader/gaps.h"
 #include "record/ledger_reader/ledger_notes.h"
 #include "record/ledger_reader/read_process.h"
+#include "record/session/code_times.h"
 #include "record/session/naming.h"
 
 namespace cairn {
@@ -199,9 +201,9 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
     const Process& largest = *std::ranges::max_element(processes, {}, peak_bytes_of);
     if (const std::optional<std::size_t> rival = rival_peak_of(profile_, largest)) {
       profile_.warnings.push_back(fmt::format(
-          "the heap at {} ms is within the error of the peak, so the true peak may be there, with "
+          "the heap at {} is within the error of the peak, so the true peak may be there, with "
           "other holders",
-          largest.timeline[*rival].time.microseconds / 1000));
+          format_snapshot_time(profile_, largest, *rival, TimeUnit::milliseconds)));
     }
   }
   std::ranges::stable_sort(processes, {}, &Process::start_microseconds);
@@ -211,6 +213,7 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
   // A child may hold blocks of one stack from several ancestors.
   if (has_forks_) restack_sites(profile_, [](StackId stack) { return stack; });
   if (!settings_.jvm) name_recording(profile_, symbolizer);
+  note_code_times(profile_);
   return std::move(profile_);
 }
 

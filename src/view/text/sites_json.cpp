@@ -21,7 +21,8 @@ std::string opened_at(const SitesJson& object, std::string_view array) {
   return text.append("\"").append(array).append("\":[");
 }
 
-void add_amounts(const Profile& profile, const SiteRow& row, SitesJson& json) {
+void add_amounts(const Profile& profile, const SiteTable& table, const SiteRow& row,
+                 SitesJson& json) {
   const auto if_counted = [&](std::uint64_t number) {
     return profile.has(Measure::allocations) ? SitesJson(number) : SitesJson();
   };
@@ -29,6 +30,11 @@ void add_amounts(const Profile& profile, const SiteRow& row, SitesJson& json) {
   json["live_objects"] = if_counted(row.live.blocks);
   json["allocated_bytes"] = if_counted(row.allocated.bytes);
   json["allocated_objects"] = if_counted(row.allocated.blocks);
+  if (table.is_range) {
+    json["delta_bytes"] = row.change.bytes;
+    json["delta_objects"] =
+        profile.has(Measure::allocations) ? SitesJson(row.change.blocks) : SitesJson();
+  }
   if (profile.sample_interval_bytes == 0) return;
   json["live_error_bytes"] = error_of_bytes(profile, row.live.bytes);
   json["allocated_error_bytes"] = error_of_bytes(profile, row.allocated.bytes);
@@ -54,13 +60,13 @@ void write_sites_json(const Profile& profile, const SiteTable& table, std::strin
                     {"estimated", profile.sample_interval_bytes != 0},
                     {"at", at},
                     {"omitted_sites", table.omitted_sites}};
-  add_amounts(profile, table.total, head);
+  add_amounts(profile, table, table.total, head);
   write(opened_at(head, "sites"));
 
   Table<FrameId, std::string> entries(table.places.size());
   for (const SiteRow& row : table.rows) {
     SitesJson site = {{"type", name_or_null(profile.strings[row.type])}};
-    add_amounts(profile, row, site);
+    add_amounts(profile, table, row, site);
     std::string text = (&row == table.rows.data() ? "\n" : ",\n") + opened_at(site, "trace");
     for (StackId trace = row.trace; trace != StackId::empty; trace = table.traces[trace].caller) {
       const FrameId place = table.traces[trace].frame;

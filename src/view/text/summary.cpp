@@ -8,9 +8,11 @@
 #include <cstdlib>
 
 #include "analysis/curve.h"
+#include "analysis/execution_tree.h"
 #include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
 #include "analysis/sampling_error.h"
+#include "analysis/snapshot_choice.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
 #include "view/text/holder_table.h"
@@ -133,8 +135,9 @@ class SummaryPage {
     detail += certainty.most_bytes && !process_.peak_bounds
                   ? fmt::format("the true peak is {} to {}", format_bytes(certainty.least_bytes),
                                 format_bytes(*certainty.most_bytes))
-                  : "the true peak may be higher or lower";
-    show_figure("Most after GC", totals.peak_bytes, detail, screen);
+              : is_execution_tree(process_) ? "the peak is not known"
+                                            : "the true peak may be higher or lower";
+    show_figure(certainty.title, totals.peak_bytes, detail, screen);
   }
 
   void show_counts(Screen& screen) const {
@@ -163,9 +166,10 @@ class SummaryPage {
       const char* const label = is_running ? "Live now" : "Live at exit";
       show_figure(is_of_pages() ? "Still mapped" : label, live.bytes,
                   error_before_detail(live.bytes) + detail, screen);
-    } else if (!process_.timeline.empty()) {
-      const Snapshot& last = process_.timeline.back();
-      show_figure("Last snapshot", last.heap_bytes, "at " + when(last), screen);
+    } else if (!process_.timeline.empty() && !is_execution_tree(process_)) {
+      const std::size_t last = process_.timeline.size() - 1;
+      show_figure("Last snapshot", process_.timeline[last].heap_bytes,
+                  "at " + format_snapshot_time(profile_, process_, last, unit_), screen);
     }
   }
 
@@ -224,7 +228,8 @@ class SummaryPage {
     }
     const Snapshot& snapshot = process_.timeline[*findings_.holders_snapshot];
     if (snapshot.heap_bytes == findings_.totals.peak_bytes) {
-      screen.line({{"Held at the peak by", Style::strong}});
+      screen.line(
+          {{is_execution_tree(process_) ? "Held by" : "Held at the peak by", Style::strong}});
     } else {
       const bool marked = findings_.holders_snapshot == process_.peak;
       screen.line({{marked ? "Held in the snapshot marked as the peak"
