@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "analysis/known_code.h"
+#include "base/error.h"
 #include "base/output_file.h"
 #include "base/plain_text.h"
 #include "base/progress.h"

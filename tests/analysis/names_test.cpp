@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/function_name.h"
+#include "analysis/known_code.h"
 #include "analysis/quantity.h"
 #include "analysis/stack_rewriting.h"
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/own_files.h"
 #include "ledger/header.h"
+#include "ledger/session.h"
 
 namespace cairn {
 namespace {
