@@ -9,6 +9,7 @@ void keep_only_live_measure(Profile& profile) {
   if (!is_execution_tree(process) || !process.peak) return;
   const Breakdown held = breakdown_at(process, *process.peak);
   Snapshot live = std::move(process.timeline[*process.peak]);
+  live.time = {};  // One moment makes no timeline.
   live.changes.clear();
   for (const SiteId site : held.ids()) {
     if (held[site].bytes != 0) live.changes.push_back({site, held[site]});

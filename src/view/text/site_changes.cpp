@@ -10,16 +10,14 @@ namespace {
 std::string change_line(const Profile& profile, const SiteRow& row, std::string_view name) {
   const std::string blocks =
       profile.has(Measure::live_blocks) ? fmt::format("{:+}", row.change.blocks) : "";
-  return fmt::format("{:>+14} {:>11} {:>14}  {}\n", row.change.bytes, blocks, row.live.bytes,
-                     printable(name));
+  return fmt::format("{:>+14} {:>11} {:>14}  {}\n", row.change.bytes, blocks, row.live.bytes, name);
 }
 
 std::string trace_line(const Profile& profile, const CodePlace& place) {
   std::string source(file_name_of(profile.strings[place.location.file]));
   if (source.empty()) source = profile.modules[place.module].name();
   if (place.location.line != 0) source += fmt::format(":{}", place.location.line);
-  return fmt::format("{:43}{}  {}\n", "", printable(brief_name_of(profile, place)),
-                     printable(source));
+  return printable(brief_name_of(profile, place) + "  " + source);
 }
 
 }  // namespace
@@ -29,11 +27,14 @@ void write_site_changes(const Profile& profile, const SiteTable& table,
   write(fmt::format("{:>14} {:>11} {:>14}  type and trace\n", "change, bytes",
                     fmt::format("{}s", profile.traits().block_noun), "live at end"));
   for (const SiteRow& row : table.rows) {
-    const std::string_view type = profile.strings[row.type];
-    const bool is_bare = type.empty() && row.trace == StackId::empty;
-    write(change_line(profile, row, is_bare ? "(not known)" : type));
+    std::vector<std::string> lines;
+    if (row.type != StringId::empty) lines.push_back(printable(profile.strings[row.type]));
     for (StackId trace = row.trace; trace != StackId::empty; trace = table.traces[trace].caller) {
-      write(trace_line(profile, table.places[table.traces[trace].frame]));
+      lines.push_back(trace_line(profile, table.places[table.traces[trace].frame]));
+    }
+    write(change_line(profile, row, lines.empty() ? "(not known)" : lines.front()));
+    for (std::size_t index = 1; index < lines.size(); ++index) {
+      write(fmt::format("{:43}{}\n", "", lines[index]));
     }
   }
   write(change_line(profile, table.total, "in all"));
