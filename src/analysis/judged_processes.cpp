@@ -121,6 +121,11 @@ bool is_empty_heap(const Process& process) {
 
 std::vector<std::size_t> processes_to_judge(const Profile& profile,
                                             std::optional<std::size_t> chosen) {
+  if (profile.is_attached) {
+    throw Error(
+        "it has only the blocks made since cairn attached, and a limit is about the whole run; "
+        "record with cairn run");
+  }
   if (!profile.complete) {
     throw Error("it is incomplete: {}",
                 printable(fmt::format("{}", fmt::join(profile.warnings, "; "))));

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cairn ${sources})
-target_link_libraries(cairn PRIVATE CLI11::CLI11 cairn_page cairn_terminal cairn_massif cairn_runtime)
+target_link_libraries(cairn PRIVATE CLI11::CLI11 cairn_page cairn_terminal cairn_massif cairn_attach cairn_runtime)
 target_compile_definitions(cairn PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 if(NOT CMAKE_UNITY_BUILD)
   target_precompile_headers(cairn PRIVATE <CLI/CLI.hpp>)

@@ -15,6 +15,7 @@ inline constexpr int kBadUsageOrInput = 2;
 // throwing Error, and any other exit status than 0 by throwing CLI::RuntimeError.
 void add_run_command(CLI::App& app, const std::vector<std::string>& program);
 void add_massif_command(CLI::App& app, std::span<char* const> argv);
+void add_attach_command(CLI::App& app);
 void add_snapshot_command(CLI::App& app);
 void add_symbolize_command(CLI::App& app);
 void add_top_command(CLI::App& app);

@@ -35,6 +35,7 @@ void finish_help(CLI::App& app) {
   const std::map<std::string, std::string> examples = {
       {"run", "cairn run -o app.cairn ./app --its-option\n  cairn run --jvm -- java -jar app.jar"},
       {"massif", "cairn massif --time-unit=B --massif-out-file=massif.out ./app"},
+      {"attach", "cairn attach 4321 --duration=30s -o server.cairn"},
       {"symbolize", "cairn symbolize app.cairn --debug-dir=build -o named.cairn"},
       {"snapshot", "cairn snapshot 4321 -o now.cairn"},
       {"top", "cairn top 4321"},

@@ -7,7 +7,11 @@ void add_jvm_options(CLI::App& run, ledger::Settings& settings) {
       run.add_flag("--jvm", settings.jvm,
                    "Record the Java heap of every JVM that starts, to a depth of 20 by default")
           ->excludes("--pages", "--no-children", "--stacks", "--seed");
-  run.add_flag("--no-forced-gc")
+  add_forced_gc_option(run, jvm);
+}
+
+void add_forced_gc_option(CLI::App& command, CLI::Option* jvm) {
+  command.add_flag("--no-forced-gc")
       ->description("Do not pause a JVM to measure its peak, which is then uncertain")
       ->needs(jvm);
 }

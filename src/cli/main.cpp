@@ -27,6 +27,7 @@ int dispatch(int argc, char** argv) {
   std::vector<std::string> program;
   add_run_command(app, program);
   add_massif_command(app, {argv, static_cast<std::size_t>(argc)});
+  add_attach_command(app);
   add_snapshot_command(app);
   add_top_command(app);
   add_symbolize_command(app);

@@ -1,12 +1,13 @@
 #include "cli/recordings.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <tuple>
 
 #include "base/plain_text.h"
 #include "formats/load.h"
-#include "record/session/recording_reader.h"
+#include "record/ledger_reader/folder_access.h"
 
 namespace cairn::cli {
 namespace {
@@ -34,8 +35,9 @@ bool is_link_newer(const std::string& link, const std::string& file) {
 }
 
 Profile load_and_explain(std::string path, std::string file = "") {
-  Profile profile = load_recording(path);
-  if (RecordingReader(path).has_launcher()) {
+  const RecordingReader recording(path);
+  Profile profile = load_recording(recording);
+  if (recording.has_launcher()) {
     fmt::print(stderr, "cairn: {} is still being recorded; this is its profile so far\n",
                printable(path));
     return profile;
@@ -86,12 +88,13 @@ std::string how_to_keep_recording(const fs::path& recording, const std::string& 
                      has_link ? " " + as_operand(link) : "");
 }
 
-Profile load_recording(const fs::path& recording) {
-  if (std::error_code ignored; fs::is_regular_file(unwritten_profile_in(recording), ignored)) {
-    return load_profile(unwritten_profile_in(recording));
+Profile load_recording(const RecordingReader& recording) {
+  if (const Descriptor saved =
+          open_file_in(recording.folder(), unwritten_profile_in(""), O_RDONLY)) {
+    return load_profile(path_through(saved));
   }
-  Symbolizer symbolizer;
-  return RecordingReader(recording).read_all(symbolizer);
+  Symbolizer symbolizer(recording.name_options());
+  return recording.read_all(symbolizer);
 }
 
 std::optional<std::string> newer_recording_beside(const std::string& path) {

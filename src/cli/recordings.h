@@ -7,6 +7,7 @@
 
 #include "profile/profile.h"
 #include "record/session/recording_folder.h"
+#include "record/session/recording_reader.h"
 
 // Recordings that are not a file yet: those in progress, and those that a killed cairn left.
 namespace cairn::cli {
@@ -23,8 +24,8 @@ std::filesystem::path unwritten_profile_in(const std::filesystem::path& recordin
 std::string how_to_keep_recording(const std::filesystem::path& recording,
                                   const std::string& profile);
 
-// What a recording's folder, or a link to it, holds so far.
-Profile load_recording(const std::filesystem::path& recording);
+// What a recording holds so far.
+Profile load_recording(const RecordingReader& recording);
 
 // The link to a run that began after this file was written and has not replaced it, even if its
 // recording is gone.

@@ -5,16 +5,14 @@
 #include <memory>
 #include <random>
 
-#include "analysis/filtered_peak.h"
-#include "analysis/processes.h"
 #include "analysis/quantity.h"
-#include "analysis/shared_holdings.h"
 #include "base/output_file.h"
 #include "base/plain_text.h"
-#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/jvm_options.h"
+#include "cli/profile_output.h"
 #include "cli/program_words.h"
+#include "cli/recording_options.h"
 #include "cli/recordings.h"
 #include "formats/cairn/cairn_writer.h"
 #include "record/launch/launch.h"
@@ -22,8 +20,6 @@
 #include "record/launch/run_outputs.h"
 #include "record/session/profile_builder.h"
 #include "record/session/recording_reader.h"
-#include "view/page/browser.h"
-#include "view/text/summary.h"
 
 namespace cairn::cli {
 namespace {
@@ -36,7 +32,8 @@ struct RunArguments {
   std::size_t most_kept = 5;
   std::string time_unit = "ms";
   std::vector<std::string> debug_folders;
-  LaunchOptions launch{.settings = {.depth = 64, .max_stacks = 200'000, .follow_execs = true}};
+  LaunchOptions launch{
+      .settings = {.depth = kUsualDepth, .max_stacks = kUsualMostStacks, .follow_execs = true}};
 };
 
 std::string output_name(const RunArguments& arguments, std::uint32_t pid) {
@@ -44,65 +41,6 @@ std::string output_name(const RunArguments& arguments, std::uint32_t pid) {
   if (!arguments.output.empty()) return expand_output_name(arguments.output, pid);
   const std::filesystem::path program = arguments.launch.command.front();
   return fmt::format("{}.{}.cairn", program.filename().string(), pid);
-}
-
-// What has been recorded by now, the processes that are still running included.
-Profile profile_so_far(ProfileBuilder builder, Collector& collector, Symbolizer& symbolizer,
-                       const std::vector<std::string>& command) {
-  collector.for_each_running([&](LedgerReader& ledger) {
-    builder.finish(ledger, {Ending::Kind::running}, monotonic_nanoseconds());
-  });
-  return builder.build(collector.process_table(), symbolizer, command);
-}
-
-struct WriteResult {
-  std::string file;     // Empty if the profile was not written.
-  std::string failure;  // What went wrong, if anything.
-};
-
-// If the output cannot be written, saves the profile in the recording's folder. Unlike the ledgers,
-// it has the names from files that are gone, and the processes whose ledgers were not kept.
-WriteResult try_to_write(const Profile& profile, RunOutputs& outputs, const std::string& name,
-                         const std::filesystem::path& fallback) {
-  const std::string content = write_cairn(profile);
-  try {
-    return {.file = outputs.write(name, content)};
-  } catch (const Error& failure) {
-    try {
-      if (!fallback.empty()) write_output_file(fallback, content);
-    } catch (const Error&) {
-      // Its ledgers can still be read.
-    }
-    return {.failure = failure.what()};
-  }
-}
-
-WriteResult write_and_summarize(const std::function<Profile()>& make_profile, RunOutputs& outputs,
-                                const std::string& name, const std::filesystem::path& fallback,
-                                bool open) {
-  std::string summary;
-  WriteResult result;
-  try {
-    const Progress progress("naming frames and writing the profile");
-    Profile profile = make_profile();
-    result = try_to_write(profile, outputs, name, fallback);
-    warn_of_approximate_peak(profile);
-    expand_shared_part(profile, profile.processes[choose_process(profile, "")]);
-    SummaryOptions options = summary_options_for(STDERR_FILENO);
-    if (!result.file.empty()) options.file = result.file;
-    summary = render_summary(profile, options);
-    if (open) summary += write_and_open_report(profile, result.file.empty() ? name : result.file);
-  } catch (const std::exception& error) {
-    result = {.failure = fmt::format("cannot make the profile: {}", error.what())};
-  }
-  std::fputs(summary.c_str(), stderr);
-  if (result.file.empty()) {
-    std::fprintf(stderr, "cairn: %s\n", printable(result.failure).c_str());
-  } else if (result.file != name) {
-    std::fprintf(stderr, "cairn: warning: a newer run has taken %s, so this profile is in %s\n",
-                 printable(name).c_str(), printable(result.file).c_str());
-  }
-  return result;
 }
 
 // A failure is reported at once, since a server may run for weeks, but only when it is a new one.
@@ -180,20 +118,7 @@ void write_numbered_profiles(const RunArguments& arguments, const std::string& n
 
 void add_production_options(CLI::App& command, RunArguments& arguments) {
   ledger::Settings& settings = arguments.launch.settings;
-  const auto set_interval = [&settings](const std::string& size) {
-    const std::uint64_t bytes = parse_size(size).value_or(0);
-    if (bytes == 0 || bytes > 1 << 30) {
-      throw Error("--sample={}: expected a size such as 512K, up to 1G", size);
-    }
-    settings.sample_bytes = static_cast<std::uint32_t>(bytes);
-  };
-  CLI::Option* const sample =
-      command
-          .add_option_function<std::string>(
-              "--sample", set_interval,
-              "Estimate, from one block in about so many allocated bytes, such as 512K")
-          ->type_name("SIZE")
-          ->excludes("--pages", "--stacks");
+  CLI::Option* const sample = add_sample_option(command, settings)->excludes("--pages", "--stacks");
   command.add_option("--seed", settings.sample_seed, "Pick the same native samples in every run")
       ->needs(sample);
   const auto set_pause = [&arguments](const std::string& time) {
@@ -227,13 +152,7 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
                   "The profile to write (default: PROGRAM.PID.cairn); %p is the program's pid, "
                   "and %q{VAR} a variable")
       ->type_name("FILE");
-  command.add_option("--depth", settings.depth, "Frames kept of each stack")
-      ->check(CLI::Range(1U, ledger::kMaxDepth))
-      ->capture_default_str();
-  command
-      .add_option("--max-stacks", settings.max_stacks, "Distinct stacks kept whole, per process")
-      ->check(CLI::Range(1U, ledger::kMaxStacks))
-      ->capture_default_str();
+  add_stack_options(command, settings);
   command.add_flag("--no-children", arguments->no_children,
                    "Record only the program, and leave its children a clean environment");
   command.add_flag("--keep-arguments", settings.keep_arguments,

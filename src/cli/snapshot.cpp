@@ -17,25 +17,25 @@ struct SnapshotArguments {
   std::string output;
 };
 
-std::filesystem::path recording_named(const std::string& source) {
+RecordingReader recording_named(const std::string& source) {
   std::uint32_t pid = 0;
   const char* const end = source.data() + source.size();
   if (const auto read = std::from_chars(source.data(), end, pid);
       read.ec == std::errc() && read.ptr == end) {
-    return RecordingReader::of_process(pid).folder();
+    return RecordingReader::of_process(pid);
   }
   for (const std::string& path : {source, recording_link_of(source)}) {
-    if (RecordingReader::is_recording(path)) return path;
+    if (RecordingReader::is_recording(path)) return RecordingReader(path);
   }
   throw Error("{} is neither a pid nor a recording that you can read", source);
 }
 
 void write_snapshot(const SnapshotArguments& arguments) {
-  const std::filesystem::path recording = recording_named(arguments.source);
+  const RecordingReader recording = recording_named(arguments.source);
   check_output_file(arguments.output);
   std::optional<Progress> progress("reading the recording");
   const Profile profile = load_recording(recording);
-  write_output_file(arguments.output, write_cairn(profile), {Readers::of_path(recording)});
+  write_output_file(arguments.output, write_cairn(profile), {Readers::of_path(recording.folder())});
   progress.reset();
   for (const std::string& warning : profile.warnings) print_warning(warning);
 }

@@ -26,8 +26,9 @@ class Watched {
   explicit Watched(std::uint32_t pid) : pid_(pid), recording_(RecordingReader::of_process(pid)) {
     is_launcher_ = recording_.was_launched_by(pid);
     if (!find_ledger()) {
-      throw is_launcher_ ? Error("process {} is recording no program at present", pid)
-                         : Error("process {} is not being recorded", pid);
+      throw is_launcher_
+          ? Error("process {} is recording no program at present", pid)
+          : Error("process {0} is not being recorded; to begin now: cairn attach {0}", pid);
     }
   }
 
@@ -69,7 +70,7 @@ class Watched {
   RecordingReader recording_;
   bool is_launcher_ = false;
   std::optional<LedgerReader> ledger_;  // Open, it can be read after the folder is gone.
-  Symbolizer symbolizer_;
+  Symbolizer symbolizer_{recording_.name_options()};
 };
 
 std::string draw_top(const TopView& view, bool in_place) {

@@ -144,6 +144,10 @@ struct Header {
 
   std::uint32_t pid;  // 0 until the process takes the ledger over; for ever, if its fork failed.
   std::uint32_t parent_pid;
+  // Unless 0, cairn wrote these: the same two, outside the process's own pid namespace.
+  std::uint32_t outer_pid;
+  std::uint32_t outer_parent_pid;
+  std::uint32_t has_resolved_paths;   // The modules' paths have no links.
   std::uint32_t forked_from;          // The number of the parent's ledger, or 0.
   std::uint32_t last_inherited_site;  // The process's own sites are numbered on from this one.
   std::uint32_t inherited_sites;      // How many rows of kSites are for ancestors' sites.
@@ -156,6 +160,7 @@ struct Header {
   shadow::Place shadow;
 
   std::uint32_t is_executing;  // Nonzero while the process is in exec, or if that succeeded.
+  std::uint32_t is_detached;   // `cairn attach` has ended, or was killed, and the process runs on.
   std::uint32_t has_exited;
   std::uint32_t exit_status;
   std::uint32_t exited_in_recorder;  // From a signal handler, and so perhaps within an event.

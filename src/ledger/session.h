@@ -68,6 +68,7 @@ struct Settings {
   bool force_collections = false;    // A JVM collects when its heap may be at a new peak.
   bool keep_arguments = false;       // Profiles get command lines whole, credentials included.
   bool pages = false;                // Record mappings, not blocks.
+  bool is_attached = false;          // The first process was running already.
   bool count_instructions = false;
   bool measure_stacks = false;
 
@@ -88,6 +89,7 @@ struct Session {
   alignas(64) std::uint32_t tick;
 
   alignas(64) std::uint32_t wake_count;  // A futex on which the launcher sleeps.
+  std::uint32_t is_over;                 // Tells an attached JVM to leave.
   std::uint32_t ledgers_numbered;
   std::uint32_t ledgers_ready;
   std::uint32_t notices_written;

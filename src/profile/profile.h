@@ -153,6 +153,10 @@ struct Profile {
   std::uint64_t taken_unix_microseconds = 0;
   std::uint64_t began_unix_microseconds = 0;  // About when the recording began; or 0.
 
+  // It has only the blocks that were made after `cairn attach` began, and its times count from
+  // then.
+  bool is_attached = false;
+
   bool complete = true;  // False if something is known to be missing; a warning says what.
   std::vector<std::string> warnings;
   std::optional<DigestOrigin> digest;  // Only if it was read from one.

@@ -6,6 +6,8 @@ cairn_subfolder(ledger_reader cairn_ledger cairn_profile)
 cairn_subfolder(resident cairn_ledger_reader)
 cairn_subfolder(session cairn_resident cairn_types)
 cairn_subfolder(launch cairn_session Threads::Threads)
+add_subdirectory(trace)
+cairn_subfolder(attach cairn_launch cairn_trace)
 cairn_subfolder(massif cairn_launch cairn_formats)
 
 add_dependencies(cairn_launch cairn_recorder)

@@ -51,6 +51,7 @@ class CairnDecoder {
     profile_.measures =
         message.number(field::lacks_counts) == 0 ? recorded_measures(profile_.subject) : Measures();
     profile_.complete = message.number(field::incomplete) == 0;
+    profile_.is_attached = message.number(field::attached) != 0;
     profile_.warnings = read_texts(message, field::warning);
     profile_.sample_interval_bytes = message.number(field::sample_interval_bytes);
     profile_.taken_unix_microseconds = message.number(field::taken_unix_microseconds);

@@ -224,6 +224,7 @@ std::string write_cairn(const Profile& profile) {
     put_column(message, field::stand_in_stacks, profile.stand_in_stacks, std::identity());
   }
   message.add_uint64(field::elf_machine, profile.elf_machine);
+  message.add_bool(field::attached, profile.is_attached);
   return container::wrap(bytes);
 }
 

@@ -26,6 +26,7 @@ enum : Field {
   shared_holdings,
   stand_in_stacks,
   elf_machine,
+  attached,
 };
 enum : Field { began_unix_microseconds = 24 };
 }  // namespace profile

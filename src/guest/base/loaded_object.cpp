@@ -66,9 +66,14 @@ const link_map* LoadedObject::containing(std::uintptr_t address, AddressRange* r
 }
 
 const link_map& LoadedObject::recorder() {
-  const link_map* map = _r_debug.r_map;
-  while (map->l_ld != _DYNAMIC) map = map->l_next;
-  return *map;
+  // The first call comes while the list cannot change.
+  static constinit const link_map* own = nullptr;
+  if (own == nullptr) {
+    const link_map* map = _r_debug.r_map;
+    while (map->l_ld != _DYNAMIC) map = map->l_next;
+    own = map;
+  }
+  return *own;
 }
 
 const link_map& LoadedObject::libc() {
@@ -187,6 +192,8 @@ bool LoadedObject::overwrite_bytes(std::uintptr_t address,
   for (const ElfW(Phdr) & segment : segments()) {
     const AddressRange range{map_.l_addr + segment.p_vaddr, segment.p_memsz};
     if (segment.p_type != PT_LOAD || !range.contains(address)) continue;
+    const auto when = before_overwrite ? before_overwrite(address, content) : Overwrite::now;
+    if (when != Overwrite::now) return when == Overwrite::left_to_cairn;
     if (sys(SYS_mprotect, page, bytes, protection_of(segment) | PROT_WRITE) != 0) return false;
     std::memcpy(reinterpret_cast<void*>(address), content.data(), content.size());
     __builtin___clear_cache(reinterpret_cast<char*>(address),

@@ -69,6 +69,14 @@ class LoadedObject {
   const ElfW(Half) * versions_ = nullptr;
 };
 
+// Whether `cairn attach` loaded the recorder, with dlopen. Its symbols then stand in for nothing.
+inline constinit bool is_attached = false;
+
+// Unless null, `overwrite` first shows this what it is about to write.
+enum class Overwrite : std::uint8_t { now, left_to_cairn, refused };
+using OverwriteWatch = Overwrite(std::uintptr_t address, std::span<const std::byte> content);
+inline constinit OverwriteWatch* before_overwrite = nullptr;
+
 // The first object, from `first` on, that exports `name`; or null. Only for use at start-up,
 // when the list of objects is the global scope and cannot change.
 const link_map* first_to_define(const link_map* first, const char* name);
@@ -76,7 +84,8 @@ const link_map* first_to_define(const link_map* first, const char* name);
 // What `name` would mean without the recorder, given that the executable does not define it.
 template <class Function>
 void find_next(Function*& function, const char* name) {
-  const link_map* owner = first_to_define(LoadedObject::recorder().l_next, name);
+  const link_map* owner =
+      first_to_define(is_attached ? _r_debug.r_map : LoadedObject::recorder().l_next, name);
   if (owner != nullptr) function = reinterpret_cast<Function*>(LoadedObject(*owner).address(name));
 }
 

@@ -69,6 +69,15 @@ void unmap(T* memory, std::size_t count) {
   }
 }
 
+// Gives back the whole pages of a static variable that is all zeros, as it was at first.
+template <class T>
+void drop_zeroed_pages(T& variable) {
+  const std::uintptr_t begin = whole_pages(address_of(&variable));
+  const std::uintptr_t end = address_of(&variable + 1) & -cpu::page_bytes();
+  // If this fails, they stay resident.
+  if (begin < end) sys(SYS_madvise, begin, end - begin, MADV_DONTNEED);
+}
+
 // Zeroed memory, or null.
 template <class T>
 T* map_private(std::size_t count, std::uintptr_t hint = 0) {

@@ -17,7 +17,11 @@ PrivateLibrary::PrivateLibrary(std::string_view file_name) {
   // lock.
   static constinit std::array<char, PATH_MAX + NAME_MAX> path{};
   const std::string_view own_path = LoadedObject::recorder().l_name;
-  char* const name = std::copy_n(own_path.begin(), own_path.rfind('/') + 1, path.data());
+  const std::string_view folder = private_library_folder.empty()
+                                      ? std::string_view(own_path.data(), own_path.rfind('/'))
+                                      : private_library_folder;
+  char* name = std::ranges::copy(folder, path.data()).out;
+  *name++ = '/';
   *std::ranges::copy(file_name, name).out = '\0';
   is_loaded_ = map_segments(path.data()) && relocate();
 }
@@ -41,12 +45,18 @@ bool PrivateLibrary::map_segments(const char* path) {
     if (segment.p_type == PT_DYNAMIC) map_.l_ld = reinterpret_cast<ElfW(Dyn)*>(start);
     if (segment.p_type != PT_LOAD || !is_mapped) continue;
     const std::uintptr_t slack = start % cpu::page_bytes();
-    is_mapped = (segment.p_flags & PF_W) != 0
-                    ? sys(SYS_pread64, file, start, segment.p_filesz, segment.p_offset) ==
-                          static_cast<long>(segment.p_filesz)
-                    : sys(SYS_mmap, start - slack, segment.p_filesz + slack,
-                          PROT_READ | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0),
-                          MAP_PRIVATE | MAP_FIXED, file, segment.p_offset - slack) > 0;
+    const int protection = PROT_READ | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+    const bool is_writable = (segment.p_flags & PF_W) != 0;
+    // A recording's folder may be mounted noexec, so code is copied from there.
+    if (is_writable || !private_library_folder.empty()) {
+      is_mapped = sys(SYS_pread64, file, start, segment.p_filesz, segment.p_offset) ==
+                      static_cast<long>(segment.p_filesz) &&
+                  (is_writable ||
+                   sys(SYS_mprotect, start - slack, segment.p_filesz + slack, protection) == 0);
+    } else {
+      is_mapped = sys(SYS_mmap, start - slack, segment.p_filesz + slack, protection,
+                      MAP_PRIVATE | MAP_FIXED, file, segment.p_offset - slack) > 0;
+    }
   }
   if (file >= 0) sys(SYS_close, file);
   return is_mapped && map_.l_ld != nullptr;

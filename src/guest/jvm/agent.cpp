@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/plain_text.h"
+#include "guest/base/system.h"
+#include "guest/jvm/call_gate.h"
 #include "guest/jvm/java_helpers.h"
 #include "guest/jvm/jvm_limits.h"
 
@@ -24,12 +26,16 @@ Agent::Agent(jvmtiEnv& jvmti, Options options, LedgerFile& file, bool is_on_its_
       sites_{jvmti, file_, catalog_, options_.settings} {
   if (is_on_its_own) report_.emplace(options_, file_);
   const int error = ::pthread_key_create(&recorder_key_, [](void* value) {
+    const CallGate::Pass pass(the_gate);
+    if (!pass) return;
     auto* const recorder = static_cast<Recorder*>(value);
     const std::lock_guard lock(recorder->agent.recorders_mutex_);
     recorder->agent.idle_recorders_.push_back(recorder);
   });
   if (error != 0) throw Error("cannot keep data for each thread: {}", std::strerror(error));
 }
+
+Agent::~Agent() { ::pthread_key_delete(recorder_key_); }
 
 void Agent::warn(const std::string& clause, bool is_loss) {
   catalog_.warn(clause, is_loss);
@@ -59,7 +65,7 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
   liveness_.emplace(jni, file_, options_.settings, options_.uses_internals ? &hotspot : nullptr);
   if (!liveness_->is_plain()) {
     // A concurrent collector's threads are gone by the time of the JVM's death.
-    if (!add_last_shutdown_hook(jni, hook)) {
+    if (!options_.settings.is_attached && !add_last_shutdown_hook(jni, hook)) {
       warn("the JVM took no shutdown hook from cairn, so there will be no last collection", false);
     }
     start_agent_thread(jvmti_, jni, "cairn sweeper", sweep);
@@ -133,6 +139,24 @@ void Agent::on_exit(int status) {
   } catch (const std::exception&) {
     std::fputs("HPROF ERROR: there is no memory left for the report\n", stderr);
   }
+}
+
+void Agent::stop_counting(JNIEnv& jni, bool takes_last_count) {
+  unless_stopped([&] {
+    require(
+        jvmti_.SetEventNotificationMode(JVMTI_DISABLE, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, nullptr),
+        "SetEventNotificationMode");
+    if (takes_last_count && liveness_) liveness_->collect(jvmti_, jni, true);
+  });
+  is_stopped_ = true;
+  file_.header().end_nanoseconds = guest::monotonic_nanoseconds();
+  file_.header().is_detached = 1;
+  if (liveness_) liveness_->end_sweeps();
+}
+
+void Agent::delete_references(JNIEnv& jni) {
+  for (Recorder& recorder : recorders_) recorder.finder.forget(jni);
+  if (liveness_) liveness_->delete_references(jni);
 }
 
 std::vector<ledger::Count> Agent::settle_for_uncollected() const {

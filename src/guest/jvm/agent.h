@@ -13,11 +13,14 @@
 
 namespace cairn::jvm {
 
-// What the agent does at each event. There is one, and it is never destroyed.
+// What the agent does at each event. There is one, and only the end of an attach destroys it.
 class Agent {
  public:
   // Without `cairn run`, the agent writes HPROF's text. Throws an Error if it cannot.
   Agent(jvmtiEnv& jvmti, Options options, LedgerFile& file, bool is_on_its_own);
+  Agent(const Agent&) = delete;
+  Agent& operator=(const Agent&) = delete;
+  ~Agent();
 
   bool is_on_its_own() const { return report_.has_value(); }
   void warn(const std::string& clause, bool is_loss);
@@ -51,6 +54,10 @@ class Agent {
   void on_death(JNIEnv& jni);
   // This runs even after recording has stopped, and whether or not the JVM sent VMDeath.
   void on_exit(int status);
+
+  // The end of an attach, in two steps. Between them, every call that is under way has to return.
+  void stop_counting(JNIEnv& jni, bool takes_last_count);
+  void delete_references(JNIEnv& jni);
 
  private:
   // When a thread ends, its state and caches are reused by the next new one.

@@ -25,9 +25,11 @@ double as_real(std::uint64_t bytes) { return static_cast<double>(bytes); }
 }  // namespace
 
 CollectionPacer::CollectionPacer(std::size_t most_sites)
-    : garbage_(guest::map_private<GarbageShare>(most_sites)) {
+    : most_sites_(most_sites), garbage_(guest::map_private<GarbageShare>(most_sites)) {
   if (garbage_ == nullptr) throw std::bad_alloc();
 }
+
+CollectionPacer::~CollectionPacer() { guest::unmap(garbage_, most_sites_); }
 
 bool CollectionPacer::begin_if_due(const Growth& growth, std::uint32_t site, std::uint64_t bytes) {
   std::unique_lock lock(mutex_);

@@ -27,6 +27,9 @@ class CollectionPacer {
   };
   // Throws std::bad_alloc.
   explicit CollectionPacer(std::size_t most_sites);
+  CollectionPacer(const CollectionPacer&) = delete;
+  CollectionPacer& operator=(const CollectionPacer&) = delete;
+  ~CollectionPacer();
 
   // Any thread may call this, without a lock.
   void add(Growth& growth, std::uint32_t site, std::uint64_t bytes) const {
@@ -68,6 +71,7 @@ class CollectionPacer {
   Seconds debt_at(Clock::time_point now) const;
   bool is_due(std::uint32_t site, std::uint64_t bytes);
 
+  const std::size_t most_sites_;
   GarbageShare* const garbage_;  // By site. Only the pages in use take memory.
 
   // Never held over a call into the JVM.

@@ -113,6 +113,11 @@ jvmtiError ForcedCollector::request(jvmtiEnv& jvmti) {
   return error;
 }
 
+void ForcedCollector::delete_references(JNIEnv& jni) {
+  for (jweak reference : std::exchange(soft_references_, {})) jni.DeleteWeakGlobalRef(reference);
+  if (soft_class_ != nullptr) jni.DeleteGlobalRef(std::exchange(soft_class_, nullptr));
+}
+
 void ForcedCollector::swap_flags() {
   for (Override& each : overrides_) std::swap(*each.flag, each.value);
 }

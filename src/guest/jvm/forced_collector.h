@@ -24,6 +24,7 @@ class ForcedCollector {
   bool collect(jvmtiEnv& jvmti, JNIEnv& jni, std::chrono::seconds timeout);
   // Only asks, and so needs no count of pauses.
   jvmtiError request(jvmtiEnv& jvmti);
+  void delete_references(JNIEnv& jni);
 
  private:
   // A flag of HotSpot's that has another value while a collection is forced.

@@ -92,7 +92,26 @@ void Liveness::sweep(JNIEnv& jni) {
   }
   while (release_some(jni)) {
   }
-  epoch_.wait(swept);
+  if (!are_sweeps_over_) epoch_.wait(swept);
+}
+
+void Liveness::end_sweeps() {
+  are_sweeps_over_ = true;
+  ++epoch_;
+  epoch_.notify_one();
+}
+
+void Liveness::delete_references(JNIEnv& jni) {
+  gather_batches();
+  for (const Batch& batch : batches_) {
+    for (const Tracked& tracked : batch.objects) jni.DeleteWeakGlobalRef(tracked.object);
+  }
+  for (const Tracked& tracked : survivors_) jni.DeleteWeakGlobalRef(tracked.object);
+  for (const Sentinel& sentinel : sentinels_) jni.DeleteWeakGlobalRef(sentinel.object);
+  dead_.push_back(std::exchange(to_delete_, {}));
+  while (release_some(jni)) {
+  }
+  collector_.delete_references(jni);
 }
 
 bool Liveness::force_count(jvmtiEnv& jvmti, JNIEnv& jni, std::chrono::seconds timeout) {

@@ -53,6 +53,11 @@ class Liveness {
   // not. After the last such collection there is no other count.
   std::optional<std::vector<ledger::Count>> collect(jvmtiEnv& jvmti, JNIEnv& jni, bool is_last);
 
+  // For the end of an attach. After the first, `sweep` waits no more. The second is for when no
+  // other thread can call.
+  void end_sweeps();
+  void delete_references(JNIEnv& jni);
+
  private:
   // A sentinel: an object that the sweeper makes and drops, to learn when a collection has passed.
   struct Sentinel {
@@ -81,6 +86,7 @@ class Liveness {
   std::optional<CollectionPacer> pacer_;  // If collections are forced.
   std::atomic<std::uint32_t> epoch_ = 0;
   ForcedCollector collector_;
+  std::atomic<bool> are_sweeps_over_ = false;
   std::atomic<int> forcing_threads_ = 0;
   std::atomic<const JNIEnv*> sweeper_ = nullptr;
   std::vector<Sentinel> sentinels_;  // The sweeper's alone.

@@ -120,9 +120,11 @@ void SiteFinder::forget_if_full(JNIEnv& jni) {
   constexpr std::size_t kEdgesInAll = 1 << 24;
   constexpr std::size_t kLeastEdges = 1 << 12;
   constexpr std::size_t kMostEdges = 1 << 21;
-  if (trie_.size() < std::clamp(kEdgesInAll / context_.finders, kLeastEdges, kMostEdges)) {
-    return;
-  }
+  if (trie_.size() >= std::clamp(kEdgesInAll / context_.finders, kLeastEdges, kMostEdges))
+    forget(jni);
+}
+
+void SiteFinder::forget(JNIEnv& jni) {
   for (const Leaf& leaf : leaves_) jni.DeleteWeakGlobalRef(leaf.type);
   leaves_.clear();
   trie_ = {};

@@ -33,6 +33,7 @@ class SiteFinder {
   explicit SiteFinder(SiteContext& context);
 
   std::uint32_t find(JNIEnv& jni, jclass type, std::uint32_t thread);
+  void forget(JNIEnv& jni);
 
  private:
   // One trace can allocate several classes, whose leaves form a list.

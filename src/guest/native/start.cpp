@@ -1,11 +1,14 @@
 // The recorder's life: it starts in a new program or in the child of a fork, and may have to stop.
 
+#include "guest/native/start.h"
+
 #include <cstring>
 
 #include "guest/base/initial_stack.h"
 #include "guest/native/allocators/loader_watch.h"
 #include "guest/native/allocators/pools.h"
 #include "guest/native/allocators/sanitizers.h"
+#include "guest/native/attach/attach.h"
 #include "guest/native/pages/pages.h"
 #include "guest/native/process/environment.h"
 #include "guest/native/process/hooks.h"
@@ -33,35 +36,6 @@ bool add_command() {
   return true;
 }
 
-StopReason open_empty_ledger() {
-  LedgerFile& file = recorder.file;
-  if (const StopReason failure = file.create(recorder.session); failure != StopReason::none) {
-    return failure;
-  }
-  const auto kind = recorder.settings().pages ? ledger::Kind::pages : ledger::Kind::heap_blocks;
-  if (!file.start_empty(kind) || !add_command()) return file.stop_reason();
-  ledger::Header& header = file.header();
-  header.allocator = allocators.kind;
-  header.gaps.unseen_allocator = allocators.has_unseen;
-  header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
-  forget_pools();
-  recorder.inheritance.start_empty();
-  return recorder.shadow.start(allocators.is_glibc_alone) ? StopReason::none
-                                                          : StopReason::no_memory;
-}
-
-void begin_recording() {
-  recorder.file.header().start_nanoseconds = monotonic_nanoseconds();
-  recorder.file.header().shadow = recorder.shadow.place();
-  this_process.status = Status::recording;
-  recorder.file.header().sample_bytes = recorder.settings().sample_bytes;
-  recorder.sampler.start(recorder.settings(), recorder.file.number(), allocators.is_glibc_alone);
-  recorder.events.start();
-  recorder.logs.start(recorder.settings().order_by_cycles);
-  choose_routes();
-  recorder.file.take_over();
-}
-
 // A call that a seccomp filter forbids looks like a lack of space or memory to its caller.
 StopReason root_cause_of(StopReason reason) {
   if (reason == StopReason::none) reason = StopReason::no_memory;
@@ -76,7 +50,7 @@ void post_unrecorded(StopReason reason) {
 }
 
 void start_with_empty_ledger() {
-  if (const StopReason failure = open_empty_ledger(); failure != StopReason::none) {
+  if (const StopReason failure = open_empty_ledger(allocators); failure != StopReason::none) {
     recorder.file.close();
     recorder.shadow.release();
     return post_unrecorded(failure);
@@ -92,6 +66,9 @@ void start_in_program() {
   if (const link_map* owner = first_to_define(_r_debug.r_map, kFlag)) {
     single_threaded_flag = reinterpret_cast<char*>(LoadedObject(*owner).address(kFlag));
   }
+  // A library that is preloaded comes before libc.
+  is_attached = first_to_define(LoadedObject::recorder().l_next, "gnu_get_libc_version") == nullptr;
+  if (is_attached) return await_attach();
   adopt_inherited_seccomp_filters();
   find_next_functions();
   find_next_signal_functions();
@@ -116,6 +93,7 @@ void start_in_program() {
 }
 
 void start_in_child(bool was_in_recorder) {
+  if (is_attached && !is_child_to_be_recorded(was_in_recorder)) return;
   if (!recorder.file.is_open()) return;
   // The event that a signal handler interrupted will resume, so the parent's ledger has to stay
   // mapped.
@@ -123,7 +101,7 @@ void start_in_child(bool was_in_recorder) {
   if (was_in_recorder) return post_unrecorded(StopReason::forked_in_recorder);
 
   recorder.shadow.unlock();
-  const bool has_inherited = recorder.fork.adopt_ledger();
+  const bool has_inherited = recorder.fork.adopt_ledger(!is_attached || !were_pools_changing());
   // Other threads may have noted modules that are newer than the ledger's copy.
   if (has_inherited && is_single_threaded()) {
     recorder.code.forget_frames();
@@ -145,6 +123,7 @@ void start_in_child(bool was_in_recorder) {
 // before the first call of an allocator that has to be patched.
 [[gnu::constructor]] void on_load() {
   ensure_started();
+  if (is_attached) return;
   start_address_sanitizer();
   // A program that starts others by raw system calls would pass cairn's variables on to them.
   const ledger::Settings& settings = recorder.settings();
@@ -154,6 +133,40 @@ void start_in_child(bool was_in_recorder) {
 
 }  // namespace
 
+StopReason open_empty_ledger(const Allocators& found) {
+  allocators = found;
+  LedgerFile& file = recorder.file;
+  if (const StopReason failure = file.create(recorder.session); failure != StopReason::none) {
+    return failure;
+  }
+  const auto kind = recorder.settings().pages ? ledger::Kind::pages : ledger::Kind::heap_blocks;
+  if (!file.start_empty(kind) || !add_command()) return file.stop_reason();
+  ledger::Header& header = file.header();
+  header.allocator = allocators.kind;
+  header.gaps.unseen_allocator = allocators.has_unseen;
+  header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
+  forget_pools();
+  recorder.inheritance.start_empty();
+  return recorder.shadow.start(allocators.is_glibc_alone) ? StopReason::none
+                                                          : StopReason::no_memory;
+}
+
+void begin_recording() {
+  ledger::Header& header = recorder.file.header();
+  header.start_nanoseconds = monotonic_nanoseconds();
+  header.shadow = recorder.shadow.place();
+  header.sample_bytes = recorder.settings().sample_bytes;
+  header.has_resolved_paths = is_attached ? 1 : 0;
+  recorder.sampler.start(recorder.settings(), recorder.file.number(), allocators.is_glibc_alone);
+  recorder.logs.start(recorder.settings().order_by_cycles);
+  const bool has_room = recorder.events.start();
+  choose_routes();
+  // Last, since other threads may be running.
+  if (has_room) ledger::publish(this_process.status, Status::recording);
+  if (!has_room) header.stop_reason = root_cause_of(recorder.file.stop_reason());
+  recorder.file.take_over();
+}
+
 void ensure_started() {
   if (this_process.status != Status::unstarted) return;
   this_process.status = Status::off;
@@ -161,6 +174,7 @@ void ensure_started() {
   const ScopedActivity scope(Activity::in_recorder);
   if (std::exchange(recorder.has_started_before, true)) {
     start_in_child(was_in_recorder);
+    recorder.fork.stop_logging_if_alone();
   } else {
     start_in_program();
   }
@@ -187,6 +201,21 @@ void stop_recording(StopReason reason) {
 bool Recorder::holds_memory() const {
   // The child of a fork that has not started yet has its parent's ledger.
   return this_process.status != Status::unstarted && file.has_tables();
+}
+
+void Recorder::release_everything() {
+  this_process.half_sample_bytes = 0;
+  shadow.release();
+  shadow.release_odd_blocks();
+  code.release();
+  logs.release();
+  threads.release();
+  fork.release();
+  inheritance.release();
+  sampler.release();
+  release_pools();
+  file.close();
+  session.disconnect();
 }
 
 void Recorder::release_memory() {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "guest/base/own_memory.h"
 #include "ledger/shared_word.h"
@@ -12,7 +13,7 @@ namespace cairn::guest {
 
 bool SessionLink::connect(const char* folder) {
   if (folder == nullptr || std::strlen(folder) >= folder_.size()) return false;
-  std::memcpy(folder_.data(), folder, std::strlen(folder));
+  std::memcpy(folder_.data(), folder, std::strlen(folder) + 1);
 
   const long file = open_in_folder(ledger::kSessionFileName, 0);
   if (file < 0) return false;
@@ -21,11 +22,16 @@ bool SessionLink::connect(const char* folder) {
       session != nullptr && sys(SYS_mmap, session, sizeof *session, PROT_READ | PROT_WRITE,
                                 MAP_SHARED | MAP_FIXED, file, 0) >= 0;
   sys(SYS_close, file);
-  if (!is_mapped || session->magic != ledger::kLayoutMagic) return false;
+  if (!is_mapped || session->magic != ledger::kLayoutMagic) {
+    unmap(session, 1);
+    return false;
+  }
   session_ = session;
   settings_ = session->settings;
   return true;
 }
+
+void SessionLink::disconnect() { unmap(std::exchange(session_, nullptr), 1); }
 
 long SessionLink::open_in_folder(const char* name, int flags) const {
   const long folder = sys(SYS_openat, AT_FDCWD, folder_.data(), O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -13,6 +13,7 @@ class SessionLink {
  public:
   // False if the folder is null, or has no recording that can be opened.
   bool connect(const char* folder);
+  void disconnect();
   bool is_connected() const { return session_ != nullptr; }
 
   ledger::Session& shared() const { return *session_; }

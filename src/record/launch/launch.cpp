@@ -36,28 +36,6 @@ void fill_standard_descriptors() {
   }
 }
 
-ledger::Settings for_this_machine(ledger::Settings settings) {
-  fill_standard_descriptors();
-  // The program inherits this. If the system refuses, the recorder notices.
-  if (settings.count_instructions) {
-    ::personality(static_cast<unsigned>(::personality(UINT32_MAX)) | ADDR_NO_RANDOMIZE);
-  }
-  std::string clock;
-  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> clock;
-  // An emulator of arm64 may show its host's clock.
-  const bool has_cycles = clock == "tsc" && __ehdr_start.e_machine == EM_X86_64;
-  settings.order_by_cycles = has_cycles && !settings.count_instructions;
-  return settings;
-}
-
-// Raise the limit on descriptors, since each running process takes one.
-void allow_many_descriptors() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 bool is_open_on(int fd, const std::string& path) {
   struct stat opened {};
   struct stat named {};
@@ -77,6 +55,27 @@ void close_callers_descriptors(const std::function<bool(int)>& is_kept) {
 }
 
 }  // namespace
+
+ledger::Settings for_this_machine(ledger::Settings settings) {
+  fill_standard_descriptors();
+  // The program inherits this. If the system refuses, the recorder notices.
+  if (settings.count_instructions) {
+    ::personality(static_cast<unsigned>(::personality(UINT32_MAX)) | ADDR_NO_RANDOMIZE);
+  }
+  std::string clock;
+  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> clock;
+  // An emulator of arm64 may show its host's clock.
+  const bool has_cycles = clock == "tsc" && __ehdr_start.e_machine == EM_X86_64;
+  settings.order_by_cycles = has_cycles && !settings.count_instructions;
+  return settings;
+}
+
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 Launch::Launch(const LaunchOptions& options)
     : path_(find_program(program_of(options))),

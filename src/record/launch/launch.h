@@ -16,6 +16,11 @@ struct LaunchOptions {
   std::vector<std::string> skipped_programs;
 };
 
+// Adds what depends on this machine. Call it before any file is opened.
+ledger::Settings for_this_machine(ledger::Settings settings);
+// Raises the limit on descriptors, since each running process takes one.
+void allow_many_descriptors();
+
 // One run of a program under the recorder, from before it starts until its last descendant ends.
 class Launch {
  public:

@@ -24,7 +24,7 @@ std::string name_started_as(const LedgerReader& ledger, const Module& program) {
 
 Module read_module(const LedgerReader& ledger, const ledger::Module& row) {
   Module module{.path = ledger.text(row.path), .load_bias = row.load_bias};
-  if (module.path.starts_with('/')) {
+  if (module.path.starts_with('/') && ledger.header().has_resolved_paths == 0) {
     std::error_code error;
     const std::filesystem::path resolved = std::filesystem::canonical(module.path, error);
     if (!error) module.path = resolved;

@@ -101,6 +101,10 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
   if (header.stop_reason != ledger::StopReason::none) {
     gaps.push_back({"recording stopped early: " + describe(header.stop_reason), true});
   }
+  if (settings.jvm && settings.is_attached) {
+    gaps.push_back(
+        {"a thread that was running already may report nothing of its first 512 KiB or so"});
+  }
   if (header.gaps.unseen_allocator != 0) {
     gaps.push_back(gap_of_unseen_allocator(header.gaps.unseen_allocator));
   }

@@ -6,7 +6,7 @@
 #include <array>
 #include <span>
 
-#include "base/descriptor.h"
+#include "record/ledger_reader/folder_access.h"
 
 namespace cairn {
 namespace {
@@ -21,11 +21,19 @@ struct StoredNotes {
 };
 
 // In a folder of their own, since the ledgers' is listed whenever a process starts.
-std::filesystem::path notes_path(const std::filesystem::path& folder, std::uint32_t number) {
-  return folder / "notes" / std::to_string(number);
+constexpr const char* kNotesFolder = "notes";
+
+std::filesystem::path notes_name(std::uint32_t number) {
+  return std::filesystem::path(kNotesFolder) / std::to_string(number);
 }
 
 }  // namespace
+
+std::optional<Ending> ending_stated_in(const ledger::Header& header) {
+  if (header.is_detached != 0) return Ending{Ending::Kind::running};
+  if (header.has_exited == 0) return std::nullopt;
+  return Ending{Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
+}
 
 void write_notes(const std::filesystem::path& folder, std::uint32_t number,
                  const LedgerNotes& notes) {
@@ -33,20 +41,16 @@ void write_notes(const std::filesystem::path& folder, std::uint32_t number,
                      static_cast<std::uint32_t>(notes.ending.code), notes.end_nanoseconds,
                      std::min(notes.memory.size(), kMostMemorySamples)};
   std::copy_n(notes.memory.begin(), stored.samples, stored.memory.begin());
-  const std::filesystem::path path = notes_path(folder, number);
-  std::error_code ignored;
-  std::filesystem::create_directory(path.parent_path(), ignored);
-  const Descriptor file(
-      ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+  if (!make_folder_in(folder, kNotesFolder)) return;
+  const Descriptor file = open_file_in(folder, notes_name(number), O_WRONLY | O_CREAT);
   if (::write(file.get(), &stored, sizeof stored) != sizeof stored) remove_notes(folder, number);
 }
 
 LedgerNotes read_notes(const std::filesystem::path& folder, std::uint32_t number) {
-  const Descriptor file(
-      ::open(notes_path(folder, number).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  const Descriptor file = open_file_in(folder, notes_name(number), O_RDONLY);
   StoredNotes stored{};
   if (::read(file.get(), &stored, sizeof stored) != sizeof stored ||
-      stored.ending_kind > static_cast<std::uint32_t>(Ending::Kind::replaced) ||
+      stored.ending_kind > static_cast<std::uint32_t>(Ending::Kind::running) ||
       stored.ending_code > 255 || stored.samples > kMostMemorySamples) {
     return {};
   }
@@ -65,7 +69,7 @@ LedgerNotes read_notes(const std::filesystem::path& folder, std::uint32_t number
 }
 
 void remove_notes(const std::filesystem::path& folder, std::uint32_t number) {
-  ::unlink(notes_path(folder, number).c_str());
+  remove_in(folder, notes_name(number));
 }
 
 }  // namespace cairn

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
+#include "ledger/header.h"
 #include "profile/process.h"
 
 namespace cairn {
@@ -16,6 +18,9 @@ struct LedgerNotes {
   std::uint64_t end_nanoseconds = 0;
   std::vector<MemorySample> memory;
 };
+
+// The ending that the process itself has written down, if any.
+std::optional<Ending> ending_stated_in(const ledger::Header& header);
 
 // On a full disk they are lost, and the ledger can still be read.
 void write_notes(const std::filesystem::path& folder, std::uint32_t number,

@@ -11,7 +11,9 @@
 #include <charconv>
 #include <sstream>
 
+#include "base/monotonic_clock.h"
 #include "ledger/shared_word.h"
+#include "record/ledger_reader/folder_access.h"
 
 namespace cairn {
 
@@ -26,8 +28,8 @@ std::optional<LedgerReader> LedgerReader::open(const std::filesystem::path& fold
   reader.folder_ = folder;
   // The launcher may move a ledger at any moment, but only in this order.
   for (const char* subfolder : {"", kEndedFolder, kSourcesFolder}) {
-    reader.file_ = Descriptor(::open((folder / subfolder / std::to_string(number)).c_str(),
-                                     O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    reader.file_ =
+        open_file_in(folder, std::filesystem::path(subfolder) / std::to_string(number), O_RDWR);
     if (reader.file_) break;
   }
   // The extents are written before the magic, and the magic is read first.
@@ -60,6 +62,8 @@ void LedgerReader::refresh() {
     const std::uint64_t word = ledger::load(words[index]);
     std::memcpy(copy + index * sizeof word, &word, sizeof word);
   }
+  if (header_.outer_pid != 0) header_.pid = header_.outer_pid;
+  if (header_.outer_parent_pid != 0) header_.parent_pid = header_.outer_parent_pid;
 }
 
 void LedgerReader::check_rows(ledger::Table table, std::uint64_t first, std::uint64_t end,
@@ -107,6 +111,11 @@ void LedgerReader::signal(std::uint32_t ledger::Header::*word, std::uint32_t val
   std::uint32_t& shared = shared_header_.get()->*word;
   ledger::publish(shared, value);
   ::syscall(SYS_futex, &shared, FUTEX_WAKE, 1);
+}
+
+void LedgerReader::note_detached() {
+  ledger::publish(shared_header_->end_nanoseconds, monotonic_nanoseconds());
+  ledger::publish(shared_header_->is_detached, 1);
 }
 
 std::vector<std::uint32_t> list_ledgers(const std::filesystem::path& folder) {

@@ -94,6 +94,8 @@ class LedgerReader {
 
   // Sets a word of the header on which the process may be waiting.
   void signal(std::uint32_t ledger::Header::*word, std::uint32_t value);
+  // Says in the header that `cairn attach` has stopped the counting.
+  void note_detached();
 
  private:
   struct Unmap {

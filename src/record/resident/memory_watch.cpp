@@ -161,9 +161,12 @@ MemoryWatch::Need MemoryWatch::need() const {
 void MemoryWatch::take_snapshot() {
   const std::optional<RssCounters> before = read_counters();
   if (!before) return;
+  // A folder in a container is reached through a descriptor, which has the name that smaps gives.
+  std::error_code is_no_link;
+  const std::filesystem::path folder = read_symlink(ledger_path_.parent_path(), is_no_link);
   std::optional<SmapsSnapshot> snapshot =
-      read_smaps(ledger_.header(), ledger_path_, *before,
-                 latest_ ? latest_->heap_addresses : std::vector<std::uint64_t>());
+      read_smaps(ledger_.header(), is_no_link ? ledger_path_ : folder / ledger_path_.filename(),
+                 *before, latest_ ? latest_->heap_addresses : std::vector<std::uint64_t>());
   // /proc/PID/smaps is out of reach, as after a change of user. The counters alone could be another
   // process's.
   if (!snapshot) totals_ = {};

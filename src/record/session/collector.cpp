@@ -72,7 +72,7 @@ void Collector::note_late_endings() {
 
 bool Collector::has_processes() const {
   return !ledgers_.empty() || processes_seen_.awaits_a_program(monotonic_nanoseconds()) ||
-         (folder_.settings().jvm && pending_jvms_.are_any()) ||
+         (folder_.settings().jvm && !folder_.settings().is_attached && pending_jvms_.are_any()) ||
          ledger::load(folder_.session().ledgers_ready) != ledgers_seen_;
 }
 
@@ -117,6 +117,11 @@ void Collector::add_to_process_table(Followed& followed) {
   // The pid is written last, and so the rest is there now.
   followed.ledger.refresh();
   const ledger::Header& header = followed.ledger.header();
+  if (outer_pid_of_) {
+    followed.ledger.signal(&ledger::Header::outer_pid, outer_pid_of_(header.pid));
+    followed.ledger.signal(&ledger::Header::outer_parent_pid, outer_pid_of_(header.parent_pid));
+    followed.ledger.refresh();
+  }
   followed.pid = header.pid;
   followed.start_nanoseconds = std::min(header.start_nanoseconds, monotonic_nanoseconds());
   processes_seen_.note_ledger(header, followed.start_nanoseconds);
@@ -134,9 +139,7 @@ bool Collector::finish(Followed& followed) {
   }
   if (!processes_seen_.note_release(followed.pid, followed.start_nanoseconds, header)) return false;
   Ending ending = processes_seen_.ending_of(followed.pid, followed.start_nanoseconds);
-  if (header.has_exited != 0) {
-    ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
-  }
+  ending = ending_stated_in(header).value_or(ending);
   const bool is_awaited = awaited_pid_ != 0 && followed.pid == awaited_pid_;
   if (ending.kind == Ending::Kind::unknown && is_awaited) return false;
   LedgerNotes notes{ending, monotonic_nanoseconds()};

@@ -43,6 +43,11 @@ class Collector {
   // Also samples each process's resident memory, into its ledger's notes.
   void sample_memory() { sampler_.emplace(folder_.path()); }
 
+  // For processes in another pid namespace. The function gives 0 for one that it cannot find.
+  void translate_pids(std::function<std::uint32_t(std::uint32_t)> outer_pid_of) {
+    outer_pid_of_ = std::move(outer_pid_of);
+  }
+
   // The ledgers of this process wait for its ending, unless it execs.
   void await_ending_of(std::uint32_t pid) { awaited_pid_ = pid; }
   void note_awaited_ending(Ending ending, const ProcessState& last_state);
@@ -97,6 +102,7 @@ class Collector {
   std::map<std::uint32_t, Unexplained> unexplained_;
   std::optional<MemorySampler> sampler_;
   Repeated repeated_;
+  std::function<std::uint32_t(std::uint32_t)> outer_pid_of_;
   mutable PendingJvms pending_jvms_{folder_.path()};
   std::uint32_t ledgers_seen_ = 0;
   std::uint32_t awaited_pid_ = 0;

@@ -1,6 +1,7 @@
 #include "record/session/ended_ledgers.h"
 #include <fcntl.h>
 #include <sys/stat.h>
+#include "record/ledger_reader/folder_access.h"
 #include "record/ledger_reader/ledger_notes.h"
 
 namespace cairn {
@@ -27,29 +28,32 @@ std::uint64_t rough_peak_of(const LedgerReader& ledger) {
   return peak;
 }
 
+fs::path ledger_in(const fs::path& subfolder, std::uint32_t number) {
+  return subfolder / std::to_string(number);
+}
+
 // Returns the room that the file takes up. One that cannot be moved is removed.
-std::uint64_t move_ledger(std::uint32_t number, const fs::path& from, const fs::path& to) {
-  const std::string name = std::to_string(number);
+std::uint64_t move_ledger(const fs::path& recording, std::uint32_t number, const fs::path& from,
+                          const fs::path& to) {
   struct stat file {};
-  if (::stat((from / name).c_str(), &file) != 0 ||
-      ::rename((from / name).c_str(), (to / name).c_str()) != 0) {
-    ::unlink((from / name).c_str());
+  if (::lstat((recording / ledger_in(from, number)).c_str(), &file) != 0 ||
+      !move_in(recording, ledger_in(from, number), ledger_in(to, number))) {
+    remove_in(recording, ledger_in(from, number));
     return 0;
   }
   return static_cast<std::uint64_t>(file.st_blocks) * 512;
 }
 
 Descriptor open_dropped_count(const fs::path& recording, int flags) {
-  return Descriptor(::open((recording / kEndedFolder / "dropped").c_str(),
-                           flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+  return open_file_in(recording, fs::path(kEndedFolder) / "dropped", flags);
 }
 
 }  // namespace
 
 EndedLedgers::EndedLedgers(fs::path recording)
     : recording_(std::move(recording)), kept_(room_for_ended(recording_), 1) {
-  std::error_code ignored;
-  fs::create_directories(recording_ / kSourcesFolder, ignored);
+  // Without these, ledgers are removed when they end.
+  if (make_folder_in(recording_, kEndedFolder)) make_folder_in(recording_, kSourcesFolder);
 }
 
 std::uint64_t EndedLedgers::dropped_from(const fs::path& recording) {
@@ -73,19 +77,19 @@ void EndedLedgers::note_sources(const LedgerReader& ledger) {
   sources_of_[ledger.number()] = std::move(numbers);
 }
 
-void EndedLedgers::drop(std::uint32_t number, const fs::path& folder) {
+void EndedLedgers::drop(std::uint32_t number, const fs::path& subfolder) {
   if (const auto source = sources_.find(number); source != sources_.end()) {
     source_bytes_ +=
-        source->second.bytes.emplace(move_ledger(number, folder, recording_ / kSourcesFolder));
+        source->second.bytes.emplace(move_ledger(recording_, number, subfolder, kSourcesFolder));
   } else {
-    ::unlink((folder / std::to_string(number)).c_str());
+    remove_in(recording_, ledger_in(subfolder, number));
   }
   const auto own_sources = sources_of_.extract(number);
   if (!own_sources) return;
   for (const std::uint32_t used : own_sources.mapped()) {
     Source& source = sources_.at(used);
     if (--source.users != 0) continue;
-    if (source.bytes) ::unlink((recording_ / kSourcesFolder / std::to_string(used)).c_str());
+    if (source.bytes) remove_in(recording_, ledger_in(kSourcesFolder, used));
     source_bytes_ -= source.bytes.value_or(0);
     sources_.erase(used);
   }
@@ -93,9 +97,9 @@ void EndedLedgers::drop(std::uint32_t number, const fs::path& folder) {
 
 void EndedLedgers::keep(const LedgerReader& ledger) {
   kept_.add(ledger.number(), rough_peak_of(ledger),
-            move_ledger(ledger.number(), recording_, recording_ / kEndedFolder));
+            move_ledger(recording_, ledger.number(), "", kEndedFolder));
   while (const std::optional<std::uint32_t> number = kept_.take_surplus(source_bytes_)) {
-    drop(*number, recording_ / kEndedFolder);
+    drop(*number, kEndedFolder);
     remove_notes(recording_, *number);
     const std::uint64_t count = kept_.dropped();
     [[maybe_unused]] const ssize_t written =

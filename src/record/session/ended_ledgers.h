@@ -66,7 +66,7 @@ class EndedLedgers {
   // Call this for every new ledger, and one of the next two once it is no longer in use.
   void note_sources(const LedgerReader& ledger);
   void keep(const LedgerReader& ledger);
-  void drop(const LedgerReader& ledger) { drop(ledger.number(), recording_); }
+  void drop(const LedgerReader& ledger) { drop(ledger.number(), ""); }
 
   bool has(std::uint32_t number) const;
 
@@ -76,7 +76,7 @@ class EndedLedgers {
     std::optional<std::uint64_t> bytes;  // Once it is kept only for them.
   };
 
-  void drop(std::uint32_t number, const std::filesystem::path& folder);
+  void drop(std::uint32_t number, const std::filesystem::path& subfolder);
 
   std::filesystem::path recording_;
   KeepLargest kept_;

@@ -168,7 +168,10 @@ void ProcessTable::note_ledger(const ledger::Header& header, std::uint64_t nanos
   if (header.forked_from != 0)
     histories_[pid].makes_own_calls = histories_[parent_pid].makes_own_calls;
   histories_[parent_pid].has_recorded_child = true;
-  if (!is_of_copy_ && pid != first_pid_ && !histories_[pid].facts.back().is_end()) watch_.add(pid);
+  if (is_of_copy_ || histories_[pid].facts.back().is_end()) return;
+  // The first process of a run is cairn's child, and that of an attach is older than cairn.
+  if (pid != first_pid_) watch_.add(pid);
+  if (pid == first_pid_ && settings_.is_attached) watch_.add(pid, ProcessWatch::Age::any);
 }
 
 bool ProcessTable::note_release(std::uint32_t pid, std::uint64_t start,
@@ -176,6 +179,7 @@ bool ProcessTable::note_release(std::uint32_t pid, std::uint64_t start,
   History& history = histories_[pid];
   const auto next = std::ranges::upper_bound(history.facts, start, {}, &Fact::nanoseconds);
   if (next != history.facts.begin()) std::prev(next)->never_executed = header.is_executing == 0;
+  if (header.is_detached != 0) return true;
   if (header.has_exited != 0) {
     // Under a seccomp filter, its notice may lack its pid.
     if (next == history.facts.end() || next->kind != Fact::Kind::exiting) {
@@ -188,7 +192,9 @@ bool ProcessTable::note_release(std::uint32_t pid, std::uint64_t start,
 
   const std::optional<ProcessState> state = inspect_process(pid);
   if (state && !state->is_exiting && header.stop_reason == ledger::StopReason::none) {
-    expect(pid, start + 1, state->name, ledger::Recordability::unannounced);
+    expect(pid, start + 1, state->name,
+           settings_.is_attached ? ledger::Recordability::unwanted
+                                 : ledger::Recordability::unannounced);
     return true;
   }
   ask_kernel();
@@ -221,7 +227,7 @@ Ending ProcessTable::ending_of(std::uint32_t pid, std::uint64_t nanoseconds) con
   const auto next = std::ranges::upper_bound(facts, nanoseconds, {}, &Fact::nanoseconds);
   if (next == facts.end()) return {};
   // Processes in different pid namespaces can have the same pid, and so share a history.
-  const bool is_others_exec = next->kind == Fact::Kind::starting &&
+  const bool is_others_exec = next->kind == Fact::Kind::starting && !settings_.is_attached &&
                               next->recordability != ledger::Recordability::unannounced &&
                               next != facts.begin() && next[-1].never_executed;
   if (next->is_forked || is_others_exec) return {};

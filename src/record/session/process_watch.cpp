@@ -116,7 +116,7 @@ std::vector<std::uint32_t> children_of(std::uint32_t pid) {
   return children;
 }
 
-bool ProcessWatch::add(std::uint32_t pid) {
+bool ProcessWatch::add(std::uint32_t pid, Age age) {
   if (has(pid)) return true;
   Descriptor pidfd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
   // Leave enough descriptors for the ledgers.
@@ -125,8 +125,8 @@ bool ProcessWatch::add(std::uint32_t pid) {
   if (!launcher_) launcher_ = inspect_process(own_pid);
   const std::string text = read_process_file(fmt::format("/proc/{}/stat", pid));
   const ledger::ProcessStat stat(text);
-  if (pid == own_pid ||
-      (launcher_ && stat.is_valid() && stat.number(stat.kStartTicks) < launcher_->start_ticks)) {
+  if (pid == own_pid || (age != Age::any && launcher_ && stat.is_valid() &&
+                         stat.number(stat.kStartTicks) < launcher_->start_ticks)) {
     return false;
   }
   pidfds_.emplace(pid, std::move(pidfd));

@@ -54,7 +54,8 @@ class ProcessWatch {
   };
 
   // False if no such process has started since cairn did: the pid may be another namespace's.
-  bool add(std::uint32_t pid);
+  enum class Age : bool { younger_than_cairn, any };
+  bool add(std::uint32_t pid, Age age = Age::younger_than_cairn);
   void remove(std::uint32_t pid) { pidfds_.erase(pid); }
   bool has(std::uint32_t pid) const { return pidfds_.contains(pid); }
 

@@ -44,6 +44,7 @@ ProfileBuilder::ProfileBuilder(const ledger::Settings& settings, std::filesystem
   if (settings.jvm) profile_.subject = Subject::java_objects;
   profile_.measures = recorded_measures(profile_.subject);
   profile_.sample_interval_bytes = settings.sample_bytes;
+  profile_.is_attached = settings.is_attached;
   profile_.elf_machine = __ehdr_start.e_machine;
 }
 
@@ -158,7 +159,11 @@ void ProfileBuilder::add_warnings(const ProcessTable& process_table) {
   const auto running = std::ranges::count_if(gathered_, [](const auto& entry) {
     return entry.second.process.ending.kind == Ending::Kind::running;
   });
-  if (running != 0) {
+  if (settings_.is_attached) {
+    profile_.warnings.push_back(
+        fmt::format("this profile covers only the {}s made since cairn attached",
+                    profile_.traits().block_noun));
+  } else if (running != 0) {
     profile_.warnings.push_back(fmt::format("{} {} still running when this profile was taken",
                                             running,
                                             running == 1 ? "process was" : "processes were"));

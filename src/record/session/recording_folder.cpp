@@ -1,9 +1,11 @@
 #include "record/session/recording_folder.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +17,7 @@
 #include "base/error.h"
 #include "base/own_files.h"
 #include "ledger/shared_word.h"
+#include "record/ledger_reader/folder_access.h"
 
 namespace cairn {
 namespace {
@@ -22,8 +25,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // Memory is best, as a disk writes the ledgers back over and over; but a container's is tiny.
+constexpr std::uintmax_t kEnoughBytes = std::uintmax_t{1} << 30;
+
 fs::path parent_folder() {
-  constexpr std::uintmax_t kEnoughBytes = std::uintmax_t{1} << 30;
   const char* chosen = std::getenv("TMPDIR");
   if (chosen != nullptr && *chosen != '\0') return fs::absolute(chosen);
   std::error_code error;
@@ -57,7 +61,8 @@ void init_launcher_locks(ledger::Session& session) {
 }  // namespace
 
 RecordingFolder::RecordingFolder(const ledger::Settings& settings,
-                                 const std::vector<std::string>& skipped_programs)
+                                 const std::vector<std::string>& skipped_programs,
+                                 const std::optional<ForeignOwner>& owner)
     : settings_(settings) {
   std::string patterns;
   for (const std::string& pattern : skipped_programs) {
@@ -67,13 +72,7 @@ RecordingFolder::RecordingFolder(const ledger::Settings& settings,
     throw Error("the patterns of programs to skip are longer than {} bytes in all",
                 sizeof session_->skipped_programs - 1);
   }
-  const fs::path parent = parent_folder();
-  std::string name = (parent / "cairn-XXXXXX").string();
-  if (::mkdtemp(name.data()) == nullptr) {
-    throw Error("cannot record into {}: {}; set TMPDIR to a writable folder", parent.string(),
-                std::strerror(errno));
-  }
-  path_ = fs::canonical(name);  // As /proc/PID/maps gives it.
+  owner ? create_for(*owner) : create_own();
   create_session();
   session_->magic = ledger::kLayoutMagic;
   session_->settings = settings;
@@ -87,18 +86,59 @@ RecordingFolder::RecordingFolder(const ledger::Settings& settings,
   }
 }
 
+void RecordingFolder::create_own() {
+  const fs::path parent = parent_folder();
+  std::string name = (parent / "cairn-XXXXXX").string();
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw Error("cannot record into {}: {}; set TMPDIR to a writable folder", parent.string(),
+                std::strerror(errno));
+  }
+  inner_path_ = path_ = fs::canonical(name);  // As /proc/PID/maps gives it.
+}
+
+void RecordingFolder::create_for(const ForeignOwner& owner) {
+  constexpr std::array kPlaces = {"/dev/shm", "/tmp", "/var/tmp", "/run"};
+  for (const std::uintmax_t least_bytes : {kEnoughBytes, std::uintmax_t{0}}) {
+    for (const fs::path place : kPlaces) {
+      Descriptor parent = open_folder_in(owner.root, place);
+      struct statvfs mount {};
+      if (!parent || ::fstatvfs(parent.get(), &mount) != 0 ||
+          mount.f_bavail * mount.f_frsize <= least_bytes ||
+          (owner.runs_code_from_folder && (mount.f_flag & ST_NOEXEC) != 0)) {
+        continue;
+      }
+      const ActingUser user(owner.user, owner.group);
+      std::string name = path_through(parent) / "cairn-XXXXXX";
+      if (::mkdtemp(name.data()) == nullptr) continue;
+      foreign_ = Descriptor(::open(name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+      if (struct stat made{}; ::fstat(foreign_.get(), &made) != 0 || made.st_uid != owner.user) {
+        ::rmdir(name.c_str());
+        throw Error("cannot make a folder for user {} in {}; run cairn as root", owner.user,
+                    place.string());
+      }
+      foreign_parent_ = std::move(parent);
+      path_ = path_through(foreign_);
+      inner_path_ = place / fs::path(name).filename();
+      return;
+    }
+  }
+  throw Error(
+      "the process can write to none of {}{}, and the recording needs a folder; mount a tmpfs on "
+      "one of them",
+      fmt::join(kPlaces, ", "), owner.runs_code_from_folder ? " (without noexec)" : "");
+}
+
 void RecordingFolder::create_session() {
-  const Descriptor file(::open((path_ / ledger::kSessionFileName).c_str(),
-                               O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  const Descriptor file = open_file_in(path_, ledger::kSessionFileName, O_RDWR | O_CREAT);
   // With its room claimed now, no store into it can meet a full disk.
   int error = file ? ::posix_fallocate(file.get(), 0, sizeof *session_) : errno;
   void* mapping =
       ::mmap(nullptr, sizeof *session_, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (error == 0 && mapping == MAP_FAILED) error = errno;
   if (error != 0) {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-    throw Error("cannot record into {}: {}; {}", path_.parent_path().string(), std::strerror(error),
+    remove();
+    throw Error("cannot record into {}: {}; {}", inner_path_.parent_path().string(),
+                std::strerror(error),
                 error == EFBIG ? "raise ulimit -f" : "set TMPDIR to a folder with room");
   }
   session_ = static_cast<ledger::Session*>(mapping);
@@ -111,8 +151,9 @@ void RecordingFolder::remove() {
   std::error_code ignored;
   if (!link_.empty() && fs::read_symlink(link_, ignored) == path_) fs::remove(link_, ignored);
   if (path_.empty()) return;
-  fs::remove(path_ / ledger::kSessionFileName, ignored);  // First, so that a reader can tell.
-  fs::remove_all(path_, ignored);
+  remove_in(path_, ledger::kSessionFileName);  // First, so that a reader can tell.
+  remove_all_in(path_);
+  ::rmdir((is_foreign() ? path_through(foreign_parent_) / inner_path_.filename() : path_).c_str());
 }
 
 std::string RecordingFolder::preload_path() const {

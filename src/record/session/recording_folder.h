@@ -2,25 +2,39 @@
 
 #include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "base/monotonic_clock.h"
 #include "ledger/session.h"
 
 namespace cairn {
+
+// A process that cannot use a folder of cairn's: it is another user's, or has another root folder.
+struct ForeignOwner {
+  std::filesystem::path root;
+  uid_t user;
+  gid_t group;
+  bool runs_code_from_folder;
+};
 
 // The private folder of one recording, with its session file mapped. It is removed at the end;
 // if cairn is killed it stays, and can still be read.
 class RecordingFolder {
  public:
   RecordingFolder(const ledger::Settings& settings,
-                  const std::vector<std::string>& skipped_programs);
+                  const std::vector<std::string>& skipped_programs,
+                  const std::optional<ForeignOwner>& owner = {});
   RecordingFolder(const RecordingFolder&) = delete;
   RecordingFolder& operator=(const RecordingFolder&) = delete;
   ~RecordingFolder();
 
   const std::filesystem::path& path() const { return path_; }
+  // What the recorded processes call it.
+  const std::filesystem::path& inner_path() const { return inner_path_; }
+  bool is_foreign() const { return static_cast<bool>(foreign_parent_); }
   ledger::Session& session() const { return *session_; }
   // A copy, since any recorded process can write over the session's.
   const ledger::Settings& settings() const { return settings_; }
@@ -45,11 +59,17 @@ class RecordingFolder {
   void remove();
 
  private:
+  void create_own();
+  void create_for(const ForeignOwner& owner);
   void create_session();
   std::string preload_path() const;
 
   ledger::Settings settings_;
   std::filesystem::path path_;
+  std::filesystem::path inner_path_;
+  // Its owner could swap a foreign folder for a link, so `path_` leads through a descriptor.
+  Descriptor foreign_;
+  Descriptor foreign_parent_;
   std::filesystem::path link_;
   ledger::Session* session_ = nullptr;
 };

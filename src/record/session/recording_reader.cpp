@@ -8,8 +8,10 @@
 
 #include "analysis/shared_holdings.h"
 #include "ledger/proc_files.h"
+#include "record/ledger_reader/folder_access.h"
 #include "record/ledger_reader/ledger_notes.h"
 #include "record/session/ended_ledgers.h"
+#include "record/session/process_files.h"
 #include "record/session/recording_folder.h"
 
 namespace cairn {
@@ -17,23 +19,22 @@ namespace cairn {
 namespace fs = std::filesystem;
 
 RecordingReader::RecordingReader(const fs::path& folder)
-    : session_(std::make_unique<ledger::Session>()) {
-  std::error_code error;
-  folder_ = fs::canonical(folder, error);
-  if (error) throw Error("{}: {}", folder.string(), error.message());
+    : descriptor_(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {
+  if (!descriptor_) throw Error("{}: {}", folder.string(), std::strerror(errno));
+  folder_ = path_through(descriptor_);
+  name_ = fs::read_symlink(folder_);
+  session_ = std::make_unique<ledger::Session>();
   read_session();
 }
 
 void RecordingReader::read_session() {
-  const Descriptor file(::open((folder_ / ledger::kSessionFileName).c_str(),
-                               O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  const Descriptor file = open_file_in(folder_, ledger::kSessionFileName, O_RDONLY);
   if (!file) {
-    throw Error("cannot read the recording in {}: {}", folder_.string(), std::strerror(errno));
+    throw Error("cannot read the recording in {}: {}", name_, std::strerror(errno));
   }
   if (::read(file.get(), session_.get(), sizeof *session_) != sizeof *session_ ||
       session_->magic != ledger::kLayoutMagic) {
-    throw Error("the recording in {} is damaged, or was made by another version of cairn",
-                folder_.string());
+    throw Error("the recording in {} is damaged, or was made by another version of cairn", name_);
   }
   // Only 0 and 1 are safe to load from a bool.
   auto* const bytes = reinterpret_cast<unsigned char*>(&session_->settings);
@@ -61,11 +62,21 @@ RecordingReader RecordingReader::of_process(std::uint32_t pid) {
     const fs::path path = mapping->path;
     if (path.filename() == ledger::kSessionFileName &&
         path.parent_path().filename().native().starts_with("cairn-")) {
-      return RecordingReader(path.parent_path());
+      const fs::path process = fmt::format("/proc/{}", pid);
+      Descriptor folder =
+          open_folder_in(process / "root", path_inside(process, path.parent_path()));
+      // The process may have changed its root since.
+      if (!folder) folder = open_folder_in("/", path.parent_path());
+      if (!folder)
+        throw Error("cannot open the recording in {}: {}", path.parent_path().string(),
+                    std::strerror(errno));
+      RecordingReader reader(path_through(folder));
+      reader.name_options_ = with_files_of(process, {});
+      return reader;
     }
   }
   if (!has_mappings) throw Error("process {} has ended, or is the kernel's", pid);
-  throw Error("process {} is not being recorded; start it with cairn run", pid);
+  throw Error("process {0} is not being recorded; to begin now: cairn attach {0}", pid);
 }
 
 bool RecordingReader::has_launcher() const {
@@ -100,8 +111,8 @@ void RecordingReader::add_process(LedgerReader& ledger, const ProcessTable& proc
   ledger.refresh();
   const ledger::Header& header = ledger.header();
   LedgerNotes notes = read_notes(folder_, ledger.number());
-  if (header.has_exited != 0) {
-    notes.ending = {Ending::Kind::exited, static_cast<int>(header.exit_status & 0xff)};
+  if (const std::optional<Ending> stated = ending_stated_in(header)) {
+    notes.ending = *stated;
   } else if (notes.ending.kind == Ending::Kind::unknown) {
     notes.ending = process_table.ending_of(header.pid, header.start_nanoseconds);
   }
@@ -131,8 +142,7 @@ Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
   const bool is_empty = builder.is_empty();
   Profile profile = builder.build(process_table, symbolizer, {});
   if (is_empty) {
-    throw Error("the recording in {} has nothing to read: {}", folder_.string(),
-                profile.warnings.front());
+    throw Error("the recording in {} has nothing to read: {}", name_, profile.warnings.front());
   }
   // With a launcher at work, a ledger may be in the making, or just dropped.
   if (opened < numbers.size() && !has_launcher()) {

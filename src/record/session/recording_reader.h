@@ -22,7 +22,9 @@ class RecordingReader {
   static RecordingReader of_process(std::uint32_t pid);
   static bool is_recording(const std::filesystem::path& folder);
 
+  // It leads there for as long as this lives.
   const std::filesystem::path& folder() const { return folder_; }
+  const NameOptions& name_options() const { return name_options_; }
   bool has_launcher() const;
   bool was_launched_by(std::uint32_t pid) const;
 
@@ -38,7 +40,10 @@ class RecordingReader {
   void add_process(LedgerReader& ledger, const ProcessTable& process_table,
                    ProfileBuilder& builder) const;
 
+  Descriptor descriptor_;
   std::filesystem::path folder_;
+  std::string name_;
+  NameOptions name_options_;
   std::unique_ptr<ledger::Session> session_;  // A copy.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,6 +28,9 @@ struct NameOptions {
   // to prove by its build id that it is the same. Its path is tried under `sysroot` first.
   bool is_later = false;
   std::string sysroot;
+  // Unless null, gives other paths to try for a module's file: ones that lead through its process.
+  std::function<std::vector<std::string>(const std::string& path)> paths_in_process;
+  bool is_in_other_root = false;  // A file at the module's own path may then be unrelated.
 };
 
 }  // namespace cairn

@@ -39,7 +39,14 @@ std::string path_in_root(const std::string& root, const std::string& path) {
 
 std::unique_ptr<ElfFile> open_module(const Module& module, const NameOptions& options) {
   if (options.is_later && module.build_id.empty()) return nullptr;
-  auto file = open_module_at(path_in_root(options.sysroot, module.path), module);
+  std::unique_ptr<ElfFile> file;
+  if (options.paths_in_process) {
+    for (const std::string& path : options.paths_in_process(module.path)) {
+      if (!file) file = open_module_at(path, module);
+    }
+    if (file || (options.is_in_other_root && module.build_id.empty())) return file;
+  }
+  file = open_module_at(path_in_root(options.sysroot, module.path), module);
   if (file || module.build_id.empty()) return file;
   if (!options.sysroot.empty()) file = open_module_at(module.path, module);
   if (!file && options.debug_index) file = options.debug_index->code_of(module.build_id);

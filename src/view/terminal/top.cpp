@@ -95,15 +95,18 @@ void TopView::show_heading(const TopOptions& options, Screen& screen) const {
        {sparkline(maxima(heap_curve(process, TimeUnit::milliseconds), 24)), Style::accent}});
   if (!process.memory.empty() && process.ending.kind == Ending::Kind::running) {
     const MemorySample& sample = process.memory.back();
-    screen.line({top_label("Resident"),
-                 top_figure(sample.resident_bytes()),
-                 {fmt::format("  heap {}, other mappings {}, files {}, stacks {}",
-                              format_bytes(sample.heap_bytes), format_bytes(sample.anonymous_bytes),
-                              format_bytes(sample.file_bytes), format_bytes(sample.stack_bytes))}});
+    screen.line(
+        {top_label("Resident"),
+         top_figure(sample.resident_bytes()),
+         {profile_.is_attached
+              ? "  older blocks included"
+              : fmt::format("  heap {}, other mappings {}, files {}, stacks {}",
+                            format_bytes(sample.heap_bytes), format_bytes(sample.anonymous_bytes),
+                            format_bytes(sample.file_bytes), format_bytes(sample.stack_bytes))}});
   }
   // A JVM's first warning says that it is sampled, or how old its figures are.
   const bool is_collected = profile_.traits().is_garbage_collected;
-  if (!profile_.complete || (is_collected && !profile_.warnings.empty())) {
+  if (!profile_.complete || profile_.is_attached || (is_collected && !profile_.warnings.empty())) {
     screen.paragraph({"Warning: ", Style::warning}, printable(profile_.warnings.front()));
   }
 }

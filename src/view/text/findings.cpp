@@ -36,6 +36,7 @@ Findings findings_of(const Profile& profile, const Process& process, std::size_t
 Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
                      std::size_t max_holders) {
   Findings findings{totals_of(profile, process), peak_with_breakdown(process)};
+  findings.growing = find_steady_growth(profile, blame, process, max_holders);
   findings.resident = largest_resident(process);
   if (profile.traits().is_garbage_collected) {
     if (const PeakCertainty peak = peak_certainty_of(profile, process); !peak.is_vouched_for()) {
@@ -45,7 +46,7 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
   } else if (has_jvm(profile)) {
     findings.hints.emplace_back(
         "This is a JVM's native memory. For its Java objects: cairn run --jvm");
-  } else if (findings.resident && needs_pages(*findings.resident) &&
+  } else if (findings.resident && !profile.is_attached && needs_pages(*findings.resident) &&
              profile.subject == Subject::heap_blocks) {
     findings.hints.emplace_back(
         "Most resident memory is not heap. To see who maps it: cairn run --pages");

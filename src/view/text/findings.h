@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/growth.h"
 #include "analysis/holders.h"
 #include "analysis/totals.h"
 
@@ -15,6 +16,7 @@ struct Findings {
   Totals totals;
   std::optional<std::size_t> holders_snapshot;
   Holders holders;
+  std::vector<SteadyGrowth> growing;
   std::optional<ResidentSplit> resident;
   std::vector<std::string> hints;  // What the user could do to learn more.
 };

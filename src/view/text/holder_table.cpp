@@ -147,6 +147,23 @@ std::string list_types(const Profile& profile, const std::vector<TypeShare>& typ
   });
 }
 
+void show_steady_growth(const Profile& profile, std::span<const SteadyGrowth> growing,
+                        Screen& screen) {
+  for (const auto& [holder, bytes_per_second] : growing) {
+    const std::string source = keep_end(source_of(profile, holder.place), screen.width() / 4);
+    const std::string rate =
+        format_bytes(static_cast<std::uint64_t>(std::min(bytes_per_second, 1e18)));
+    const std::string figures = fmt::format(
+        " grew steadily{} to {}", bytes_per_second == 0 ? "" : fmt::format(", by {}/s,", rate),
+        format_bytes(holder.live.bytes));
+    const std::size_t taken = std::min(screen.width(), columns_of(source) + figures.size() + 3);
+    screen.line(
+        {{keep_end(short_name_of(profile, holder.place), screen.width() - taken), Style::strong},
+         {source.empty() ? "" : " (" + source + ")", Style::accent},
+         {figures}});
+  }
+}
+
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
                   std::size_t lines, Screen& screen) {
   const bool some_unnamed = holders.without_stack.bytes > 0;

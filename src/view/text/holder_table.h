@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
-#include "analysis/holders.h"
+#include "analysis/growth.h"
 #include "view/text/screen.h"
 
 namespace cairn {
@@ -10,6 +11,10 @@ namespace cairn {
 // "Order[] 80%, unknown 15%", with as many as fit. Empty if next to nothing has a known type.
 std::string list_types(const Profile& profile, const std::vector<TypeShare>& types,
                        std::uint64_t whole, std::size_t room);
+
+// "leak (cache.c:12) grew steadily, by 1.20 MiB/s, to 36.0 MiB in 1,000 blocks", a line for each.
+void show_steady_growth(const Profile& profile, std::span<const SteadyGrowth> growing,
+                        Screen& screen);
 
 // As many holders as fit in so many lines, and a row for the rest.
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,

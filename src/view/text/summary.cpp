@@ -51,6 +51,7 @@ class SummaryPage {
   std::string render() const {
     Screen top(options_.width, options_.colour);
     Screen bottom = top;
+    if (profile_.is_attached) show_growth_first(top);
     if (is_tree()) show_processes(top);
     show_title(top);
     show_peak(top);
@@ -76,6 +77,16 @@ class SummaryPage {
     const std::uint64_t error = error_of_bytes(profile_, bytes);
     if (error == 0) return "";
     return (error < bytes ? format_error(error, bytes) : "±" + format_bytes(error)) + " ";
+  }
+
+  // Someone who attaches to a server wants to know this before all else.
+  void show_growth_first(Screen& screen) const {
+    constexpr std::size_t kMostGrowing = 3;
+    const std::span growing = findings_.growing;
+    show_steady_growth(profile_, growing.first(std::min(growing.size(), kMostGrowing)), screen);
+    if (growing.empty())
+      screen.line({{"Nothing grew steadily while cairn was attached", Style::strong}});
+    screen.line();
   }
 
   void show_processes(Screen& screen) const {
@@ -176,6 +187,8 @@ class SummaryPage {
   void show_resident(Screen& screen) const {
     if (!findings_.resident) return;
     const auto& [sample, live_heap, allocator] = *findings_.resident;
+    if (profile_.is_attached)
+      return show_figure("Peak resident", sample.resident_bytes(), "older blocks included", screen);
     if (is_of_pages()) {
       // With no blocks recorded, the allocator's mappings look like any others.
       return show_figure(

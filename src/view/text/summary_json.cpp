@@ -98,13 +98,24 @@ Json holder_json(const Profile& profile, const Holder& holder) {
   return json;
 }
 
-Json resident_json(const std::optional<ResidentSplit>& split) {
+Json growth_json(const Profile& profile, const std::vector<SteadyGrowth>& growing) {
+  Json list = Json::array();
+  for (const auto& [holder, bytes_per_second] : growing) {
+    list.push_back(holder_json(profile, holder));
+    list.back()["bytes_per_second"] = known_if(bytes_per_second != 0, bytes_per_second);
+  }
+  return list;
+}
+
+Json resident_json(const Profile& profile, const std::optional<ResidentSplit>& split) {
   if (!split) return {};
+  // Older blocks would pass for free space, or for other mappings.
+  const bool knows_heap = !profile.is_attached;
   return {{"bytes", split->sample.resident_bytes()},
           {"milliseconds", in_milliseconds(split->sample.microseconds)},
           {"live_heap_bytes", split->live_heap_bytes},
-          {"allocator_bytes", split->allocator_bytes},
-          {"other_mapping_bytes", split->sample.anonymous_bytes},
+          {"allocator_bytes", known_if(knows_heap, split->allocator_bytes)},
+          {"other_mapping_bytes", known_if(knows_heap, split->sample.anonymous_bytes)},
           {"file_bytes", split->sample.file_bytes},
           {"stack_bytes", split->sample.stack_bytes}};
 }
@@ -175,13 +186,13 @@ Json combined_json(const Profile& profile) {
 std::string render_summary_json(const Profile& profile, std::size_t process) {
   const Process& shown = profile.processes[process];
   const Findings findings = findings_of(profile, shown, kJsonHolders);
-  Json json = {{"complete", profile.complete},
-               {"warnings", profile.warnings},
-               {"hints", findings.hints},
-               {"subject", profile.traits().name},
-               {"estimated", profile.sample_interval_bytes != 0}};
+  Json json = {
+      {"complete", profile.complete},    {"warnings", profile.warnings},
+      {"hints", findings.hints},         {"subject", profile.traits().name},
+      {"attached", profile.is_attached}, {"estimated", profile.sample_interval_bytes != 0}};
   json.update(process_json(profile, process, findings.totals));
-  json["resident"] = resident_json(findings.resident);
+  json["resident"] = resident_json(profile, findings.resident);
+  json["growing"] = growth_json(profile, findings.growing);
   Json& marks = json["marks"] = Json::array();
   for (const Mark& mark : shown.marks) {
     marks.push_back({{"name", mark.name}, {"time", moment_json(profile, mark.time)}});

@@ -28,6 +28,14 @@ class ChunkIndex {
     return leaves_ != nullptr;
   }
 
+  void release() {
+    for (std::size_t leaf = 0; leaves_ != nullptr && leaf < kLeafCount; ++leaf) {
+      unmap(leaves_[leaf], kLeafSlots);
+    }
+    unmap(leaves_, kLeafCount);
+    *this = {};
+  }
+
   // False if there is no memory.
   bool add(const Chunk& chunk) {
     const std::uintptr_t last = chunk.start + chunk.size - 1;

@@ -20,6 +20,8 @@ struct Detour {
   std::array<std::uint8_t, 64> original;
   const void* context;
   std::uintptr_t thunk;
+  // Where in `original` the instruction is that began so many bytes into the function; or 0.
+  std::array<std::uint8_t, 5> moved;
 };
 
 // Zeroed, writable memory within reach of an object's code; or null.
@@ -47,6 +49,8 @@ class DetourBuilder {
   // Whether code is a slot of the procedure linkage table.
   static bool is_import(std::uintptr_t code);
 
+  // Sends the calls straight to a function of the same signature instead.
+  static void bypass_dispatch(Detour& detour, std::uintptr_t hook);
   // The function's new first bytes.
   static cpu::NearJump jump_to(const Detour& detour, std::uintptr_t function);
 
@@ -58,7 +62,7 @@ class DetourBuilder {
   class Writer;
 
   bool decode(std::uintptr_t address, std::uintptr_t end, Instruction& instruction) const;
-  std::uintptr_t displace(AddressRange function, Writer& writer) const;
+  std::uintptr_t displace(AddressRange function, Detour& detour) const;
 
   std::optional<PrivateLibrary> library_;
   std::array<std::uintptr_t, 2> entries_{};  // To start a decoder, and to decode.

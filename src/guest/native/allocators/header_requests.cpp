@@ -6,6 +6,7 @@
 #include "cairn/cairn.h"
 #include "guest/base/loaded_object.h"
 #include "guest/native/allocators/pools.h"
+#include "guest/native/allocators/unseen.h"
 
 namespace cairn::guest {
 namespace {
@@ -49,7 +50,12 @@ void accept_requests_from(const link_map& map) {
   if (note.size() != sizeof distance) return;
   std::memcpy(&distance, note.data(), sizeof distance);
   expect_pools();
-  *reinterpret_cast<decltype(&serve_request)*>(address_of(note.data()) + distance) = serve_request;
+  const std::uintptr_t pointer = address_of(note.data()) + distance;
+  if (!is_attached) {
+    *reinterpret_cast<decltype(&serve_request)*>(pointer) = serve_request;
+  } else if (!LoadedObject(map).overwrite(pointer, address_of(serve_request))) {
+    note_unseen(Unseen::code_is_locked);
+  }
 }
 
 }  // namespace cairn::guest

@@ -57,7 +57,8 @@ Patched hook_object(const link_map& map, Arrival arrival) {
   if (is_cxx_runtime(map) || object.file_name() == "linux-vdso.so.1") return {};
   accept_requests_from(map);
   const ObjectFile file(map);
-  if (!object.is_libc()) patch_client_requests(map, file);
+  // Searching large files for these would pause a running program for too long.
+  if (!object.is_libc() && !is_attached) patch_client_requests(map, file);
   return patch_allocators(map, file, arrival);
 }
 
@@ -77,7 +78,7 @@ void on_loader_event() {
     return;
   const bool can_record = should_record_free();
   const ScopedActivity scope(Activity::in_recorder);
-  if (!std::exchange(watch.has_redirected_libc, true)) {
+  if (!is_attached && !std::exchange(watch.has_redirected_libc, true)) {
     watch.is_redirection_refused = !redirect_libc_malloc_family();
   }
 
@@ -121,28 +122,46 @@ void on_loader_event() {
       nullptr);
 }
 
-}  // namespace
-
-Patched watch_loaded_objects() {
+void find_loader() {
   // An executable that mentions _r_debug has a copy of it, which the loader does not update.
   watch.loader = LoadedObject::containing(_r_debug.r_brk);
-  const LoadedObject loader(*watch.loader);
-  watch.first_namespace = reinterpret_cast<const LoaderNamespace*>(loader.address("_r_debug"));
+  watch.first_namespace =
+      reinterpret_cast<const LoaderNamespace*>(LoadedObject(*watch.loader).address("_r_debug"));
+  watch.has_failed =
+      !replace_empty_function(LoadedObject(*watch.loader), _r_debug.r_brk, on_loader_event);
+  if (watch.has_failed && !is_attached)
+    watch.is_redirection_refused = !redirect_libc_malloc_family();
+}
 
-  Patched all;
-  const link_map* const library = &LoadedObject::recorder();
+// Hooks the allocators of the objects that are loaded now, and of those that will be. Returns what
+// it found in the first.
+Patched watch_loaded_objects() {
+  if (watch.loader == nullptr) find_loader();
+  drop_patches(is_still_loaded, false);
+  Patched all{.is_loader_unwatched = watch.has_failed};
+  watch.objects_seen = {};
   for (const link_map* map = _r_debug.r_map; map != nullptr; map = map->l_next) {
     ++watch.objects_seen[0];
-    if (map == library || is_loader_itself(*map) || LoadedObject(*map).is_libc()) continue;
+    const bool is_libc = LoadedObject(*map).is_libc();
+    if (map == &LoadedObject::recorder() || is_loader_itself(*map) || (is_libc && !is_attached)) {
+      continue;
+    }
     const Patched patched = hook_object(*map, Arrival::at_start);
-    all.has_allocator |= patched.has_allocator;
+    all.has_allocator |= patched.has_allocator && !is_libc;
     all.has_own_operators |= patched.has_own_operators;
   }
-  watch.has_failed = !replace_empty_function(loader, _r_debug.r_brk, on_loader_event);
-  if (watch.has_failed) watch.is_redirection_refused = !redirect_libc_malloc_family();
-  all.is_loader_unwatched = watch.has_failed;
+  // Only a program that is running already has loaded anything by dlmopen.
+  const LoaderNamespace* space = watch.first_namespace;
+  for (std::size_t& seen : std::span(watch.objects_seen).subspan(1)) {
+    if (!is_attached || (space = next_namespace(space)) == nullptr) break;
+    for (const link_map* map = space->base.r_map; map != nullptr; map = map->l_next, ++seen) {
+      admit_plug_in(*map);
+    }
+  }
   return all;
 }
+
+}  // namespace
 
 void find_next_functions() {
   bind_string_functions_to_libc();
@@ -162,6 +181,17 @@ Allocators install_allocator_hooks(bool is_recording) {
   const bool is_glibc = is_malloc_hooked && is_libc_malloc && !patched.has_allocator;
   return {is_glibc ? ledger::Allocator::glibc : ledger::Allocator::size_classes, unseen_causes,
           is_glibc && !patched.has_own_operators, patched.is_loader_unwatched};
+}
+
+std::optional<Allocators> list_allocator_hooks() {
+  const link_map* const owner = first_to_define(_r_debug.r_map, "malloc");
+  const Patched patched = watch_loaded_objects();
+  next_malloc_family.bypass_patches();
+  if (hook_at(LoadedObject(*owner).address("malloc")) == nullptr) return std::nullopt;
+  const bool is_glibc = owner == &LoadedObject::libc() && !patched.has_allocator;
+  return Allocators{is_glibc ? ledger::Allocator::glibc : ledger::Allocator::size_classes,
+                    unseen_causes, is_glibc && !patched.has_own_operators,
+                    patched.is_loader_unwatched};
 }
 
 }  // namespace cairn::guest

@@ -1,13 +1,11 @@
 #pragma once
 
+#include <optional>
+
 #include "guest/native/allocators/patches.h"
 #include "ledger/header.h"
 
 namespace cairn::guest {
-
-// Hooks the allocators of the objects that are loaded now, and of those that will be. Returns what
-// it found in the first.
-Patched watch_loaded_objects();
 
 struct Allocators {
   ledger::Allocator kind = ledger::Allocator::glibc;
@@ -22,5 +20,7 @@ void find_next_functions();
 
 // Fits the hooks to the allocators that this program has.
 Allocators install_allocator_hooks(bool is_recording);
+// The same for `cairn attach`, under the loader's lock. Nothing, if malloc cannot be hooked.
+std::optional<Allocators> list_allocator_hooks();
 
 }  // namespace cairn::guest

@@ -168,6 +168,15 @@ void MallocFamily::bypass_patches() {
   });
 }
 
+std::uintptr_t malloc_hook_for(std::uintptr_t function) {
+  std::uintptr_t hook = 0;
+  for_each_malloc_function([&](const char*, auto member) {
+    if (address_of(next_malloc_family.*member) == function)
+      hook = address_of(NextHooks::kAll.*member);
+  });
+  return hook;
+}
+
 bool redirect_libc_malloc_family() {
   bool are_all_redirected = true;
   const link_map& map = LoadedObject::libc();

@@ -51,6 +51,9 @@ void record_unusual_free(void* block, std::uintptr_t caller);
   }
 }
 
+// The hook that stands in for one of `next_malloc_family`, given its address; or 0.
+std::uintptr_t malloc_hook_for(std::uintptr_t function);
+
 // A plug-in loaded with RTLD_DEEPBIND finds malloc in libc, past the recorder. This points libc's
 // symbols at hooks, which leave the work to libc whatever the program's allocator is. False
 // if the system forbids that.

@@ -5,7 +5,9 @@
 #include "guest/base/own_memory.h"
 #include "guest/native/allocators/allocator_scan.h"
 #include "guest/native/allocators/detour.h"
+#include "guest/native/allocators/malloc_family.h"
 #include "guest/native/allocators/unseen.h"
+#include "guest/native/attach/code_changes.h"
 
 namespace cairn::guest {
 namespace {
@@ -20,7 +22,19 @@ struct PatchedObject {
   const link_map* map;
   std::span<Patch> patches;
   HeapState state;
+  // For a later attach, which uses the patches again: a thread may still be running their code.
+  Patched result;
+  std::uint64_t identity;
 };
+
+std::uint64_t identity_of(const link_map& map) {
+  return is_attached ? LoadedObject(map).fingerprint() + map.l_addr : 0;
+}
+
+void drop(PatchedObject& object) {
+  unmap(object.patches.data(), object.patches.size());
+  object = {};
+}
 
 constinit AllocatorScan scan;
 // As many as the recorder's code map has room for. Only the rows in use are ever touched.
@@ -69,6 +83,8 @@ class Patcher {
                                         DetourBuilder::jump_to(patch.detour, patch.function))) {
         note_refused(scan.functions()[index],
                      protection_error == -ENOMEM ? Unseen::no_memory : Unseen::code_is_locked);
+      } else if (is_attached) {
+        note_moved_instructions(patch.function, patch.detour);
       }
     }
     if (protection_error != 0) std::ranges::fill(patches, Patch{});
@@ -115,6 +131,11 @@ class Patcher {
     const bool keeps_abi = scan.has_known_allocator() || LoadedObject(map_).is_libc();
     if (builder_.build(function.code, keeps_abi, &patch.hook, patch.detour)) {
       patch.function = function.code.begin;
+      // With nothing to stand in for malloc, this is how it gets the quick hooks.
+      const bool is_plain = patch.hook.pool == Pool::shadow && !patch.hook.is_also_new;
+      const std::uintptr_t quick =
+          is_attached && keeps_abi && is_plain ? malloc_hook_for(patch.function) : 0;
+      if (quick != 0) DetourBuilder::bypass_dispatch(patch.detour, quick);
     } else if (!is_observed(builder_.forwards_to(function.code))) {
       note_refused(function, builder_.has_decoder() ? Unseen::unpatchable : Unseen::no_decoder);
     }
@@ -122,7 +143,7 @@ class Patcher {
 
   void note_refused(const AllocatorFunction& function, Unseen cause) {
     const FunctionName& name = function.name;
-    const bool is_interposed = arrival_ == Arrival::at_start && !is_executable() &&
+    const bool is_interposed = !is_attached && arrival_ == Arrival::at_start && !is_executable() &&
                                function.is_exported && name.prefix->text.empty() &&
                                (name.families() & kStandard) != 0;
     if (!is_interposed) note_unseen(cause);
@@ -151,7 +172,8 @@ class Patcher {
     hook.may_use_heap = is_own_operator(function);
     if (hook.may_use_heap && !is_known) hook.pool = state_->operators;
     hook.may_carve = !is_known && hook.pool != Pool::shadow && !LoadedObject(map_).is_libc();
-    if ((hook.may_use_heap || hook.may_carve) && !pools.are_expected) expect_pools();
+    result_.has_pools |= hook.may_use_heap || hook.may_carve;
+    if (result_.has_pools && !pools.are_expected) expect_pools();
     result_.has_own_operators |= hook.may_use_heap && state_->operators == Pool::operator_new;
     result_.has_allocator |= !hook.may_use_heap && hook.pool == Pool::shadow;
     for (const AllocatorFunction& other : scan.functions()) {
@@ -173,6 +195,15 @@ class Patcher {
 }  // namespace
 
 Patched patch_allocators(const link_map& map, const ObjectFile& file, Arrival arrival) {
+  for (PatchedObject& known : patched_objects) {
+    if (known.map != &map) continue;
+    if (!is_attached || known.identity != identity_of(map)) {
+      drop(known);
+      continue;
+    }
+    if (known.result.has_pools) expect_pools();
+    return known.result;
+  }
   scan.take(map, file);
   const std::size_t count = scan.functions().size();
   if (count == 0) return {};
@@ -183,7 +214,8 @@ Patched patch_allocators(const link_map& map, const ObjectFile& file, Arrival ar
     return {.has_allocator = true};
   }
   *object = {&map, {static_cast<Patch*>(room), count}};
-  return Patcher(map, file, arrival).patch(*object);
+  object->identity = identity_of(map);
+  return object->result = Patcher(map, file, arrival).patch(*object);
 }
 
 bool defines_allocator(const link_map& map) {
@@ -205,9 +237,9 @@ void drop_patches(bool (*is_loaded)(const link_map*), bool can_record) {
     for (const Pool pool : {object.state.heap, object.state.operators}) {
       if (can_record && pool != Pool::shadow) record_unmapped_blocks(pool);
     }
-    unmap(object.patches.data(), object.patches.size());
-    object = {};
+    drop(object);
   }
+  if (is_attached) forget_unloaded_changes();
 }
 
 }  // namespace cairn::guest

@@ -14,13 +14,14 @@ enum class Arrival : std::uint8_t { at_start, as_plug_in };
 struct Patched {
   bool has_allocator = false;
   bool has_own_operators = false;
+  bool has_pools = false;
   bool is_loader_unwatched = false;
 };
 
 // Hooks the allocation functions that an object defines, by patching their entries: interposing
 // misses an executable's, and exporting names like mallocx would fool programs that look for them.
-// None of the object's code may be running. The caller is the only thread, or has the loader's
-// lock.
+// None of the object's code may be running, unless cairn is to write the patches. The caller is the
+// only thread, or has the loader's lock.
 Patched patch_allocators(const link_map& map, const ObjectFile& file, Arrival arrival);
 
 // Whether the object has a malloc or the like. It is not changed.

@@ -77,6 +77,12 @@ void PoolTable::erase(std::uint32_t& link) {
   --count_;
 }
 
+void PoolTable::release() {
+  unmap(rows_, capacity_);
+  unmap(buckets_, capacity_);
+  *this = {};
+}
+
 bool PoolTable::grow() {
   PoolTable larger = *this;
   larger.capacity_ = capacity_ == 0 ? 1024 : capacity_ * 2;
@@ -93,8 +99,7 @@ bool PoolTable::grow() {
     }
     std::swap(*this, larger);
   }
-  unmap(larger.rows_, larger.capacity_);
-  unmap(larger.buckets_, larger.capacity_);
+  larger.release();
   return has_room;
 }
 

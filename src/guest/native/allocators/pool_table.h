@@ -15,6 +15,7 @@ class PoolTable {
   Block take(std::uintptr_t pool, std::uintptr_t address);
   // The address of the pool's newest block, or of the next older than `address`; 0 if none is.
   std::uintptr_t next_in(std::uintptr_t pool, std::uintptr_t address = 0) const;
+  void release();
 
  private:
   // A pool's rows form a ring, with one of address 0 as its head. Row 0 is none.

@@ -93,6 +93,18 @@ void forget_pools() {
   pools.table = {};
 }
 
+void release_pools() {
+  pools.are_expected = false;
+  pools.table.release();
+  pools.chunks.release();
+}
+
+bool were_pools_changing() {
+  if (!pools.mutex.try_lock()) return true;
+  pools.mutex.unlock();
+  return false;
+}
+
 void expect_chunk(std::size_t size) {
   pools_of_thread.expected_chunk_bytes = std::max<std::size_t>(size, 1);
 }

@@ -42,6 +42,10 @@ void expect_pools();
 void register_pool_fork_handlers();
 // When the ledger starts empty.
 void forget_pools();
+// When no thread is in the recorder.
+void release_pools();
+// In the child of a fork, for which no handler held the mutex: whether another thread had it.
+bool were_pools_changing();
 
 void expect_chunk(std::size_t size);
 // Stops counting the block that holds this one. False if none does.

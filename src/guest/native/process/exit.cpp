@@ -152,6 +152,7 @@ void note_exit(int status) {
     recorder.clock.note_exit();
     ledger::publish(recorder.file.header().has_exited, 1);
   }
+  if (is_attached) return;
   hand_over_children();
   post_exit(status);
 }
@@ -200,8 +201,10 @@ void free_runtime_blocks(int /*status*/, void* /*unused*/) {
 
 }  // namespace
 
+bool hook_own_exit() { return replace_libc_function("_exit", end_process); }
+
 void install_exit_hook() {
-  require_hook(replace_libc_function("_exit", end_process));
+  require_hook(hook_own_exit());
   require_hook(hook_system_call(SYS_exit_group, raw_exit));
   require_hook(hook_system_call(SYS_exit, raw_exit));
   install_wait_hooks();

@@ -35,6 +35,8 @@ void hand_over_self_if_ignored();
 
 // Lets the launcher know how this process ends, and how its children do.
 void install_exit_hook();
+// Only the first. False if libc cannot be patched.
+bool hook_own_exit();
 
 // Only its parent learns how a process ended, so every way of waiting through libc passes that on,
 // also within system and pclose.

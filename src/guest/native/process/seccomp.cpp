@@ -7,13 +7,13 @@
 #include <charconv>
 #include <string_view>
 
-#include "guest/base/bpf.h"
 #include "guest/base/initial_stack.h"
 #include "guest/base/mutex.h"
 #include "guest/base/syscall_hook.h"
 #include "guest/native/recorder/recorder.h"
 #include "guest/native/recorder/state.h"
 #include "guest/session/session_link.h"
+#include "ledger/seccomp_filter.h"
 
 namespace cairn::guest {
 namespace {
@@ -40,8 +40,7 @@ bool filters_allow(long number, const SystemCallArguments& with) {
   std::ranges::copy(with, call.args);
   for (auto rest = std::span(filters.words).first(filters.used_words); !rest.empty();) {
     const auto filter = rest.subspan(1, std::min<std::size_t>(rest[0].k, rest.size() - 1));
-    const std::uint32_t action = run_seccomp_filter(filter, call) & SECCOMP_RET_ACTION_FULL;
-    if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG) {
+    if (!ledger::is_allowed_by(filter, call)) {
       filters.has_refused = true;
       return false;
     }
@@ -131,8 +130,14 @@ void adopt_inherited_seccomp_filters() {
     std::from_chars(digits, digits + kDigitsPerWord, word, 16);
     filters.words[index] = std::bit_cast<sock_filter>(word);
   }
-  filters.used_words = count;
-  seccomp_allows = filters_allow;
+  adopt_seccomp_filters(count);
+}
+
+std::span<sock_filter> room_for_seccomp_filters() { return filters.words; }
+
+void adopt_seccomp_filters(std::size_t words) {
+  filters.used_words = std::min(words, kFilterWords);
+  if (words != 0) seccomp_allows = filters_allow;
 }
 
 bool install_seccomp_hooks() {

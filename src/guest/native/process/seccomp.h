@@ -1,6 +1,9 @@
 #pragma once
 
+#include <linux/filter.h>
+
 #include <cstddef>
+#include <span>
 
 // A seccomp filter may kill the program for a system call that only the recorder makes. So the
 // recorder keeps a copy of each filter that the program installs, and tries its calls on those
@@ -12,6 +15,9 @@ inline constexpr const char* kSeccompVariable = "CAIRN_SECCOMP";
 
 // Call it before the recorder's first system call.
 void adopt_inherited_seccomp_filters();
+// For `cairn attach`, which reads the filters from the kernel and writes them here.
+std::span<sock_filter> room_for_seccomp_filters();
+void adopt_seccomp_filters(std::size_t words);
 // False if libc cannot be patched.
 bool install_seccomp_hooks();
 

@@ -60,8 +60,10 @@ class CreationSites {
 
 constinit CreationSites creation_sites;
 
-// Massif's profile has no leaks, and --pages has no blocks.
-bool blames_threads() { return !recorder.settings().journal && should_record_allocation(); }
+// Massif's profile has no leaks, --pages has no blocks, and an attach sees no thread's creation.
+bool blames_threads() {
+  return !recorder.settings().journal && !is_attached && should_record_allocation();
+}
 
 // The new thread may have freed the variable for its id by the time that `create` returns. But libc
 // stores the id before the thread starts, and a program may rely on that, so libc has to get the

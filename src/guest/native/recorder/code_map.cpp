@@ -93,14 +93,15 @@ std::uint32_t module_at(std::string_view path, const link_map& map) {
     }
   }
   const std::uint32_t row = add_module(map, path);
-  if (row != 0 && path.starts_with('/') && !is_system_path(path)) wait_until_held(row + 1);
+  if (row != 0 && !is_attached && path.starts_with('/') && !is_system_path(path))
+    wait_until_held(row + 1);
   return row;
 }
 
 // The loader's name for an object may be empty, relative, or a link that has since been moved.
 std::uint32_t find_or_add_module(const link_map& map) {
   const std::string_view name = map.l_name;
-  if (is_system_path(name)) return module_at(name, map);
+  if (is_system_path(name) && !is_attached) return module_at(name, map);
   const MappedPath mapped(address_of(map.l_ld));
   if (std::array<char, 64> buffer; mapped.text().starts_with("/memfd:")) {
     return module_at(descriptor_path(name, buffer), map);
@@ -111,13 +112,13 @@ std::uint32_t find_or_add_module(const link_map& map) {
 
 }  // namespace
 
-void CodeMap::start() {
+bool CodeMap::start() {
   LoadedObject::containing(_r_debug.r_brk, &loader_);
   recorder_ = &LoadedObject::recorder();
   if (loaded_ == nullptr) loaded_ = map_private<Loaded>(kMostLoaded);
-  if (loaded_ == nullptr) return stop_recording(ledger::StopReason::no_memory);
+  if (loaded_ == nullptr) stop_recording(ledger::StopReason::no_memory);
   // Note the module now: its path comes from /proc, to which the program may later lose access.
-  module_of(*_r_debug.r_map);
+  return loaded_ != nullptr && module_of(*_r_debug.r_map) != 0;
 }
 
 void CodeMap::note_loaded(const link_map& map) {
@@ -126,6 +127,8 @@ void CodeMap::note_loaded(const link_map& map) {
 
 void CodeMap::release() {
   forget_addresses();
+  drop_zeroed_pages(cache_);
+  file_rules_.release();
   unmap(loaded_, kMostLoaded);
   loaded_ = nullptr;
 }

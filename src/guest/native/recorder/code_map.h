@@ -15,8 +15,8 @@ namespace cairn::guest {
 // the same thing at once each write a row, and all use the one that was linked in first.
 class CodeMap {
  public:
-  // Notes the modules that are loaded at the start.
-  void start();
+  // Notes the modules that are loaded at the start. False if there is no room.
+  bool start();
   void release();
 
   // Frame 0, with no caller, if recording has stopped.

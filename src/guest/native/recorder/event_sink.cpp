@@ -1,5 +1,6 @@
 #include "guest/native/recorder/event_sink.h"
 
+#include "guest/native/attach/attach.h"
 #include "guest/native/recorder/recorder.h"
 
 namespace cairn::guest {
@@ -8,7 +9,7 @@ std::uint64_t EventSink::read_time() {
   return (monotonic_nanoseconds() - recorder.file.header().start_nanoseconds) / 1000;
 }
 
-void EventSink::start() {
+bool EventSink::start() {
   *this = {};
   tick_ = &recorder.session.shared().tick;
   seen_tick_ = ledger::load(*tick_);
@@ -16,7 +17,7 @@ void EventSink::start() {
   journal_room_ends_ = ledger::kJournalEntries;
   is_detailed_ = has_journal_ || recorder.settings().needs_clock() || recorder.sampler.is_on();
   if (recorder.settings().needs_clock()) recorder.clock.open_ledger();
-  if (!aggregator_.start(recorder.file)) recorder.stop_for_full_ledger();
+  return aggregator_.start(recorder.file);
 }
 
 void EventSink::apply_in_detail(const ledger::Event& event, std::uint64_t stamp) {
@@ -109,6 +110,7 @@ void EventSink::set_time(std::uint64_t microseconds) {
     set_time(read_time());
   }
   close_interval();
+  stop_if_abandoned();
 }
 
 void EventSink::close_interval() {

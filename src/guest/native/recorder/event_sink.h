@@ -15,7 +15,8 @@ class EventSink {
  public:
   Mutex mutex;
 
-  void start();
+  // False if the ledger has no room.
+  [[nodiscard]] bool start();
 
   // Whether this recording needs `apply_in_detail`: it has a journal, the instruction clock or
   // samples.

@@ -4,6 +4,7 @@
 
 #include "guest/base/loaded_object.h"
 #include "guest/base/own_memory.h"
+#include "guest/native/attach/attach.h"
 #include "guest/native/pages/pages.h"
 #include "guest/native/recorder/recorder.h"
 
@@ -27,7 +28,10 @@ bool copy_modules(LedgerFile& child) {
 }  // namespace
 
 void EventsDuringFork::release_if_large() {
-  if (capacity_ <= kFewEntries) return;
+  if (capacity_ > kFewEntries) release();
+}
+
+void EventsDuringFork::release() {
   ledger::publish(count_, 0);
   unmap(std::exchange(entries_, nullptr), std::exchange(capacity_, 0));
 }
@@ -78,6 +82,7 @@ bool ForkHandover::register_handlers() {
 
 void ForkHandover::before_fork() {
   ensure_started();
+  stop_if_abandoned();
   if (this_process.status != Status::recording || !recorder.settings().follow_forks ||
       this_thread.activity == Activity::in_recorder) {
     return;
@@ -91,7 +96,12 @@ void ForkHandover::before_fork() {
   has_lost_events_ = false;
   ++forks_;
   if (recorder.settings().pages) return fork_pages([] { recorder.fork.make_child_ledger(); });
-  if (!is_single_threaded()) {
+  if (is_attached && is_single_threaded()) {
+    // Handlers that were registered earlier run after this one, and may use the heap. The child
+    // makes up for that as it does for another thread's events.
+    glibcs_flag_ = std::exchange(single_threaded_flag, &no_flag_of_glibcs);
+    fork_under_way_ = forks_;
+  } else if (!is_single_threaded()) {
     ledger::publish(fork_under_way_, forks_);
     // Threads use no fence between publishing an event and testing that, so force one on them all.
     barrier_on_all_threads();
@@ -144,11 +154,29 @@ bool ForkHandover::was_counted(const EventLog::Position& end) const {
 }
 
 void ForkHandover::after_fork_in_parent() {
-  if (!std::exchange(this_thread.is_forking, false)) return;
+  if (!this_thread.is_forking) return;
   ledger::publish(fork_under_way_, 0);
   child_ledger_.close();
   if (recorder.settings().pages) resume_pages_in_parent();
+  stop_logging_if_alone();
   mutex_.unlock();
+  ledger::publish(this_thread.is_forking, false);
+}
+
+void ForkHandover::stop_logging_if_alone() {
+  if (glibcs_flag_ == nullptr) return;
+  if (const RecorderScope scope; scope.is_recording()) {
+    const UninterruptedLock locked(recorder.events.mutex);
+    recorder.logs.count_all();
+  }
+  single_threaded_flag = std::exchange(glibcs_flag_, nullptr);
+}
+
+void ForkHandover::release() {
+  unmap(std::exchange(counted_by_log_, nullptr), ledger::kMostLogs);
+  child_ledger_.close();
+  mutex_ = {};
+  fork_under_way_ = 0;
 }
 
 [[gnu::noinline]] void ForkHandover::note_event(Thread& thread, ledger::Event event) {
@@ -172,10 +200,10 @@ void ForkHandover::for_each_uncounted_event(const Visit& visit) const {
   }
 }
 
-bool ForkHandover::adopt_ledger() {
+bool ForkHandover::adopt_ledger(bool are_tables_whole) {
   // Another thread's fork, or one that ran no handlers, may have copied a half-made ledger.
-  bool is_usable =
-      std::exchange(this_thread.is_forking, false) && child_ledger_.is_open() && !has_lost_events_;
+  bool is_usable = std::exchange(this_thread.is_forking, false) && child_ledger_.is_open() &&
+                   !has_lost_events_ && are_tables_whole;
   mutex_ = {};
   fork_under_way_ = 0;
   const std::uint32_t parents_sites = recorder.file.count(ledger::kSites);

@@ -22,6 +22,7 @@ class EventsDuringFork {
   bool add(std::uint64_t fork, const Entry& entry);
   // When no fork is under way.
   void release_if_large();
+  void release();
   std::span<const Entry> during(std::uint64_t fork) const {
     return {entries_, fork == fork_ ? count_ : 0};
   }
@@ -54,10 +55,15 @@ class ForkHandover {
   void note_event(Thread& thread, ledger::Event event);
 
   // In the child: swaps its parent's ledger for the one that was made for it. False if there is
-  // none; no ledger is open then.
-  bool adopt_ledger();
+  // none, or the child's tables are not `whole`; no ledger is open then.
+  bool adopt_ledger(bool are_tables_whole);
   // Once that has started: tells the journal what its parent's does not have.
   void finish_adoption();
+  // Last of all, in both processes.
+  void stop_logging_if_alone();
+
+  // For when no fork is under way, or in a child that is not recorded.
+  void release();
 
  private:
   void before_fork();
@@ -78,6 +84,7 @@ class ForkHandover {
   std::uint64_t counted_batch_ = 0;
   EventLog::Position* counted_by_log_ = nullptr;
   LedgerFile child_ledger_;
+  char* glibcs_flag_ = nullptr;  // While the only thread logs its events.
   int (*register_atfork_)(void (*)(), void (*)(), void (*)(), void*) = nullptr;
 };
 

@@ -58,6 +58,8 @@ struct Recorder {
   // For a program that needs the address space: stops recording for good, waits for other threads
   // to finish their events, and unmaps the tables. What was recorded stays in the ledger's file.
   void release_memory();
+  // When `cairn attach` ends. No thread is in the recorder, or has a Thread.
+  void release_everything();
 };
 
 inline constinit Recorder recorder;

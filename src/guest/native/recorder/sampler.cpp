@@ -24,6 +24,12 @@ void Sampler::start(const ledger::Settings& settings, std::uint32_t ledger_numbe
   if (may_skip_hooks && !tracks_every_block_) this_process.half_sample_bytes = sample_bytes_ / 2;
 }
 
+void Sampler::release() {
+  if (is_on()) counts_.fill(0);
+  sample_bytes_ = 0;
+  tracks_every_block_ = false;
+}
+
 void Sampler::seed_this_thread() { this_thread.random = scrambled(ledger::increment(next_seed_)); }
 
 bool Sampler::picks(std::size_t size) const {

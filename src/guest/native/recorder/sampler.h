@@ -26,6 +26,7 @@ class Sampler {
   // to mark the thread as in the allocator, or one block would get two chances.
   void start(const ledger::Settings& settings, std::uint32_t ledger_number, bool may_skip_hooks);
   void seed_this_thread();
+  void release();
 
   bool is_on() const { return sample_bytes_ != 0; }
 

@@ -53,6 +53,11 @@ Block BlockTable::find(std::uintptr_t address) {
   return count_ == 0 ? Block{} : slots_[slot_of(address)].block;
 }
 
+void BlockTable::release() {
+  unmap(slots_, capacity_);
+  *this = {};
+}
+
 bool BlockTable::grow() {
   BlockTable larger;
   larger.capacity_ = capacity_ == 0 ? 512 : capacity_ * 2;
@@ -69,7 +74,8 @@ bool BlockTable::grow() {
 }
 
 bool Shadow::start(bool blocks_are_32_bytes_apart) {
-  *this = {};
+  odd_blocks_ = {};
+  is_group_used_.fill(false);
   plane_mask_ = blocks_are_32_bytes_apart ? 0 : 24;
   leaves_ = map_private<std::uint32_t*>(kLeafCount);
   return leaves_ != nullptr;
@@ -77,7 +83,13 @@ bool Shadow::start(bool blocks_are_32_bytes_apart) {
 
 void Shadow::release() {
   if (leaves_ == nullptr) return;
-  for (std::uint32_t* leaf : std::span(leaves_, kLeafCount)) unmap(leaf, leaf_words());
+  for (std::size_t first = 0; first < kLeafCount; first += kLeavesPerGroup) {
+    if (!is_group_used_[first / kLeavesPerGroup]) continue;
+    for (std::uint32_t* leaf :
+         std::span(leaves_ + first, std::min(kLeavesPerGroup, kLeafCount - first))) {
+      unmap(leaf, leaf_words());
+    }
+  }
   unmap(std::exchange(leaves_, nullptr), kLeafCount);
 }
 
@@ -95,6 +107,7 @@ Block Shadow::find(std::uintptr_t address) {
 [[gnu::noinline]] bool Shadow::add_leaf(std::uintptr_t address) {
   auto* leaf = map_private<std::uint32_t>(leaf_words());
   if (leaf == nullptr) return false;
+  ledger::publish(is_group_used_[(address >> kLeafBits) / kLeavesPerGroup], true);
   std::uint32_t* none = nullptr;
   if (!std::atomic_ref(leaves_[address >> kLeafBits]).compare_exchange_strong(none, leaf)) {
     unmap(leaf, leaf_words());

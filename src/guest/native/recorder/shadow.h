@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -26,6 +27,7 @@ class BlockTable {
 
   // In the child of a fork, whose other threads are gone.
   void unlock() { mutex_ = {}; }
+  void release();
 
  private:
   struct Slot {
@@ -94,7 +96,7 @@ class Shadow {
   template <class Visit>
   void for_each_block(const Visit& visit) {
     for (std::uintptr_t leaf = 0; leaves_ != nullptr && leaf < kLeafCount; ++leaf) {
-      const std::uint32_t* const words = ledger::load(leaves_[leaf]);
+      const std::uint32_t* const words = leaf_if_any(leaf);
       for (std::uintptr_t index = 0; words != nullptr && index < leaf_words(); ++index) {
         if ((ledger::load(words[index]) & 1) == 0) continue;
         const std::uintptr_t address =
@@ -105,6 +107,8 @@ class Shadow {
   }
 
   void unlock() { odd_blocks_.unlock(); }
+  // Not in the child of a fork, where another thread may have left the table half grown.
+  void release_odd_blocks() { odd_blocks_.release(); }
 
  private:
   static constexpr std::uintptr_t kOddBits = ~std::uintptr_t{0} << cpu::kAddressBits | 7;
@@ -115,6 +119,13 @@ class Shadow {
   // One more, for the size of a block at the very top.
   static constexpr std::size_t kLeafCount = (std::size_t{1} << (cpu::kAddressBits - kLeafBits)) + 1;
 
+  static constexpr std::size_t kLeavesPerGroup = 512;
+
+  // Unlike reading `leaves_` alone, this brings in none of its unused pages.
+  std::uint32_t* leaf_if_any(std::size_t leaf) const {
+    return ledger::load(is_group_used_[leaf / kLeavesPerGroup]) ? ledger::load(leaves_[leaf])
+                                                                : nullptr;
+  }
   std::size_t leaf_words() const { return place().planes << kPlaneBits; }
   std::uint32_t* word_in(std::uint32_t* leaf, std::uintptr_t address) const {
     return leaf + (address >> 5 & ((1 << kPlaneBits) - 1)) +
@@ -161,6 +172,7 @@ class Shadow {
   std::uint32_t** leaves_ = nullptr;
   std::uintptr_t plane_mask_ = 0;
   BlockTable odd_blocks_;
+  std::array<bool, kLeafCount / kLeavesPerGroup + 1> is_group_used_{};
 };
 
 }  // namespace cairn::guest

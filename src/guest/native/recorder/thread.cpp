@@ -99,18 +99,22 @@ Thread* ThreadTable::add(long id) {
   return thread;
 }
 
+std::size_t ThreadTable::bytes_per_thread() {
+  return whole_pages(sizeof(Thread) + SiteFinder::workspace_bytes(recorder.settings().depth));
+}
+
 void* ThreadTable::take_memory() {
-  const std::size_t bytes =
-      whole_pages(sizeof(Thread) + SiteFinder::workspace_bytes(recorder.settings().depth));
+  const std::size_t bytes = bytes_per_thread();
   Slab* slab = ledger::load(slab_);
   std::size_t index = slab == nullptr ? 0 : ledger::increment(slab->taken);
   if (slab == nullptr || index >= slab->capacity) {
     const std::size_t capacity = std::clamp<std::size_t>(ledger::load(count_), 1, 256);
     void* const memory = map_private<char>(cpu::kSmallestPage + capacity * bytes);
     if (memory == nullptr) return nullptr;
-    slab = new (memory) Slab{1, capacity};
+    slab = new (memory) Slab{1, capacity, ledger::load(slab_)};
     index = 0;
-    ledger::publish(slab_, slab);
+    while (!ledger::replace(slab_, slab->older, slab)) {
+    }
   }
   return reinterpret_cast<char*>(slab) + cpu::kSmallestPage + index * bytes;
 }
@@ -137,8 +141,20 @@ void ThreadTable::release_path_caches() {
   for (Thread* thread = first_; thread != nullptr; thread = thread->next) thread->sites.shrink();
 }
 
-void ThreadTable::keep_only_this_thread() {
+void ThreadTable::release() {
+  release_path_caches();
+  for (Thread* thread = first_; thread != nullptr; thread = thread->next) {
+    thread->during_fork.release();
+  }
+  while (Slab* const slab = slab_) {
+    slab_ = slab->older;
+    unmap(reinterpret_cast<char*>(slab), cpu::kSmallestPage + slab->capacity * bytes_per_thread());
+  }
   *this = {};
+}
+
+void ThreadTable::keep_only_this_thread() {
+  count_ = count_at_next_check_ = 0;
   first_ = this_thread.attached;
   if (first_ == nullptr) return;
   count_ = 1;

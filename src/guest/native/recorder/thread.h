@@ -40,6 +40,8 @@ class ThreadTable {
   // Once recording has stopped. False if some other thread stays in the recorder for too long.
   bool wait_for_events_to_end() const;
   void release_path_caches();
+  // Unmaps every Thread. The threads must have forgotten theirs.
+  void release();
   // In the child of a fork, which has one thread and a new ledger.
   void keep_only_this_thread();
 
@@ -48,11 +50,13 @@ class ThreadTable {
   struct Slab {
     std::size_t taken;
     std::size_t capacity;
+    Slab* older;
   };
 
   Thread* take_over_idle(long id);
   void mark_dead();
   Thread* add(long id);
+  static std::size_t bytes_per_thread();
   void* take_memory();
 
   Thread* first_ = nullptr;

@@ -42,6 +42,11 @@ Rule rule_in(const ObjectFile& file, const link_map& map, std::uintptr_t address
 
 }  // namespace
 
+void FileRules::release() {
+  forget();
+  if (file_ != nullptr) std::destroy_at(std::exchange(file_, nullptr));
+}
+
 Rule FileRules::find(const link_map& map, std::uintptr_t address) {
   if (!mutex_.try_lock()) return rule_in(ObjectFile(map), map, address);
   if (map_.exchange(&map) != &map) {

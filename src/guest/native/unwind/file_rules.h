@@ -18,6 +18,8 @@ class FileRules {
   Rule find(const link_map& map, std::uintptr_t address);
   // When a module has been unloaded.
   void forget() { map_ = nullptr; }
+  // When no thread is in `find`.
+  void release();
 
  private:
   // The file of the last module asked about stays mapped, since mapping costs far more than a

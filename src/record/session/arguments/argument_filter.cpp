@@ -1,10 +1,13 @@
 #include "record/session/arguments/argument_filter.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <fstream>
 
 #include "analysis/code_place.h"
 #include "base/output_file.h"
+#include "record/ledger_reader/folder_access.h"
 #include "record/session/arguments/credentials.h"
 
 namespace cairn {
@@ -28,8 +31,7 @@ void save_typed_command(const std::filesystem::path& folder,
 }
 
 ArgumentFilter::ArgumentFilter(const std::filesystem::path& folder) {
-  if (std::error_code ignored; !is_regular_file(folder / kTypedCommandFile, ignored)) return;
-  std::ifstream words(folder / kTypedCommandFile);
+  std::ifstream words(path_through(open_file_in(folder, kTypedCommandFile, O_RDONLY)));
   for (std::string word; std::getline(words, word, '\0');) typed_.push_back(word);
   masked_ = mask_credentials(typed_);
 }

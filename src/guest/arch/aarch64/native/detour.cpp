@@ -143,6 +143,8 @@ bool DetourBuilder::build(AddressRange function, bool keeps_abi, const void* con
   return true;
 }
 
+void DetourBuilder::bypass_dispatch(Detour& detour, std::uintptr_t hook) { detour.thunk = hook; }
+
 std::uintptr_t DetourBuilder::forwards_to(AddressRange function) const {
   if (function.bytes == 0) return 0;
   const A64 first = past_landing_pad(function.begin);

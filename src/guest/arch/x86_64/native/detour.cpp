@@ -63,6 +63,7 @@ class DetourBuilder::Writer {
  public:
   explicit Writer(std::span<std::uint8_t> room) : next_(room.data()) {}
 
+  const std::uint8_t* next() const { return next_; }
   bool is_good() const { return is_good_; }
   void put(std::initializer_list<std::uint8_t> bytes) { put(bytes.begin(), bytes.size()); }
   // An instruction that ends in its distance to `target`.
@@ -166,7 +167,8 @@ bool DetourBuilder::decode(std::uintptr_t address, std::uintptr_t end,
 }
 
 // Returns where the displaced bytes end, or 0.
-std::uintptr_t DetourBuilder::displace(AddressRange function, Writer& writer) const {
+std::uintptr_t DetourBuilder::displace(AddressRange function, Detour& detour) const {
+  Writer writer(detour.original);
   const std::uintptr_t end = function.begin + function.bytes;
   const std::uintptr_t padded_end = (end + 15) & ~std::uintptr_t{15};
   Instruction instruction{};
@@ -174,6 +176,8 @@ std::uintptr_t DetourBuilder::displace(AddressRange function, Writer& writer) co
   for (; at < function.begin + kJumpBytes; at = instruction.end()) {
     if (!decode(at, at < end ? end : padded_end, instruction)) return 0;
     if (at < end) {
+      detour.moved[at - function.begin] =
+          static_cast<std::uint8_t>(writer.next() - detour.original.data());
       writer.relocate(instruction);
     } else if (instruction.mnemonic != ZYDIS_MNEMONIC_NOP &&
                instruction.mnemonic != ZYDIS_MNEMONIC_INT3) {
@@ -186,8 +190,7 @@ std::uintptr_t DetourBuilder::displace(AddressRange function, Writer& writer) co
 
 bool DetourBuilder::build(AddressRange function, bool keeps_abi, const void* context,
                           Detour& detour) const {
-  Writer original(detour.original);
-  const std::uintptr_t displaced_end = function.bytes == 0 ? 0 : displace(function, original);
+  const std::uintptr_t displaced_end = function.bytes == 0 ? 0 : displace(function, detour);
   if (displaced_end == 0) return false;
 
   const AddressRange displaced{function.begin, displaced_end - function.begin};
@@ -215,6 +218,11 @@ bool DetourBuilder::build(AddressRange function, bool keeps_abi, const void* con
   entrance.put_relative({0xff, 0x35}, address_of(&detour.context));  // push context(%rip)
   entrance.put_relative({0xff, 0x25}, address_of(&detour.thunk));    // jmp *thunk(%rip)
   return true;
+}
+
+void DetourBuilder::bypass_dispatch(Detour& detour, std::uintptr_t hook) {
+  detour.thunk = hook;
+  Writer(detour.entrance).put_relative({0xff, 0x25}, address_of(&detour.thunk));
 }
 
 std::uintptr_t DetourBuilder::forwards_to(AddressRange function) const {

@@ -1,13 +1,19 @@
-#include "guest/base/bpf.h"
+#pragma once
+
+// Tries a system call on a copy of a seccomp filter, which might kill the program for making it.
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <span>
 
-namespace cairn::guest {
-namespace {
+namespace cairn::ledger {
 
 // False if the operation is unknown, or divides by 0.
-bool apply_bpf_operation(unsigned operation, std::uint32_t& left, std::uint32_t right) {
+inline bool apply_bpf_operation(unsigned operation, std::uint32_t& left, std::uint32_t right) {
   switch (operation) {
     case BPF_ADD: left += right; return true;
     case BPF_SUB: left -= right; return true;
@@ -23,7 +29,8 @@ bool apply_bpf_operation(unsigned operation, std::uint32_t& left, std::uint32_t 
   }
 }
 
-std::uint32_t bpf_jump_distance(const sock_filter& jump, std::uint32_t left, std::uint32_t right) {
+inline std::uint32_t bpf_jump_distance(const sock_filter& jump, std::uint32_t left,
+                                       std::uint32_t right) {
   switch (BPF_OP(jump.code)) {
     case BPF_JA: return jump.k;
     case BPF_JEQ: return left == right ? jump.jt : jump.jf;
@@ -33,9 +40,9 @@ std::uint32_t bpf_jump_distance(const sock_filter& jump, std::uint32_t left, std
   }
 }
 
-}  // namespace
-
-std::uint32_t run_seccomp_filter(std::span<const sock_filter> filter, const seccomp_data& call) {
+// What a seccomp filter returns for a system call. A malformed filter kills.
+inline std::uint32_t run_seccomp_filter(std::span<const sock_filter> filter,
+                                        const seccomp_data& call) {
   const auto words = std::bit_cast<std::array<std::uint32_t, sizeof call / 4>>(call);
   std::array<std::uint32_t, BPF_MEMWORDS> scratch{};
   std::uint32_t accumulator = 0;
@@ -72,4 +79,9 @@ std::uint32_t run_seccomp_filter(std::span<const sock_filter> filter, const secc
   return SECCOMP_RET_KILL;
 }
 
-}  // namespace cairn::guest
+inline bool is_allowed_by(std::span<const sock_filter> filter, const seccomp_data& call) {
+  const std::uint32_t action = run_seccomp_filter(filter, call) & SECCOMP_RET_ACTION_FULL;
+  return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+}  // namespace cairn::ledger
