@@ -49,10 +49,13 @@ Report render(const Input& input, const Input* baseline, const ReportArguments& 
   const Progress progress("writing the page");
   return render_report(input.profile,
                        {.process = input.process,
+                        .file = arguments.input.file,
                         .filters = filter_arguments(arguments.input.filters),
                         .with_sources = arguments.source,
                         .baseline = baseline != nullptr ? &baseline->profile : nullptr,
-                        .baseline_process = baseline != nullptr ? baseline->process : 0});
+                        .baseline_process = baseline != nullptr ? baseline->process : 0,
+                        .baseline_file = arguments.baseline,
+                        .process_choice = arguments.input.process});
 }
 
 Report make_report(const ReportArguments& arguments) {

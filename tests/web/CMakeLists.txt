@@ -1,8 +1,8 @@
-# The page in Chromium: one test to CTest, so that one browser serves every case.
+# The page in Chromium and Firefox: one test to CTest, so that each browser starts once for every case.
 find_program(NODE node REQUIRED)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(script ${CMAKE_CURRENT_BINARY_DIR}/web_tests.cjs)
-file(GLOB sources CONFIGURE_DEPENDS *.ts)
+file(GLOB sources CONFIGURE_DEPENDS *.ts ${PROJECT_SOURCE_DIR}/web/src/format.ts)
 
 cairn_npm_packages(cairn_web_test_packages ${here})
 add_custom_command(OUTPUT ${script}
@@ -13,5 +13,5 @@ add_custom_target(web_tests ALL DEPENDS ${script})
 add_dependencies(web_tests cairn cairn_web_test_packages)
 
 add_test(NAME web.page COMMAND ${NODE} --enable-source-maps ${script})
-set_tests_properties(web.page PROPERTIES LABELS web TIMEOUT 400 ENVIRONMENT
+set_tests_properties(web.page PROPERTIES LABELS web TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
   "NODE_PATH=${here}/node_modules;CAIRN=$<TARGET_FILE:cairn>;CAIRN_SOURCE=${PROJECT_SOURCE_DIR}")

@@ -1,19 +1,22 @@
 import assert from "node:assert/strict";
-import { it } from "node:test";
 import type { Page } from "playwright-core";
 import {
   clickWherePointed,
+  colourOfFrame,
   column,
   figures,
+  inBrowsers,
+  offered,
   pointAtFrame,
   press,
   region,
   report,
+  settle,
   status,
   visit,
   wholeNames,
 } from "./browser";
-import { buildShop, cairn, shopProfile } from "./cli";
+import { buildShop, cairn, jsonOf, shopProfile, summaryOf, treeProfile } from "./cli";
 
 interface Delta {
   delta_bytes: number;
@@ -40,26 +43,15 @@ async function expectChanges(page: Page, diff: Diff, field: "delta_bytes" | "del
     changes.map((change) => change.function),
   );
   assert.deepEqual(
-    await column(page, "how").allInnerTexts(),
+    await column(page, "how").allTextContents(),
     changes.map((change) => change.how),
   );
   assert.deepEqual(await status(page), [diff[field]]);
+  assert.deepEqual(jsonOf<Diff>(await offered(page, "Table")).changes, diff.changes);
 }
 
-/** "red" or "blue", at a point of the flame graph that has no text. */
-const hueAt = (page: Page, row: number, place: number) =>
-  page.locator(".flame canvas").evaluate(
-    (canvas: HTMLCanvasElement, [x, y]) => {
-      const copy = new OffscreenCanvas(1, 1).getContext("2d");
-      copy?.drawImage(canvas, -x * canvas.width, -y);
-      const [red, , blue] = copy?.getImageData(0, 0, 1, 1).data ?? [];
-      return red > blue ? "red" : "blue";
-    },
-    [place, row * 22 + 2],
-  );
-
 export function baselineTests() {
-  it("shows the diff's table, and a red and blue flame graph", () => {
+  inBrowsers("shows the diff's table, and a red and blue flame graph", () => {
     cairn(
       "run",
       "-o",
@@ -83,13 +75,22 @@ export function baselineTests() {
       const grown = { name: "read_catalog(Shop&)", value: 8_000_000 };
       assert.deepEqual(await pointAtFrame(page, 2, 0.3), grown);
       assert.equal((await pointAtFrame(page, 2, 0.85)).name, "serve(Shop&)");
-      assert.deepEqual([await hueAt(page, 2, 0.3), await hueAt(page, 2, 0.85)], ["red", "blue"]);
+      assert.deepEqual(
+        [await colourOfFrame(page, 2, 0.3), await colourOfFrame(page, 2, 0.85)],
+        ["red", "blue"],
+      );
       await pointAtFrame(page, 2, 0.3);
       await clickWherePointed(page);
       assert.deepEqual(await pointAtFrame(page, 2, 0.99), grown);
-      await page.locator("tbody tr").first().click();
-      assert.deepEqual(await status(page), [diff.delta_bytes, grown.value]);
-      await page.getByLabel("Search").fill("");
+      await press(page, "Zoom out");
+
+      // A row is one line and one type of its function, and keeps its colour.
+      for (const [rank, { delta_bytes }] of diff.changes.slice(0, 3).entries()) {
+        await page.locator("tbody tr").nth(rank).click();
+        await settle(page);
+        assert.deepEqual(await status(page), [delta_bytes]);
+        assert.equal(await colourOfFrame(page, 2, 0.5), delta_bytes > 0 ? "red" : "blue");
+      }
 
       await press(page, "Allocated");
       await expectChanges(page, diffOf("new.cairn", "--metric=allocated"), "delta_bytes");
@@ -97,6 +98,16 @@ export function baselineTests() {
       await expectChanges(page, diffOf("new.cairn", "--metric=count"), "delta_blocks");
       await press(page, "Live at exit");
       assert.match(await region(page, "Changes").innerText(), /No changes/);
+    });
+  });
+
+  inBrowsers("compares a process of a tree with a baseline that has one", () => {
+    const { process } = summaryOf(treeProfile(), "--process=shop");
+    const name = report(treeProfile(), `--baseline=${shopProfile()}`, `--process=#${process}`);
+    return visit(name, async (page) => {
+      const diff = jsonOf<Diff>(await offered(page, "Table"));
+      assert.equal(diff.new_bytes, summaryOf(shopProfile()).peak_bytes);
+      assert.deepEqual(await figures(region(page, "Peak")), [0, diff.old_bytes, diff.new_bytes]);
     });
   });
 }

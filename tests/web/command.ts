@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { it } from "node:test";
-import { expectSummary, visit } from "./browser";
+import { expectSummary, inBrowsers, visit } from "./browser";
 import { cairn, shop, shopProfile, summaryOf, tryCairn } from "./cli";
 
 /** A browser that notes what it was asked to open. */
@@ -24,7 +24,7 @@ export function commandTests() {
     assert.match(page, /^uplot\n\nThe MIT License/m);
   });
 
-  it("opens a run's page, and exits as the program did", () => {
+  inBrowsers("opens a run's page, and exits as the program did", () => {
     const words = ["run", "--open", "-o", "run.cairn", "sh", "-c", `${shop()}; exit 7`];
     assert.equal(tryCairn(words, fakeBrowser()).status, 7);
     assert.equal(readFileSync("opened", "utf8"), realpathSync("run.html"));

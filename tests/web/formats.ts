@@ -1,31 +1,43 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { it } from "node:test";
 import {
   clickWherePointed,
   column,
   expectSummary,
   figures,
+  inBrowsers,
   pointAtFrame,
   press,
   region,
   report,
   settle,
   status,
+  type,
   visit,
 } from "./browser";
-import { cairn, programPath, run, SOURCE, shop, shopProfile, summaryOf } from "./cli";
+import {
+  cairn,
+  massifProfile,
+  mayTrace,
+  phases,
+  run,
+  SOURCE,
+  shop,
+  shopProfile,
+  sitesOf,
+  summaryOf,
+  treeProfile,
+} from "./cli";
 
 const PASTED = join(SOURCE, "../shared/corpus/pasted");
 
 export function formatTests() {
-  it("picks among the processes of a tree", () => {
-    cairn("run", "-o", "tree.cairn", "sh", "-c", `${shop()} & ls / >/dev/null; wait`);
-    const summary = summaryOf("tree.cairn");
+  inBrowsers("picks among the processes of a tree", () => {
+    const summary = summaryOf(treeProfile());
     const ls = summaryOf("tree.cairn", "--process=ls");
     return visit(report("tree.cairn"), async (page) => {
-      assert.equal(await page.locator("h1").innerText(), "./shop");
+      assert.equal(await page.locator("h1").innerText(), "./phases");
       await expectSummary(page, summary);
       await page.getByLabel("Process").selectOption({ index: ls.process - 1 });
       await expectSummary(page, ls);
@@ -49,9 +61,8 @@ export function formatTests() {
     });
   });
 
-  it("opens the real Massif's file, and says what it lacks", () => {
-    run("valgrind", "--tool=massif", "--massif-out-file=massif.out", shop());
-    const summary = summaryOf("massif.out");
+  inBrowsers("opens the real Massif's file, and says what it lacks", () => {
+    const summary = summaryOf(massifProfile());
     return visit(report("massif.out"), async (page) => {
       await expectSummary(page, summary);
       assert.match(await region(page, "Allocated").innerText(), /Not recorded/);
@@ -60,7 +71,7 @@ export function formatTests() {
       await page.getByRole("slider").press("ArrowLeft");
       await settle(page);
       assert.match(await region(page, "Holders").innerText(), /^Held at [\d,]+ instructions/);
-      await press(page, "Peak");
+      await type(page, "p");
       await press(page, "Flame graph");
       await page.getByLabel("Search").fill("print_receipt");
       const held = summary.holders.filter((holder) => holder.function.startsWith("print_receipt"));
@@ -70,28 +81,31 @@ export function formatTests() {
       assert.deepEqual(await pointAtFrame(page, 2, 0.99), frame);
       await page.getByLabel("Measure").selectOption("allocations");
       assert.match(await page.locator(".empty").innerText(), /records live bytes only/);
+      await page.getByLabel("Measure").selectOption("live");
       await press(page, "Sites");
       await press(page, "Types");
       assert.match(await page.locator(".empty").innerText(), /does not know the type/);
     });
   });
 
-  it("shows only what changed over a range of Massif's snapshots, and by which stack", async () => {
-    run("cc", "-g", "-o", "phases", programPath("phases.c"));
-    const options = ["--time-unit=B", "--detailed-freq=1", "--massif-out-file=phases.out"];
-    run("valgrind", "--tool=massif", ...options, "./phases");
-    await visit(`${report("phases.out")}#at=2-22`, async (page) => {
-      const rows = region(page, "Holders").locator("tbody tr");
-      assert.deepEqual(await figures(rows.locator('[data-column="bytes"]')), [20_000_000]);
-      await rows.first().click();
-      await settle(page);
-      const detail = await page.getByLabel("Selection").innerText();
-      assert.match(detail, /Change.*handle_request/s);
-      assert.doesNotMatch(detail, /load_config/);
-    });
-  });
+  inBrowsers(
+    "shows only what changed over a range of Massif's snapshots, and by which stack",
+    async () => {
+      const options = ["--time-unit=B", "--detailed-freq=1", "--massif-out-file=phases.out"];
+      run("valgrind", "--tool=massif", ...options, phases());
+      await visit(`${report("phases.out")}#at=2-22`, async (page) => {
+        const rows = region(page, "Holders").locator("tbody tr");
+        assert.deepEqual(await figures(rows.locator('[data-column="bytes"]')), [20_000_000]);
+        await rows.first().click();
+        await settle(page);
+        const detail = await page.getByLabel("Selection").innerText();
+        assert.match(detail, /Change.*handle_request/s);
+        assert.doesNotMatch(detail, /load_config/);
+      });
+    },
+  );
 
-  it("draws over instructions, with the stacks on top", () => {
+  inBrowsers("draws over instructions, with the stacks on top", () => {
     cairn("run", "--time-unit=i", "--stacks", "-o", "counted.cairn", shop());
     const summary = summaryOf("counted.cairn");
     return visit(report("counted.cairn"), async (page) => {
@@ -108,7 +122,7 @@ export function formatTests() {
     });
   });
 
-  it("shows HPROF's one moment by type and by code", () => {
+  inBrowsers("shows HPROF's one moment by type and by code", () => {
     writeFileSync("hprof.txt", cairn("export", "--format=hprof", shopProfile()));
     const summary = summaryOf("hprof.txt");
     return visit(report("hprof.txt"), async (page) => {
@@ -118,7 +132,7 @@ export function formatTests() {
     });
   });
 
-  it("says so if no snapshot has a tree", () => {
+  inBrowsers("says so if no snapshot has a tree", () => {
     writeFileSync(
       "flat.massif",
       "desc: (none)\ncmd: ./app\ntime_unit: B\nsnapshot=0\ntime=0\nmem_heap_B=1152\nmem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=empty\n",
@@ -137,16 +151,65 @@ export function formatTests() {
     });
   });
 
-  it("opens reports as people pasted them", {
-    skip: !existsSync(PASTED) && `needs ${PASTED}`,
-  }, async () => {
-    for (const name of readdirSync(PASTED)) {
-      const summary = summaryOf(join(PASTED, name));
-      await visit(`${report(join(PASTED, name))}#by=line`, async (page) => {
-        await expectSummary(page, summary);
-        await press(page, "Flame graph");
-        assert.deepEqual(await status(page), [summary.holders_heap_bytes]);
+  inBrowsers(
+    "opens reports as people pasted them",
+    async () => {
+      for (const name of readdirSync(PASTED)) {
+        const summary = summaryOf(join(PASTED, name));
+        await visit(`${report(join(PASTED, name))}#by=line`, async (page) => {
+          await expectSummary(page, summary);
+          await press(page, "Flame graph");
+          assert.deepEqual(await status(page), [summary.holders_heap_bytes]);
+        });
+      }
+    },
+    { skip: !existsSync(PASTED) && `needs ${PASTED}` },
+  );
+
+  inBrowsers(
+    "says that an attached profile has only the new blocks, and calls none a leak",
+    () => {
+      const folder = join(SOURCE, "tests/attach");
+      run("cc", "-g", "-Dleak=remember", "-o", "server", join(folder, "programs/server.c"));
+      const steps = "serve ./server requests; begin; poke; finish; stop_server";
+      run("bash", "-ec", `source "$0"; ${steps}`, join(folder, "attach.sh"));
+      return visit(report("out.cairn"), async (page) => {
+        const { live_bytes } = sitesOf("out.cairn", "--at=exit");
+        assert.equal((await figures(region(page, "New and still live")))[0], live_bytes);
+        await press(page, "Who holds these");
+        for (const view of ["Flame graph", "Sites", "Overview"]) {
+          await press(page, view);
+          const text = (await page.locator("main").textContent()) ?? "";
+          assert.match(text, /only the blocks made since cairn attached/);
+          assert.doesNotMatch(text, /leak|at exit/i);
+        }
       });
-    }
+    },
+    { skip: !mayTrace() && "Yama forbids attaching" },
+  );
+
+  inBrowsers("does not call a smaller snapshot the peak", () => {
+    const snapshot = (number: number, bytes: number, tree: string) =>
+      `snapshot=${number}\ntime=${number}\nmem_heap_B=${bytes}\nmem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=${tree}\n`;
+    const tree = "detailed\nn1: 64 (heap allocation functions)\n n0: 64 0x10: main (a.c:1)";
+    const snapshots = snapshot(0, 64, tree) + snapshot(1, 900, "empty");
+    writeFileSync("treeless.massif", `desc: x\ncmd: a\ntime_unit: B\n${snapshots}`);
+    return visit(`${report("treeless.massif")}#view=flame&measure=peak`, async (page) => {
+      assert.match(
+        await page.getByRole("status").innerText(),
+        /^64 B .*snapshot 0.*below the peak/,
+      );
+      assert.doesNotMatch(await page.locator("main").innerText(), /at the peak/);
+    });
+  });
+
+  inBrowsers("shows an execution tree's live bytes, and no peak", () => {
+    run("valgrind", "--xtree-memory=full", "--xtree-memory-file=tree.ms", "ls", "/");
+    const live = Number(/(\d+) curB /.exec(readFileSync("tree.ms", "utf8"))?.[1]);
+    return visit(report("tree.ms"), async (page) => {
+      assert.deepEqual(await figures(page.locator(".tiles")), [live]);
+      assert.deepEqual(await figures(page.locator(".total")), [live]);
+      assert.doesNotMatch(await page.locator("main").innerText(), /Peak heap|at the peak/);
+    });
   });
 }

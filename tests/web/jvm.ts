@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { it } from "node:test";
 import {
   clickWherePointed,
   column,
   expectSites,
   expectSummary,
   figures,
+  inBrowsers,
   pointAtFrame,
   press,
   report,
@@ -13,19 +13,11 @@ import {
   visit,
   wholeNames,
 } from "./browser";
-import { cairn, once, programPath, run, sitesOf, summaryOf } from "./cli";
-
-const compile = once(() => run("javac", "-d", ".", programPath("Library.java")));
-
-function record(name: string, ...options: string[]) {
-  compile();
-  cairn("run", "--jvm", ...options, "-o", name, "--", "java", "-cp", ".", "Library");
-  return name;
-}
+import { javaProfile, sitesOf, summaryOf } from "./cli";
 
 export function jvmTests() {
-  it("shows classes, and the numbers of the summary and of the sites", () => {
-    const profile = record("java.cairn");
+  inBrowsers("shows classes, and the numbers of the summary and of the sites", () => {
+    const profile = javaProfile();
     return visit(report(profile), async (page) => {
       assert.equal((await wholeNames(column(page, "holder")))[0], "byte[]");
       await press(page, "By code");
@@ -52,16 +44,14 @@ export function jvmTests() {
         .reduce((sum, site) => sum + site.live_bytes, 0);
       assert.ok(covers >= 30000 * 216);
       assert.deepEqual(await pointAtFrame(page, 3, 0.7), { name: "byte[]", value: covers });
-      await page.getByLabel("Measure").selectOption("short-lived");
-      assert.match(await page.locator(".empty").innerText(), /garbage collector/);
     });
   });
 
-  it("marks every amount of a sampled profile as an estimate", () =>
-    visit(report(record("sampled.cairn", "--sample=16K")), async (page) => {
+  inBrowsers("marks every amount of a sampled profile as an estimate", () =>
+    visit(report(javaProfile("sampled.cairn", "--sample=16K")), async (page) => {
       for (const view of ["Overview", "Flame graph", "Sites"]) {
         await press(page, view);
-        const amounts = await page.locator("data").allInnerTexts();
+        const amounts = await page.locator("main data").allTextContents();
         assert.ok(amounts.length > 0);
         assert.deepEqual(
           amounts.filter((amount) => !amount.startsWith("~")),
@@ -69,5 +59,6 @@ export function jvmTests() {
         );
         assert.match(await page.locator(".notices").first().innerText(), /Estimate/);
       }
-    }));
+    }),
+  );
 }

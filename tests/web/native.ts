@@ -1,19 +1,23 @@
 import assert from "node:assert/strict";
-import { it } from "node:test";
 import type { Page } from "playwright-core";
 import {
   clickWherePointed,
   column,
+  dragOnTimeline,
   expectSites,
   expectSummary,
   figures,
+  goBack,
+  inBrowsers,
   onTimeline,
   pointAtFrame,
   press,
   region,
   report,
   settle,
+  sortBy,
   status,
+  type,
   visit,
   wholeNames,
 } from "./browser";
@@ -27,35 +31,28 @@ const through = ({ sites }: Sites, name: string) =>
   sites.filter(({ trace }) => trace.some((place) => place.function.startsWith(name)));
 const liveBytes = (sites: Sites["sites"]) => sites.reduce((sum, site) => sum + site.live_bytes, 0);
 
-/** `cairn sites` at the snapshot that the timeline is on. */
-async function sitesAtSlider(page: Page): Promise<Sites> {
-  const snapshot = Number(await page.getByRole("slider").getAttribute("aria-valuenow"));
-  const ticks: number[] = await page.evaluate(async () => {
-    const packed = Uint8Array.from(
-      atob(document.getElementById("data")?.textContent ?? ""),
-      (letter) => letter.charCodeAt(0),
-    );
-    const data = await new Response(
-      new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip")),
-    ).json();
-    return data.processes[0].timeline.at.bytes;
-  });
-  return sitesOf(shopProfile(), `--at=${ticks[snapshot]}B`);
-}
+/** `cairn sites` at the time that the timeline says it is on. */
+const sitesAtSlider = async (page: Page) =>
+  sitesOf(shopProfile(), `--at=${await page.getByRole("slider").getAttribute("aria-valuetext")}`);
 
 export function nativeTests() {
-  it("answers on the first screen, in the summary's numbers and words", () =>
+  inBrowsers("answers on the first screen, in the summary's numbers and words", ({ width }) =>
     visit(shopPage(), async (page) => {
       await expectSummary(page, summary());
       const text = cairn("summary", shopProfile());
       for (const shown of await page
         .locator('.tile strong, .tile b, .ending, tbody tr:nth-child(-n+3) [data-column="bytes"]')
-        .allInnerTexts()) {
+        .allTextContents()) {
         assert.ok(text.includes(shown), shown);
       }
       const third = await page.locator("tbody tr").nth(2).boundingBox();
-      assert.ok(third && third.y + third.height < 720);
-      assert.deepEqual(await page.locator(".mark span").allInnerTexts(), ["open", "closed"]);
+      assert.ok(third && (width < 900 || third.y + third.height < 720));
+      assert.deepEqual(
+        await page
+          .locator(".mark span")
+          .evaluateAll((all) => all.map((mark) => mark.getAttribute("title"))),
+        ["open", "closed"],
+      );
       await press(page, "Who left it");
       assert.deepEqual(await figures(column(page, "bytes")), [70001]);
       await press(page, "Who holds it");
@@ -64,9 +61,10 @@ export function nativeTests() {
       assert.equal((await figures(page.locator(".detail")))[0], holder?.bytes);
       await press(page, "Who allocates");
       assert.deepEqual(await status(page), [summary().allocated_bytes]);
-    }));
+    }),
+  );
 
-  it("names the types that hold the peak", () =>
+  inBrowsers("names the types that hold the peak", () =>
     visit(shopPage(), async (page) => {
       await press(page, "By type");
       const { types } = summary();
@@ -81,9 +79,10 @@ export function nativeTests() {
         (await wholeNames(page.getByRole("list", { name: "Legend" }))).sort(),
         named.sort(),
       );
-    }));
+    }),
+  );
 
-  it("shows a clicked moment in every view", () =>
+  inBrowsers("shows a clicked moment in every view", () =>
     visit(`${shopPage()}#unit=bytes`, async (page) => {
       await page.mouse.click(...(await onTimeline(page, 0.3)));
       await settle(page);
@@ -94,9 +93,10 @@ export function nativeTests() {
       assert.deepEqual(await status(page), [then.live_bytes]);
       await press(page, "Sites");
       await expectSites(page, then);
-    }));
+    }),
+  );
 
-  it("draws an idle heap level, and a brief block wide enough to see", () => {
+  inBrowsers("draws an idle heap level, and a brief block wide enough to see", () => {
     run("cc", "-g", "-o", "idle", programPath("idle.c"));
     cairn("run", "-o", "idle.cairn", "./idle");
     return visit(`${report("idle.cairn")}#resident=hidden`, async (page) => {
@@ -110,6 +110,7 @@ export function nativeTests() {
           return row.filter((blue, at) => at % 4 === 2 && blue > row[at - 2] + 100).length;
         });
       assert.ok(bluePixels >= 1 && bluePixels < 100, String(bluePixels));
+      await page.getByRole("slider").scrollIntoViewIfNeeded();
       const peak = await page.locator(".peak").boundingBox();
       assert.ok(peak);
       await page.mouse.click(peak.x - 20, peak.y + 50);
@@ -118,15 +119,12 @@ export function nativeTests() {
     });
   });
 
-  it("shows what grew in a dragged range, and zooms to it", () =>
+  inBrowsers("shows what grew in a dragged range, and zooms to it", () =>
     visit(`${shopPage()}#unit=bytes`, async (page) => {
       await page.mouse.click(...(await onTimeline(page, 0.15)));
       await settle(page);
       const before = await sitesAtSlider(page);
-      await page.mouse.down();
-      await page.mouse.move(...(await onTimeline(page, 0.35)), { steps: 2 });
-      await page.mouse.up();
-      await settle(page);
+      await dragOnTimeline(page, 0.15, 0.35);
       const after = await sitesAtSlider(page);
       const growth = (name: string) =>
         liveBytes(through(after, name)) - liveBytes(through(before, name));
@@ -159,9 +157,10 @@ export function nativeTests() {
         after.live_bytes - before.live_bytes,
         growth("take_order"),
       ]);
-    }));
+    }),
+  );
 
-  it("draws a flame graph of every measure", () =>
+  inBrowsers("draws a flame graph of every measure", () =>
     visit(`${shopPage()}#view=flame`, async (page) => {
       const totals = {
         peak: summary().peak_bytes,
@@ -169,15 +168,15 @@ export function nativeTests() {
         leaked: 70001,
         allocated: summary().allocated_bytes,
         allocations: summary().allocations,
-        "short-lived": summary().short_lived_allocations,
       };
       for (const [measure, total] of Object.entries(totals)) {
         await page.getByLabel("Measure").selectOption(measure);
         assert.deepEqual(await pointAtFrame(page, 0, 0.5), { name: "Everything", value: total });
       }
-    }));
+    }),
+  );
 
-  it("zooms, searches, unfolds and inverts the flame graph", () =>
+  inBrowsers("zooms, searches, unfolds and inverts the flame graph", () =>
     visit(`${shopPage()}#view=flame`, async (page) => {
       const served = { name: "serve(Shop&)", value: liveBytes(through(atPeak(), "serve")) };
       assert.equal((await pointAtFrame(page, 1, 0.1)).name, "main");
@@ -186,8 +185,8 @@ export function nativeTests() {
       assert.deepEqual(await pointAtFrame(page, 2, 0.99), served);
       await press(page, "List its sites");
       await expectSites(page, { sites: through(atPeak(), "serve") });
-      await page.goBack();
-      await page.goBack();
+      await goBack(page);
+      await goBack(page);
       assert.notDeepEqual(await pointAtFrame(page, 2, 0.8), served);
 
       const picture = () =>
@@ -207,19 +206,20 @@ export function nativeTests() {
       }
       const [[name, value]] = [...innermost].sort((a, b) => b[1] - a[1]);
       assert.deepEqual(await pointAtFrame(page, 1, 0.01), { name, value });
-    }));
+    }),
+  );
 
-  it("sorts and searches the sites, and explains one", () =>
+  inBrowsers("sorts and searches the sites, and explains one", () =>
     visit(`${shopPage()}#view=sites`, async (page) => {
       await expectSites(page, atPeak());
       const allocations = atPeak()
         .sites.map((site) => site.allocated_objects)
         .sort((a, b) => b - a);
-      await press(page, "Allocations");
+      await page.getByLabel("Measure").selectOption("allocations");
       assert.deepEqual(await figures(column(page, "allocations")), allocations);
-      await page.getByRole("button", { name: "Allocations" }).click();
+      await sortBy(page, "Allocations");
       assert.deepEqual(await figures(column(page, "allocations")), allocations.reverse());
-      await press(page, "Live");
+      await page.getByLabel("Measure").selectOption("live");
 
       await page.getByLabel("Search").fill("take_order");
       const sites = through(atPeak(), "take_order");
@@ -231,11 +231,9 @@ export function nativeTests() {
       await stack.getByRole("button", { name: "take_order" }).click();
       const list = (name: string) => page.getByRole("list", { name });
       assert.deepEqual(await wholeNames(list("Callers")), ["serve(Shop&)"]);
-      assert.deepEqual(await figures(list("Callers")), [liveBytes(sites)]);
-      assert.equal(
-        (await figures(list("Callees")))[0],
-        liveBytes(through(atPeak(), "print_receipt")),
-      );
+      assert.deepEqual(await figures(list("Callers")), [sites[0].live_bytes]);
+      assert.match((await wholeNames(list("Callees"))).join(), /^print_receipt/);
+      assert.deepEqual(await figures(list("Callees")), [sites[0].live_bytes]);
       assert.ok(await page.locator(".detail .sparkline").isVisible());
 
       await page.getByRole("button", { name: /^Show \d+ library frames/ }).click();
@@ -245,9 +243,10 @@ export function nativeTests() {
         sites[0].trace.map((place) => place.function),
       );
       assert.ok(folded.length < sites[0].trace.length);
-    }));
+    }),
+  );
 
-  it("carries source lines only with --source", async () => {
+  inBrowsers("carries source lines only with --source", async () => {
     const look = (name: string, lines: string[]) =>
       visit(`${name}#at=exit`, async (page) => {
         await page.locator("tbody tr").click();
@@ -263,25 +262,19 @@ export function nativeTests() {
     ]);
   });
 
-  it("works by keyboard, and comes back from its URL", () =>
+  inBrowsers("works by keyboard, and comes back from its URL", () =>
     visit(shopPage(), async (page) => {
-      const type = async (...keys: string[]) => {
-        for (const key of keys) {
-          await page.keyboard.press(key);
-          await settle(page);
-        }
-      };
       const background = () =>
         page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor);
       const light = await background();
-      await type("/", "x");
+      await type(page, "/", "x");
       assert.equal(await page.getByLabel("Search").inputValue(), "x");
-      await type("Escape", "t", "2");
+      await type(page, "Escape", "t", "2");
       assert.notEqual(await background(), light);
       await page.locator(".flame canvas").focus();
-      await type("ArrowDown", "ArrowDown");
+      await type(page, "ArrowDown", "ArrowDown");
       assert.match(await page.getByRole("tooltip").innerText(), /^serve/);
-      await type("Enter", "[", "[", "/", "s", "h", "o", "p");
+      await type(page, "Enter", "[", "[", "/", "s", "h", "o", "p");
       const look = async () => [
         await background(),
         await page.locator("main").innerText(),
@@ -293,12 +286,15 @@ export function nativeTests() {
       assert.ok((await status(page))[0] < summary().peak_bytes);
       await page.mouse.move(0, 0);
       await page.reload();
+      await page.locator("main").waitFor();
       assert.deepEqual(await look(), left);
-    }));
+    }),
+  );
 
-  it("shrugs off a URL that means nothing", () =>
+  inBrowsers("shrugs off a URL that means nothing", () =>
     visit(
       `${shopPage()}#view=processes&process=9&at=7-99999&zoom=5-1&unit=instructions&selected=site.999&sort=x&by=length`,
       (page) => expectSummary(page, summary()),
-    ));
+    ),
+  );
 }

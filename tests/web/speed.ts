@@ -2,7 +2,8 @@
 // Usage: speed.cjs PROFILE...   Fails if the first misses a target.
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { closeBrowser, report, settle, visit } from "./browser";
+import { closeBrowsers, report, visit } from "./browser";
+import { tryCairn } from "./cli";
 
 const MOST_BYTES = 5e6;
 const MOST_SECONDS = 1;
@@ -23,15 +24,12 @@ const secondsToOpen = (name: string, view: string, content: string) =>
   leastSeconds(() =>
     visit(`${name}#view=${view}`, async (page) => {
       await page.locator(content).first().waitFor();
-      await settle(page);
     }),
   );
 
 async function measure(profile: string): Promise<boolean> {
-  let name = "";
-  const write = await leastSeconds(() => {
-    name = report(profile);
-  });
+  const name = report(profile);
+  const write = await leastSeconds(() => tryCairn(["report", "-o", name, profile]));
   const seconds = {
     write,
     overview: await secondsToOpen(name, "overview", ".chart canvas"),
@@ -52,4 +50,4 @@ async function main([first, ...others]: string[]) {
   for (const profile of others) await measure(profile);
 }
 
-main(process.argv.slice(2)).finally(closeBrowser);
+main(process.argv.slice(2)).finally(closeBrowsers);

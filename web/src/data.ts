@@ -6,10 +6,14 @@ export interface ReportData {
   version: string;
   subject: "heap" | "pages" | "java";
   hasCounts: boolean;
+  /** It has only the blocks that were made after `cairn attach` began. */
+  isAttached: boolean;
   /** Unless 0, every amount is an estimate. */
   sampleIntervalBytes: number;
   warnings: string[];
   filters: string[];
+  /** For offered commands: the profile's name and the filters, quoted for a shell. */
+  input: string;
   timeUnits: TimeUnit[];
   code: CodeData;
   processes: ProcessData[];
@@ -25,8 +29,15 @@ export interface CodeData {
   paths: string[];
   /** Place 0 is nowhere, and place 1 stands for pruned calls. */
   places: { name: number[]; file: number[]; line: number[]; module: number[]; relevance: number[] };
-  /** The text of some lines, by path and line number. Null without --source. */
-  sources: Record<number, Record<number, string> | undefined> | null;
+  /** Null without --source. */
+  sources: SourceData | null;
+}
+
+export interface SourceData {
+  /** The text of some lines, by path and line number. */
+  lines: Record<number, Record<number, string> | undefined>;
+  /** Those whose file was written after the program was built. */
+  doubtfulPlaces: number[];
 }
 
 export interface SitesData {
@@ -55,13 +66,18 @@ export interface ProcessData {
   ending: string;
   wasKilled: boolean;
   isRunning: boolean;
+  /** One moment that is not the peak: Valgrind's --xtree-memory. */
+  isExecutionTree: boolean;
+  /** Massif does not list a stack under this share of a snapshot. Null for other profiles. */
+  thresholdPercent: number | null;
   totals: Totals;
   hints: string[];
+  /** A sentence for each place that grew steadily. */
+  growing: string[];
   sites: SitesData;
   counts: {
     allocatedBytes: number[];
     allocatedBlocks: number[];
-    shortLivedBlocks: number[];
     keptByRuntime: number[];
   };
   timeline: Timeline;
@@ -72,13 +88,12 @@ export interface ProcessData {
 export interface Totals {
   peakBytes: number;
   peakTotalBytes: number;
-  /** False if the figure is only the most that a JVM's own collections left. */
-  isPeakVouchedFor: boolean;
+  /** What to call the figure if it is not surely the peak. */
+  doubtfulPeakTitle: string | null;
   peakSnapshot: number | null;
   /** The snapshot that shows who holds the peak. */
   holdersSnapshot: number | null;
   allocated: Amount | null;
-  shortLivedBlocks: number | null;
   liveAtEnd: Amount | null;
   keptByRuntime: Amount | null;
   resident: { bytes: number; parts: [string, number][] } | null;
@@ -116,6 +131,8 @@ export type Compared = "peak" | "leaked" | "allocated" | "allocations";
 /** The first process against the baseline's. */
 export interface BaselineData {
   command: string;
+  /** For `cairn diff`: both profiles, the process and the filters, quoted for a shell. */
+  inputs: string;
   isEstimated: boolean;
   timeUnits: TimeUnit[];
   timeline: HeapCurve;
@@ -128,6 +145,8 @@ export interface Comparison {
   /** By site. An old site counts under the new one that it became. */
   before: number[];
   after: number[];
+  /** The change that it is a part of, or -1. */
+  changeOfSite: number[];
   changes: Change[];
 }
 

@@ -63,6 +63,10 @@ export function formatAxisLabel(ticks: number, unit: TimeUnit): string {
   return `${trimmed(ticks / 1000 ** power)} ${" kMGTPE"[power]}`.trim();
 }
 
+/** "6,768,436 bytes", "−12 bytes". */
+export const formatExactBytes = (bytes: number) =>
+  (bytes < 0 ? "−" : "") + formatCount(Math.abs(bytes), "byte");
+
 export const capitalized = (text: string) => text[0].toUpperCase() + text.slice(1);
 
 export type AmountUnit = "bytes" | "count";

@@ -111,6 +111,7 @@ Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions
   for (DiffRow& row : rows) {
     diff.changes.push_back({blamed_in(sides, row, 0), blamed_in(sides, row, 1), row.amounts[0],
                             row.amounts[1], std::move(row.callers), sides[1].has_types()});
+    if (options.with_successors) diff.sites_of_changes.push_back(std::move(row.sites));
   }
   return diff;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -68,6 +69,8 @@ struct Diff {
   // If asked for: the new site that each old one became, or none if it is gone. Several may have
   // become one. Giving each new site the amounts of its old ones makes a differential flame graph.
   Table<SiteId, std::optional<SiteId>> successors;
+  // With them, for each change: its old sites, and its new ones.
+  std::vector<std::array<std::vector<SiteId>, 2>> sites_of_changes;
 };
 
 struct DiffOptions {

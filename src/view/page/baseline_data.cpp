@@ -53,6 +53,7 @@ std::vector<Comparison> compare_by_all(const ComparedProcess& before, const Comp
     const SnapshotChoice new_choice = choose_snapshot(after.profile, after.process, at);
     if (name == "peak" && !old_choice.caveat.empty())
       warnings.push_back("Baseline: " + old_choice.caveat);
+    if (name == "peak" && !new_choice.caveat.empty()) warnings.push_back(new_choice.caveat);
     comparisons.push_back(compare_by(name, metric,
                                      {before.profile, before.process, old_choice.live},
                                      {after.profile, after.process, new_choice.live}));
@@ -110,6 +111,19 @@ std::vector<std::uint64_t> by_row(const SiteList& list, const std::vector<std::u
   return sums;
 }
 
+// For each row of the list, which of the shown changes it is a part of; the last may be many.
+std::vector<int> change_by_row(const SiteList& list, const Diff& diff, std::size_t new_sites,
+                               std::size_t shown_changes) {
+  std::vector<int> changes(list.rows.size(), -1);
+  for (std::size_t index = 0; index < diff.changes.size(); ++index) {
+    const auto change = static_cast<int>(std::min(index, shown_changes - 1));
+    const auto& [before, after] = diff.sites_of_changes[index];
+    for (const SiteId site : before) changes[list.row_of_site[new_sites + index_of(site)]] = change;
+    for (const SiteId site : after) changes[list.row_of_site[index_of(site)]] = change;
+  }
+  return changes;
+}
+
 }  // namespace
 
 nlohmann::json baseline_json(const ComparedProcess& before, const ComparedProcess& after,
@@ -137,10 +151,13 @@ nlohmann::json baseline_json(const ComparedProcess& before, const ComparedProces
                          {"timeline", heap_curve_json(before.process)},
                          {"sites", sites_json(list, code)}};
   for (const Comparison& comparison : comparisons) {
+    const nlohmann::json changes = changes_of(comparison.diff, after.profile.subject);
     data["comparisons"][std::string(comparison.name)] = {
         {"before", by_row(list, comparison.before)},
         {"after", by_row(list, comparison.after)},
-        {"changes", changes_of(comparison.diff, after.profile.subject)}};
+        {"changeOfSite",
+         change_by_row(list, comparison.diff, after.process.sites.size(), changes.size())},
+        {"changes", changes}};
   }
   return data;
 }

@@ -91,7 +91,8 @@ std::string write_and_open_report(const Profile& profile,
       throw Error("{} exists, and is not a cairn report; write one with cairn report -o",
                   page.string());
     }
-    write_output_file(page, render_report(profile, {choose_process(profile, "")}).html,
+    write_output_file(page,
+                      render_report(profile, {choose_process(profile, ""), profile_name}).html,
                       {Readers::of_path(profile_name)});
     lines = fmt::format("cairn: wrote {}\n", printable(page.string()));
     open_in_browser(page);

@@ -1,12 +1,9 @@
 #include "view/page/code_table.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "analysis/languages/language_rules.h"
 #include "base/plain_text.h"
-#include "view/page/source_lines.h"
 
 namespace cairn {
 namespace {
@@ -59,55 +56,45 @@ std::uint32_t CodeTable::number_of_name(std::string_view whole, std::string_view
   return static_cast<std::uint32_t>(number);
 }
 
-nlohmann::json CodeTable::to_json(bool with_sources, std::vector<std::string>& warnings) {
-  StringTable paths;
+nlohmann::json CodeTable::to_json() {
   std::vector<std::size_t> name{0, number_of(kPrunedType)};
   std::vector<std::size_t> file(2);
   std::vector<std::size_t> line(2);
   std::vector<std::size_t> module(2);
   std::vector<std::size_t> relevance(2);
-  std::map<StringId, std::vector<std::uint32_t>> own_lines;
   for (const PlaceId id : numbered_) {
     const auto& [profile, place, number] = places_[id];
     if (profile == nullptr) continue;
-    const StringId path = paths.intern(profile->strings[place.location.file]);
+    const StringId path = paths_.intern(profile->strings[place.location.file]);
     const Relevance kind = relevance_of(*profile, place);
     name.push_back(number_of_name(name_of(*profile, place), brief_name_of(*profile, place)));
     file.push_back(index_of(path));
     line.push_back(place.location.line);
-    module.push_back(index_of(paths.intern(profile->modules[place.module].path)));
+    module.push_back(index_of(paths_.intern(profile->modules[place.module].path)));
     relevance.push_back(index_of(kind));
-    if (kind == Relevance::own && line.back() != 0) own_lines[path].push_back(place.location.line);
-  }
-
-  nlohmann::json sources;
-  if (with_sources) {
-    sources = nlohmann::json::object();
-    std::vector<std::string_view> refused;
-    for (auto& [path, lines] : own_lines) {
-      if (is_other_than_source(paths[path])) refused.push_back(paths[path]);
-      for (const auto& [number, text] : read_lines_around(paths[path], std::move(lines))) {
-        sources[std::to_string(index_of(path))][std::to_string(number)] = text;
-      }
-    }
-    if (!refused.empty()) {
-      warnings.push_back(
-          fmt::format("--source leaves out files that are not source code: {}{}", refused[0],
-                      refused.size() == 1 ? "" : fmt::format(" and {} more", refused.size() - 1)));
-    }
-    if (sources.empty()) warnings.emplace_back("--source found none of the program's source files");
   }
   nlohmann::json whole = printable_texts(whole_names_);
   whole[0] = short_names_[0];
   return {{"names", {{"whole", std::move(whole)}, {"short", short_names_}}},
-          {"paths", printable_texts(paths)},
+          {"paths", printable_texts(paths_)},
           {"places",
            {{"name", name},
             {"file", file},
             {"line", line},
             {"module", module},
             {"relevance", relevance}}},
-          {"sources", std::move(sources)}};
+          {"sources", nullptr}};
+}
+
+std::vector<CodeTable::OwnLine> CodeTable::own_lines_of(const Profile& profile) {
+  std::vector<OwnLine> lines;
+  for (const PlaceId id : numbered_) {
+    const auto& [owner, place, number] = places_[id];
+    if (owner != &profile || place.location.line == 0) continue;
+    if (relevance_of(profile, place) != Relevance::own) continue;
+    lines.push_back({number, index_of(paths_.intern(profile.strings[place.location.file])), place});
+  }
+  return lines;
 }
 
 }  // namespace cairn

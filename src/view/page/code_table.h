@@ -32,8 +32,16 @@ class CodeTable {
   std::uint32_t number_of(PlaceId place);
   std::uint32_t number_of(StringId type);
 
-  // CodeData in web/src/data.ts. Adds a warning if sources are wanted and none is found.
-  nlohmann::json to_json(bool with_sources, std::vector<std::string>& warnings);
+  // CodeData in web/src/data.ts, without sources.
+  nlohmann::json to_json();
+
+  // A numbered place in the user's own code, whose line is known.
+  struct OwnLine {
+    std::uint32_t number = 0;
+    std::size_t path = 0;  // The number of its file.
+    CodePlace place;
+  };
+  std::vector<OwnLine> own_lines_of(const Profile& profile);
 
  private:
   struct Entry {
@@ -50,6 +58,7 @@ class CodeTable {
   Table<PlaceId, Entry> places_{2};
   std::vector<PlaceId> numbered_{PlaceId::none, kPrunedPlace};
   StringTable types_;
+  StringTable paths_;
   StringTable whole_names_;
   std::vector<std::string> short_names_;
 };

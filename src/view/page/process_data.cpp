@@ -6,17 +6,22 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "analysis/execution_tree.h"
 #include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
+#include "analysis/range.h"
 #include "analysis/shared_holdings.h"
 #include "base/plain_text.h"
 #include "view/page/site_list.h"
 #include "view/text/findings.h"
+#include "view/text/holder_table.h"
 
 namespace cairn {
 namespace {
 
 using nlohmann::json;
+
+constexpr std::size_t kMostGrowing = 3;
 
 template <class Rows, class Field>
 json column_of(const Rows& rows, const Field& field) {
@@ -38,7 +43,9 @@ json resident_parts(const Profile& profile, const ResidentSplit& split) {
   const MemorySample& sample = split.sample;
   std::vector<std::pair<std::string_view, std::uint64_t>> parts = {{"files", sample.file_bytes},
                                                                    {"stacks", sample.stack_bytes}};
-  if (profile.subject == Subject::heap_blocks) {
+  if (profile.is_attached) {
+    parts.clear();  // Older blocks would pass for free space.
+  } else if (profile.subject == Subject::heap_blocks) {
     parts.insert(parts.end(), {{"live heap", split.live_heap_bytes},
                                {"allocator", split.allocator_bytes},
                                {"other mappings", sample.anonymous_bytes}});
@@ -50,13 +57,13 @@ json resident_parts(const Profile& profile, const ResidentSplit& split) {
 
 json totals_json(const Profile& profile, const Process& process, const Findings& findings) {
   const Totals& totals = findings.totals;
+  const PeakCertainty peak = peak_certainty_of(profile, process);
   return {{"peakBytes", totals.peak_bytes},
           {"peakTotalBytes", totals.peak_total_bytes},
-          {"isPeakVouchedFor", peak_certainty_of(profile, process).is_vouched_for()},
+          {"doubtfulPeakTitle", peak.is_vouched_for() ? json() : json(peak.title)},
           {"peakSnapshot", number_or_null(totals.peak)},
           {"holdersSnapshot", number_or_null(findings.holders_snapshot)},
           {"allocated", amount_or_null(totals.allocated)},
-          {"shortLivedBlocks", number_or_null(totals.short_lived_blocks)},
           {"liveAtEnd", amount_or_null(totals.live_at_end)},
           {"keptByRuntime", amount_or_null(totals.kept_by_runtime)},
           {"resident", findings.resident ? resident_parts(profile, *findings.resident) : json()}};
@@ -81,7 +88,6 @@ void weigh(const Process& process, const Totals& totals, WeighedSites& weighed) 
     const Site& site = process.sites[id];
     count(id, site.allocated.bytes, allocated.bytes);
     count(id, site.allocated.blocks, allocated.blocks);
-    count(id, site.short_lived_blocks, totals.short_lived_blocks.value_or(0));
     if (!site.kept_by_runtime)
       count(id, live[id].bytes, totals.live_at_end.value_or(Amount()).bytes);
   }
@@ -89,15 +95,12 @@ void weigh(const Process& process, const Totals& totals, WeighedSites& weighed) 
 
 json counts_json(const Process& process, const SiteList& list) {
   std::vector<Amount> allocated(list.rows.size());
-  std::vector<std::uint64_t> short_lived(list.rows.size());
   for (const SiteId id : process.sites.ids()) {
     const std::uint32_t row = list.row_of_site[index_of(id)];
     allocated[row] += process.sites[id].allocated;
-    short_lived[row] += process.sites[id].short_lived_blocks;
   }
   return {{"allocatedBytes", column_of(allocated, &Amount::bytes)},
           {"allocatedBlocks", column_of(allocated, &Amount::blocks)},
-          {"shortLivedBlocks", short_lived},
           {"keptByRuntime",
            column_of(list.rows, [](const PageSite& row) { return int{row.kept_by_runtime}; })}};
 }
@@ -142,10 +145,20 @@ json mark_json(const Mark& mark) {
           {"at", {{"time", microseconds}, {"bytes", bytes}, {"instructions", instructions}}}};
 }
 
+// In the summary's words.
+json growth_sentences(const Profile& profile, const std::vector<SteadyGrowth>& growing) {
+  return column_of(growing, [&](const SteadyGrowth& growth) {
+    constexpr std::size_t kColumns = 200;
+    Screen screen(kColumns, false);
+    show_steady_growth(profile, {&growth, 1}, screen);
+    return screen.text().substr(0, screen.text().find('\n'));
+  });
+}
+
 // Takes what the process costs off the budget, of which it may use one part in `parts`.
 json process_data(const Profile& profile, const Blame& blame, const Process& process,
                   CodeTable& code, std::size_t& budget, std::size_t parts) {
-  const Findings findings = findings_of(profile, blame, process, 0);
+  const Findings findings = findings_of(profile, blame, process, kMostGrowing);
   WeighedSites weighed;
   weighed.add(profile, blame, process, code);
   weigh(process, findings.totals, weighed);
@@ -159,8 +172,12 @@ json process_data(const Profile& profile, const Blame& blame, const Process& pro
           {"ending", describe_ending(process.ending)},
           {"wasKilled", process.ending.kind == Ending::Kind::killed},
           {"isRunning", process.ending.kind == Ending::Kind::running},
+          {"isExecutionTree", is_execution_tree(process)},
+          {"thresholdPercent",
+           process.written_header ? json(threshold_percent_of(profile, process)) : json()},
           {"totals", totals_json(profile, process, findings)},
           {"hints", column_of(findings.hints, printable)},
+          {"growing", growth_sentences(profile, findings.growing)},
           {"sites", sites_json(list, code)},
           {"counts", counts_json(process, list)},
           {"timeline", timeline_json(process, list)},

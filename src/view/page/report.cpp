@@ -10,6 +10,7 @@
 #include "formats/compression.h"
 #include "view/page/baseline_data.h"
 #include "view/page/process_data.h"
+#include "view/page/source_data.h"
 
 extern "C" const char cairn_empty_page[];
 
@@ -19,6 +20,24 @@ namespace {
 std::vector<std::string> all_printable(std::vector<std::string> texts) {
   for (std::string& text : texts) text = printable(text);
   return texts;
+}
+
+// Standard input cannot be read again, so the user has to fill in a name.
+std::string file_word(const std::string& file) {
+  if (file.empty() || file == "-") return "FILE";
+  return shell_quoted(file.starts_with('-') ? "./" + file : file);
+}
+
+std::string with_filters(std::string words, const ReportOptions& options) {
+  for (const std::string& filter : options.filters) words += " " + shell_quoted(filter);
+  return words;
+}
+
+std::string diff_inputs(const ReportOptions& options) {
+  std::string words = file_word(options.baseline_file) + " " + file_word(options.file);
+  if (!options.process_choice.empty())
+    words += " --process=" + shell_quoted(options.process_choice);
+  return with_filters(words, options);
 }
 
 nlohmann::json combined_data(const Profile& profile) {
@@ -56,9 +75,11 @@ Report render_report(const Profile& profile, const ReportOptions& options) {
   nlohmann::json data = {{"version", CAIRN_VERSION},
                          {"subject", profile.traits().name},
                          {"hasCounts", profile.has(Measure::allocations)},
+                         {"isAttached", profile.is_attached},
                          {"sampleIntervalBytes", profile.sample_interval_bytes},
                          {"timeUnits", time_units_json(profile)},
                          {"filters", all_printable(options.filters)},
+                         {"input", with_filters(file_word(options.file), options)},
                          {"firstProcess", options.process},
                          {"combined", combined_data(profile)},
                          {"baseline", nullptr}};
@@ -69,6 +90,7 @@ Report render_report(const Profile& profile, const ReportOptions& options) {
     data["baseline"] =
         baseline_json({*baseline, baseline->processes[options.baseline_process]},
                       {profile, profile.processes[options.process]}, code, report.warnings);
+    data["baseline"]["inputs"] = diff_inputs(options);
   }
   data["warnings"] = all_printable(report.warnings);
   data["processes"] = processes_json(profile, options.process, code);
@@ -77,7 +99,11 @@ Report render_report(const Profile& profile, const ReportOptions& options) {
     report.warnings.emplace_back("the smallest stacks are pruned; the page says how many");
     break;
   }
-  data["code"] = code.to_json(options.with_sources, report.warnings);
+  data["code"] = code.to_json();
+  if (options.with_sources) {
+    data["code"]["sources"] =
+        sources_json(profile, options.file, code.own_lines_of(profile), report.warnings);
+  }
   report.html = page_with(data);
   return report;
 }

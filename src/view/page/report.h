@@ -10,10 +10,13 @@ namespace cairn {
 
 struct ReportOptions {
   std::size_t process = 0;           // The one that the page opens on.
+  std::string file;                  // The profile's name, for the commands that the page offers.
   std::vector<std::string> filters;  // Those that were applied, as they were typed.
   bool with_sources = false;
   const Profile* baseline = nullptr;
   std::size_t baseline_process = 0;
+  std::string baseline_file;
+  std::string process_choice;  // As it was typed. It picked the process of both sides.
 };
 
 struct Report {

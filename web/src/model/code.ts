@@ -10,7 +10,7 @@ export const OWN = 5;
 export const leadingRelevance = (code: CodeData, sites: SitesData) =>
   sites.blamed.reduce((most, place) => Math.max(most, code.places.relevance[place]), IRRELEVANT);
 
-const fileName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+export const fileName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 /** "parser.cpp:42", or else the module, unless the name already gives that. */
 export function sourceOf(code: CodeData, place: number, form: "short" | "whole" = "short"): string {
@@ -22,17 +22,67 @@ export function sourceOf(code: CodeData, place: number, form: "short" | "whole" 
   return code.names.whole[name[place]].startsWith(`${path}+`) ? "" : path;
 }
 
+/** Computes once for each object. */
+export function cached<Key extends object, Value>(compute: (key: Key) => Value) {
+  const known = new WeakMap<Key, Value>();
+  return (key: Key): Value => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}
+
+/**
+ * A frame of a call tree is a function or a type. A function is a name in one file, and is known by
+ * the first of its places. A type is known by its name, negated.
+ */
+export type FrameKey = number;
+
+/** The function of each place. */
+export const functionsOf = cached((code: CodeData): FrameKey[] => {
+  const { name, file, module } = code.places;
+  const first = new Map<number, number>();
+  return name.map((_, place) => {
+    const key = (name[place] * code.paths.length + (file[place] || module[place])) * 2;
+    const unique = key + (file[place] === 0 ? 0 : 1);
+    if (!first.has(unique)) first.set(unique, place);
+    return first.get(unique) ?? place;
+  });
+});
+
+export const nameOfFrame = (code: CodeData, frame: FrameKey) =>
+  frame < 0 ? -frame : code.places.name[frame];
+
+/** The file of a function, or else its module. */
+export const sourceOfFrame = (code: CodeData, frame: FrameKey) =>
+  frame < 0 ? "" : sourceOf(code, frame).replace(/:\d+$/, "");
+
 export interface Matches {
-  names: boolean[];
+  types: boolean[];
   places: boolean[];
 }
 
-/** What has the text in its name, file or module, in any case. Null if there is no text. */
-export function search(code: CodeData, text: string): Matches | null {
-  const wanted = text.trim().toLowerCase();
-  if (wanted === "") return null;
-  const has = (candidate: string) => candidate.toLowerCase().includes(wanted);
-  const names = code.names.whole.map((whole, name) => has(whole) || has(code.names.short[name]));
-  const places = code.places.name.map((name, place) => names[name] || has(sourceOf(code, place)));
-  return { names, places };
+/** What has the text in it, by the rules of `cairn sites --search`. */
+export function search(code: CodeData, text: string): Matches {
+  // Only ASCII changes case, as in the command.
+  const lower = (mixed: string) => mixed.replace(/[A-Z]+/g, (run) => run.toLowerCase());
+  const wanted = lower(text);
+  const has = (candidate: string) =>
+    /^[ -~]*$/.test(candidate)
+      ? candidate.toLowerCase().includes(wanted)
+      : lower(candidate).includes(wanted);
+  const types = code.names.whole.map((whole, name) => name !== 0 && has(whole));
+  const functions = code.names.short.map(
+    (short, name) => types[name] || (name !== 0 && has(short)),
+  );
+  const paths = code.paths.map((path) => lower(wanted.includes("/") ? path : fileName(path)));
+  const { file, line, module } = code.places;
+  const hasLine = (place: number) =>
+    file[place] !== 0 &&
+    wanted.includes(":") &&
+    `${paths[file[place]]}:${line[place]}`.endsWith(wanted);
+  const places = code.places.name.map(
+    (name, place) =>
+      functions[name] || paths[file[place] || module[place]].includes(wanted) || hasLine(place),
+  );
+  return { types, places };
 }

@@ -1,6 +1,8 @@
 // The frames of a flame graph. Children are found on demand, so only what is visible costs time.
 import type { CallTree, FrameKind } from "./call-tree";
-import type { Column } from "./sites";
+import type { FrameKey } from "./code";
+import type { Search } from "./scope";
+import { type Column, type Mask, masked, sum } from "./sites";
 
 /** By site. `before` is there if the graph shows a difference. */
 export interface Weights {
@@ -10,12 +12,13 @@ export interface Weights {
 }
 
 export interface Frame {
-  name: number;
-  place: number;
+  key: FrameKey;
   kind: FrameKind;
   width: number;
   value: number;
   before: number;
+  /** The search finds one of its lines, or a frame that is folded into it. */
+  isFound: boolean;
   parent: Frame | null;
   /** Widest first. */
   children(): Frame[];
@@ -24,23 +27,33 @@ export interface Frame {
 function widestFirst(find: () => Frame[]): () => Frame[] {
   let found: Frame[] | undefined;
   return () => {
-    found ??= find().sort((a, b) => b.width - a.width || a.name - b.name);
+    found ??= find().sort((a, b) => b.width - a.width || a.key - b.key);
     return found;
   };
 }
 
-export function topDown(tree: CallTree, weights: Weights): Frame {
+/** By site, for those that are drawn. */
+function foundNodes(tree: CallTree, { width }: Weights, search: Search | null) {
+  const found = new Map<number, number[]>();
+  search?.sites.forEach((isFound, site) => {
+    if (isFound && width[site] > 0) found.set(site, tree.nodesFoundIn(site, search.matches));
+  });
+  return found;
+}
+
+export function topDown(tree: CallTree, weights: Weights, search: Search | null): Frame {
   const width = tree.totals(weights.width);
-  const value = tree.totals(weights.value);
+  const value = weights.value === weights.width ? width : tree.totals(weights.value);
   const before = weights.before ? tree.totals(weights.before) : value;
+  const found = new Set([...foundNodes(tree, weights, search).values()].flat());
   const frameOf = (node: number, parent: Frame | null): Frame => {
     const frame: Frame = {
-      name: tree.name[node],
-      place: tree.place[node],
+      key: tree.key[node],
       kind: tree.kind[node],
       width: width[node],
       value: value[node],
       before: before[node],
+      isFound: found.has(node),
       parent,
       children: widestFirst(() => {
         const children = [];
@@ -55,39 +68,46 @@ export function topDown(tree: CallTree, weights: Weights): Frame {
   return frameOf(0, null);
 }
 
-export function bottomUp(tree: CallTree, weights: Weights): Frame {
-  const width = tree.ownSums(weights.width);
-  const value = tree.ownSums(weights.value);
-  const before = weights.before ? tree.ownSums(weights.before) : value;
+export function bottomUp(tree: CallTree, weights: Weights, search: Search | null): Frame {
+  const { width, value } = weights;
+  const before = weights.before ?? value;
+  const found = foundNodes(tree, weights, search);
 
-  // Each leaf walks towards the root, and `next` is where it will step.
-  const frameOf = (node: number, parent: Frame | null, leaves: number[], next: number[]): Frame => {
-    const total = (column: Column) => leaves.reduce((sum, leaf) => sum + column[leaf], 0);
+  // Each site walks from its leaf towards the root, and `nodes` is where it has got to.
+  const frameOf = (parent: Frame | null, sites: number[], nodes: number[]): Frame => {
+    const total = (column: Column) => sites.reduce((sum, site) => sum + column[site], 0);
     const frame: Frame = {
-      name: tree.name[node],
-      place: tree.place[node],
-      kind: tree.kind[node],
+      key: tree.key[nodes[0] ?? 0],
+      kind: tree.kind[nodes[0] ?? 0],
       width: total(width),
       value: total(value),
       before: total(before),
+      isFound: found.size > 0 && sites.some((site, at) => found.get(site)?.includes(nodes[at])),
       parent,
       children: widestFirst(() => {
-        const byName = new Map<number, { node: number; leaves: number[]; next: number[] }>();
-        for (const [index, step] of next.entries()) {
-          if (step === 0) continue;
-          const group = byName.get(tree.name[step]) ?? { node: step, leaves: [], next: [] };
-          if (group.leaves.push(leaves[index]) === 1) byName.set(tree.name[step], group);
-          group.next.push(tree.parent[step]);
+        const byKey = new Map<FrameKey, { sites: number[]; nodes: number[] }>();
+        for (const [index, site] of sites.entries()) {
+          const next = parent ? tree.parent[nodes[index]] : tree.leafOfSite[site];
+          if (next === 0) continue;
+          const group = byKey.get(tree.key[next]) ?? { sites: [], nodes: [] };
+          if (group.sites.push(site) === 1) byKey.set(tree.key[next], group);
+          group.nodes.push(next);
         }
-        return [...byName.values()]
-          .map((group) => frameOf(group.node, frame, group.leaves, group.next))
+        return [...byKey.values()]
+          .map((group) => frameOf(frame, group.sites, group.nodes))
           .filter((child) => child.width > 0);
       }),
     };
     return frame;
   };
-  const leaves = [...width.keys()].filter((node) => width[node] + value[node] + before[node] > 0);
-  return frameOf(0, null, leaves, leaves);
+  const sites = [...tree.leafOfSite.keys()].filter(
+    (site) => width[site] !== 0 || value[site] !== 0 || before[site] !== 0,
+  );
+  return frameOf(
+    null,
+    sites,
+    sites.map(() => 0),
+  );
 }
 
 /** From the root to the frame. */
@@ -97,22 +117,19 @@ export function lineageOf(frame: Frame): Frame[] {
   return frames.reverse();
 }
 
-export const pathOf = (frame: Frame) =>
+/** The URL's `path` that leads to a frame. */
+export const pathTo = (frame: Frame) =>
   lineageOf(frame)
     .slice(1)
-    .map(({ name }) => name)
+    .map(({ key }) => key)
     .join(".");
 
-/** As far as the path leads. */
-export function follow(root: Frame, path: string): Frame {
-  let frame = root;
-  for (const name of path.split(".")) {
-    const child = frame.children().find((candidate) => String(candidate.name) === name);
-    if (!child) break;
-    frame = child;
-  }
-  return frame;
-}
+/** Undefined if the frame at its end has no width. */
+export const follow = (root: Frame, path: FrameKey[]) =>
+  path.reduce<Frame | undefined>(
+    (frame, key) => frame?.children().find((child) => child.key === key),
+    root,
+  );
 
 export interface Box {
   frame: Frame;
@@ -121,11 +138,13 @@ export interface Box {
   width: number;
   /** It leads to the focus, and is not drawn to scale. */
   isAbove: boolean;
+  /** It stands for so many frames above the focus, of which its own is the last. */
+  elided?: number;
   /** The children that are too narrow to draw, together. */
   crowd?: { x: number; width: number; count: number };
 }
 
-const MOST_ROWS_ABOVE = 6;
+const MOST_ROWS_ABOVE = 7;
 /** Browsers limit the height of a canvas. Zooming shows what lies deeper. */
 export const MOST_ROWS = 200;
 const LEAST_PIXELS = 1.5;
@@ -134,10 +153,11 @@ const LEAST_CROWD_PIXELS = 6;
 /** Row by row, each from the left. */
 export function layOut(focus: Frame, pixels: number): Box[] {
   const lineage = lineageOf(focus);
-  lineage.splice(1, Math.max(0, lineage.length - 1 - MOST_ROWS_ABOVE));
+  const surplus = lineage.splice(1, Math.max(0, lineage.length - 1 - MOST_ROWS_ABOVE)).length;
   const boxes = lineage.map(
     (frame, row): Box => ({ frame, row, x: 0, width: pixels, isAbove: frame !== focus }),
   );
+  if (surplus > 0) boxes[1].elided = surplus + 1;
   for (let index = boxes.length - 1; index < boxes.length; index++) {
     let { frame, row, x } = boxes[index];
     if (row + 1 === MOST_ROWS) break;
@@ -163,4 +183,9 @@ export function differenceOf(before: Column, value: Column, widths: "change" | "
     widths === "change" ? Math.abs(now - before[site]) : Math.max(now, before[site]),
   );
   return { width, value, before };
+}
+
+/** Over some sites: their value or, in a difference, their change. */
+export function totalOf({ value, before }: Weights, sites: Mask): number {
+  return sum(masked(value, sites)) - (before ? sum(masked(before, sites)) : 0);
 }

@@ -1,7 +1,7 @@
 // Sizes over time.
 import type { ProcessData, TimeUnit } from "../data";
 import { breakdownAt, forEachChange } from "./moments";
-import { type Groups, largest, sumBy } from "./sites";
+import { type Groups, largest, sum, sumBy } from "./sites";
 
 /** Bytes at each snapshot; null where it has no breakdown. */
 export type History = (number | null)[];
@@ -43,8 +43,9 @@ export function leadingGroups(process: ProcessData, groups: Groups, count: numbe
       most[key] = Math.max(most[key], held[key]);
     });
   });
+  const least = Math.min(process.totals.peakBytes, sum(most) - most[0]) / 500;
   return [...most.keys()]
-    .filter((key) => key !== 0 && most[key] > process.totals.peakBytes / 500)
+    .filter((key) => key !== 0 && most[key] > least)
     .sort((a, b) => most[b] + atPeak[b] - most[a] - atPeak[a])
     .slice(0, count)
     .sort((a, b) => atPeak[b] - atPeak[a]);

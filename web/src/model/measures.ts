@@ -1,64 +1,26 @@
-// What a flame graph can show.
-import type { ProcessData } from "../data";
-import type { AmountUnit, Wording } from "../format";
+// What the views add up.
+import type { AmountUnit } from "../format";
 import type { ViewState } from "../state";
-import { differenceOf, type Weights } from "./flame";
-import { type Moment, momentAt } from "./moments";
-import type { Column } from "./sites";
 
-export type Measure = ViewState["measure"];
+export type Measure = "live" | "blocks" | "allocated" | "allocations";
 
-export const measureTitles = ({ block }: Wording): Record<Measure, string> => ({
-  live: "Live bytes",
-  blocks: `Live ${block}s`,
-  peak: "Bytes at the peak",
-  leaked: "Leaked bytes",
-  allocated: "Allocated bytes",
-  allocations: "Allocations",
-  "short-lived": `Short-lived ${block}s`,
-});
+/** Two of the choices are live bytes at a fixed moment. */
+export const measureOf = ({ measure }: ViewState): Measure =>
+  measure === "peak" || measure === "leaked" ? "live" : measure;
 
-export const unitOf = (measure: Measure): AmountUnit =>
-  ["blocks", "allocations", "short-lived"].includes(measure) ? "count" : "bytes";
+/** The moment or range that counts, in the URL's words. A measure of the whole run has no range. */
+export function atOf({ measure, at }: ViewState): string {
+  if (measure === "peak") return "peak";
+  if (measure === "leaked") return "exit";
+  return isOfWholeRun(measure) && at.includes("-") ? "peak" : at;
+}
 
-export const followsTimeline = (measure: Measure) => measure === "live" || measure === "blocks";
+export const isOfWholeRun = (measure: string) =>
+  measure === "allocated" || measure === "allocations";
+
+export const unitOf = (measure: string): AmountUnit =>
+  measure === "blocks" || measure === "allocations" ? "count" : "bytes";
 
 export const NO_BREAKDOWN = "No snapshot of this profile says who holds the memory.";
 export const NO_COUNTS =
-  "This format records live bytes only. Record with cairn run to count blocks, allocations and leaks.";
-
-/** The weights, or why the profile has none. */
-export function weightsOf(
-  process: ProcessData,
-  hasCounts: boolean,
-  measure: Measure,
-  moment: Moment | null,
-): Weights | string {
-  if (!hasCounts && measure !== "live" && measure !== "peak") return NO_COUNTS;
-  const plain = (value: Column): Weights => ({ width: value, value, before: null });
-  const live = (at: Moment | null, column: "bytes" | "blocks") => {
-    if (!at) return NO_BREAKDOWN;
-    return at.start
-      ? differenceOf(at.start.live[column], at.live[column], "change")
-      : plain(at.live[column]);
-  };
-  switch (measure) {
-    case "live":
-      return live(moment, "bytes");
-    case "blocks":
-      return live(moment, "blocks");
-    case "peak":
-      return live(momentAt(process, "peak"), "bytes");
-    case "leaked":
-      if (process.isRunning) return "The process was still running, so its leaks are not known.";
-      return live(momentAt(process, "exit"), "bytes");
-    case "allocated":
-      return plain(process.counts.allocatedBytes);
-    case "allocations":
-      return plain(process.counts.allocatedBlocks);
-    case "short-lived":
-      if (process.totals.shortLivedBlocks === null)
-        return "Under a garbage collector, it is not known how soon an object dies.";
-      return plain(process.counts.shortLivedBlocks);
-  }
-}
+  "This format records live bytes only. Record with cairn run to count blocks and allocations.";

@@ -1,7 +1,7 @@
 // The heap at a moment, and how it changed over a range of them.
 import type { Changes, ProcessData, TimeUnit } from "../data";
-import { parseRange } from "../state";
-import { matchUnlisted } from "./unlisted";
+import { parsePair } from "../state";
+import { changesBetween } from "./range";
 
 /** What each site holds. */
 export interface Breakdown {
@@ -9,12 +9,22 @@ export interface Breakdown {
   blocks: Float64Array;
 }
 
-export interface Moment {
-  kind: "peak" | "exit" | "snapshot" | "range";
+export interface HeapState {
   snapshot: number;
   live: Breakdown;
-  /** Where a range starts. */
-  start: { snapshot: number; live: Breakdown } | null;
+}
+
+/** Which snapshots the URL's `at` means. They are the same unless it is a range. */
+export interface When {
+  kind: "peak" | "exit" | "snapshot" | "range";
+  /** The end of a range that stays while the keys move the other, its `head`. */
+  anchor: number;
+  head: number;
+}
+
+/** For a range, the state at its end. */
+export interface Moment extends HeapState, When {
+  range: { start: number; change: Breakdown } | null;
 }
 
 export function forEachChange(
@@ -45,36 +55,39 @@ export const detailedSnapshots = (process: ProcessData) =>
   process.timeline.changes.flatMap((changes, snapshot) => (changes ? [snapshot] : []));
 
 /** What the URL's `at` means, or else the peak. Null if no snapshot has a breakdown. */
-export function momentAt(process: ProcessData, at: string, hasThreshold = false): Moment | null {
+export function whenIs(process: ProcessData, at: string): When | null {
   const { changes } = process.timeline;
   const peak = process.totals.holdersSnapshot;
   if (peak === null) return null;
-  const state = (snapshot: number) => ({ snapshot, live: breakdownAt(process, snapshot) });
-
-  const range = parseRange(at);
-  if (range?.every((snapshot) => changes[snapshot])) {
-    const [start, end] = range.map(state);
-    if (hasThreshold) matchUnlisted(process.sites, start.live.bytes, end.live.bytes);
-    return { kind: "range", ...end, start };
+  const ends = parsePair(at);
+  if (ends?.every((snapshot) => changes[snapshot])) {
+    return { kind: "range", anchor: ends[0], head: ends[1] };
   }
-  if (at === "exit") {
-    const { snapshot, live } = state(changes.findLastIndex(Boolean));
-    for (const [site, isKept] of process.counts.keptByRuntime.entries()) {
-      if (isKept) live.bytes[site] = live.blocks[site] = 0;
-    }
-    return { kind: "exit", snapshot, live, start: null };
-  }
+  const one = (kind: When["kind"], head: number) => ({ kind, anchor: head, head });
+  if (at === "exit") return one("exit", changes.findLastIndex(Boolean));
   const snapshot = /^\d+$/.test(at) && changes[Number(at)] ? Number(at) : peak;
-  return { kind: snapshot === peak ? "peak" : "snapshot", ...state(snapshot), start: null };
+  return one(snapshot === peak ? "peak" : "snapshot", snapshot);
 }
 
-/** What is live or, over a range, how much more. */
-export function amountsOf({ live, start }: Moment): Breakdown {
-  if (!start) return live;
-  return {
-    bytes: live.bytes.map((bytes, site) => bytes - start.live.bytes[site]),
-    blocks: live.blocks.map((blocks, site) => blocks - start.live.blocks[site]),
-  };
+export function momentAt(process: ProcessData, at: string): Moment | null {
+  const when = whenIs(process, at);
+  if (!when) return null;
+  const state = (snapshot: number) => ({ snapshot, live: breakdownAt(process, snapshot) });
+  const end = state(Math.max(when.anchor, when.head));
+  if (when.kind === "range") {
+    const start = Math.min(when.anchor, when.head);
+    return {
+      ...when,
+      ...end,
+      range: { start, change: changesBetween(process, state(start), end) },
+    };
+  }
+  if (when.kind === "exit") {
+    for (const [site, isKept] of process.counts.keptByRuntime.entries()) {
+      if (isKept) end.live.bytes[site] = end.live.blocks[site] = 0;
+    }
+  }
+  return { ...when, ...end, range: null };
 }
 
 /** The detailed snapshot nearest to a time. Of several at one time, the largest. */

@@ -1,26 +1,24 @@
-import { useLayoutEffect, useMemo } from "preact/hooks";
-import type { ProcessData, ReportData, TimeUnit } from "../data";
+import { useCallback, useLayoutEffect, useMemo } from "preact/hooks";
+import type { ReportData } from "../data";
 import { Wording } from "../format";
-import { momentAt } from "../model/moments";
+import { commandFor } from "../model/commands";
+import { timeUnitOf, useSelection } from "../model/selection";
+import { applyChange } from "../model/transitions";
 import { useViewState, type ViewState } from "../state";
 import { BaselineView } from "./baseline";
+import { Command } from "./command";
 import { Figures } from "./figures";
 import { FlameView } from "./flame";
 import { Header, viewsOf } from "./header";
 import { Holders } from "./holders";
 import { usePrefersDark } from "./hooks";
-import { Hints, Warnings } from "./notices";
+import { Growing, Hints, Warnings } from "./notices";
 import { type Page, PageContext } from "./page";
 import { ProcessesView } from "./processes";
+import { SelectionBar } from "./selection-bar";
 import { Shortcuts } from "./shortcuts";
 import { SitesView } from "./sites";
 import { Timeline } from "./timeline";
-
-/** A run of a few ticks of the clock has more shape on another axis. */
-function usualUnit({ timeUnits }: ReportData, { timeline }: ProcessData): TimeUnit {
-  const isBrief = timeUnits[0] === "time" && (timeline.at.time.at(-1) ?? 0) < 50_000;
-  return isBrief && timeUnits.includes("bytes") ? "bytes" : timeUnits[0];
-}
 
 function startOf(data: ReportData): Partial<ViewState> {
   return {
@@ -31,19 +29,18 @@ function startOf(data: ReportData): Partial<ViewState> {
 }
 
 export function App({ data }: { data: ReportData }) {
-  const [state, update] = useViewState(useMemo(() => startOf(data), [data]));
-  const view = state.view in viewsOf(data) ? state.view : "overview";
+  const [asked, update] = useViewState(
+    useMemo(() => startOf(data), [data]),
+    useCallback((before, change) => applyChange(data, before, change), [data]),
+  );
+  const view = asked.view in viewsOf(data) ? asked.view : "overview";
+  const state = { ...asked, view };
+  const selection = useSelection(data, state);
+  const { process } = selection;
   const isEstimated =
     data.sampleIntervalBytes > 0 || (view === "baseline" && !!data.baseline?.isEstimated);
   const words = new Wording(data, isEstimated);
-  const first = data.processes[data.firstProcess];
-  const process =
-    view === "baseline" ? first : (data.processes[Number(state.process) - 1] ?? first);
-  const moment = useMemo(
-    () => momentAt(process, state.at, !data.hasCounts),
-    [data, process, state.at],
-  );
-  const unit = data.timeUnits.find((known) => known === state.unit) ?? usualUnit(data, process);
+  const unit = timeUnitOf(data, state);
   const prefersDark = usePrefersDark();
   const isDark = state.theme === "auto" ? prefersDark : state.theme === "dark";
 
@@ -53,31 +50,30 @@ export function App({ data }: { data: ReportData }) {
     document.title = `${process.program || "Heap profile"} · cairn`;
   }, [process]);
 
-  const page: Page = {
-    data,
-    words,
-    state: { ...state, view },
-    update,
-    process,
-    moment,
-    unit,
-    isDark,
-  };
+  const page: Page = { ...selection, data, words, state, update, unit, isDark };
   return (
     <PageContext.Provider value={page}>
       <Header />
       <main class={`names-${state.names}`}>
         {view === "overview" && <Figures />}
         <Warnings />
+        {view === "overview" && data.isAttached && <Growing />}
         {view !== "processes" && view !== "baseline" && (
           <Timeline isCompact={view !== "overview"} />
         )}
+        <SelectionBar />
         {view === "overview" && <Holders />}
+        {view === "overview" && !data.isAttached && <Growing />}
         {view === "overview" && <Hints />}
+        {view === "overview" && (
+          <Command label="Totals" line={commandFor(data, process, "summary")} />
+        )}
         {view === "flame" && <FlameView />}
         {view === "sites" && <SitesView />}
         {view === "processes" && <ProcessesView />}
-        {view === "baseline" && data.baseline && <BaselineView baseline={data.baseline} />}
+        {data.baseline && selection.difference && (
+          <BaselineView baseline={data.baseline} difference={selection.difference} />
+        )}
       </main>
       <Shortcuts />
     </PageContext.Provider>

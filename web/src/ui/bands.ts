@@ -1,6 +1,7 @@
 // The layers of the timeline, whose colours the other views repeat.
 import { useMemo } from "preact/hooks";
 import { type History, historiesOf, leadingGroups } from "../model/history";
+import { holderGrouping } from "../model/selection";
 import { groupsOf, sum } from "../model/sites";
 import { usePage } from "./page";
 
@@ -15,16 +16,17 @@ export interface Band {
 
 export interface Bands {
   by: "line" | "type";
-  hasTypes: boolean;
   bands: Band[];
 }
 
+/** Sites outside the selection's scope belong to no band. */
 export function useBands(): Bands {
-  const { process, state } = usePage();
+  const { process, state, scope } = usePage();
+  const by = holderGrouping(process.sites, state);
   return useMemo(() => {
-    const hasTypes = process.sites.type.some((type) => type !== 0);
-    const by = hasTypes ? state.by : "line";
     const groups = groupsOf(process.sites, by);
+    const mask = scope.sites;
+    if (mask) groups.keys = groups.keys.map((key, site) => key * mask[site]);
     const keys = leadingGroups(process, groups, COLOURS);
     const bands = historiesOf(process, groups, keys).map((bytes, index) => ({
       key: keys[index],
@@ -34,6 +36,6 @@ export function useBands(): Bands {
     // What lasts lies lowest, so that it stays level.
     const length = ({ bytes }: Band) => bytes.filter(Boolean).length;
     const breadth = (band: Band) => length(band) * sum(band.bytes.map((held) => held ?? 0));
-    return { by, hasTypes, bands: bands.sort((a, b) => breadth(b) - breadth(a)) };
-  }, [process, state.by]);
+    return { by, bands: bands.sort((a, b) => breadth(b) - breadth(a)) };
+  }, [process, by, scope]);
 }

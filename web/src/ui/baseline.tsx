@@ -2,15 +2,18 @@
 import { useMemo } from "preact/hooks";
 import type { BaselineData, Change, Compared, Comparison } from "../data";
 import type { AmountUnit } from "../format";
+import { diffCommand } from "../model/commands";
 import { differenceOf } from "../model/flame";
 import { unitOf } from "../model/measures";
-import { largest, sum } from "../model/sites";
+import type { Difference } from "../model/selection";
+import { largest, masked, sum } from "../model/sites";
 import { BothCurves } from "./both-curves";
+import { Command } from "./command";
 import { Bar, Empty, Figure, Segments } from "./controls";
 import { Tile } from "./figures";
 import { FlameControls, FlameGraph } from "./flame-graph";
 import { Notice } from "./notices";
-import { usePage } from "./page";
+import { selectableRows, usePage } from "./page";
 import { Table, type TableColumn, useSorted } from "./table";
 
 const TITLES: Record<Compared, string> = {
@@ -76,8 +79,10 @@ function Culprit({ change }: { change: Change }) {
   );
 }
 
-function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
-  const { state, update } = usePage();
+function Changes({ difference, unit }: { difference: Difference; unit: AmountUnit }) {
+  const page = usePage();
+  const { state } = page;
+  const { changes } = difference.comparison;
   const deltaOf = (row: number) => changes[row].after - changes[row].before;
   const sizeOf = (row: number) => Math.abs(deltaOf(row));
   const all = useMemo(() => [...changes.keys()], [changes]);
@@ -85,6 +90,7 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
   const side = (id: "before" | "after"): TableColumn => ({
     id,
     title: id,
+    priority: "middle",
     kind: "number",
     sortKey: (row) => changes[row][id],
     cell: (row) => <Figure value={changes[row][id]} unit={unit} />,
@@ -92,6 +98,7 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
   const type: TableColumn = {
     id: "type",
     title: "Type",
+    priority: "middle",
     kind: "text",
     sortKey: (row) => changes[row].type.short,
     cell: (row) => (
@@ -122,7 +129,13 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
     },
     side("before"),
     side("after"),
-    { id: "how", title: "How", kind: "narrow", cell: (row) => changes[row].how },
+    {
+      id: "how",
+      title: "How",
+      priority: "middle",
+      kind: "narrow",
+      cell: (row) => changes[row].how,
+    },
     ...(changes.some((change) => change.type.whole) ? [type] : []),
     {
       id: "code",
@@ -133,7 +146,6 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
     },
   ];
   const [rows, order] = useSorted(all, columns, "change");
-  const searchFor = (row: number) => (changes[row].whole === "" ? "" : changes[row].short);
   return (
     <Table
       label="Changes"
@@ -141,20 +153,20 @@ function Changes({ changes, unit }: { changes: Change[]; unit: AmountUnit }) {
       columns={columns}
       order={order}
       firstRows={FIRST_CHANGES}
-      onSelect={(row) => update({ search: searchFor(row) === state.search ? "" : searchFor(row) })}
+      {...selectableRows(page, "change", difference.change ?? undefined)}
     />
   );
 }
 
-export function BaselineView({ baseline }: { baseline: BaselineData }) {
-  const { data, state, update } = usePage();
+export function BaselineView(props: { baseline: BaselineData; difference: Difference }) {
+  const { baseline, difference } = props;
+  const { state, update } = usePage();
   const { comparisons } = baseline;
-  const compared = state.compared in comparisons ? state.compared : "peak";
-  const comparison = comparisons[compared] ?? comparisons.peak;
-  const weights = useMemo(
-    () => differenceOf(comparison.before, comparison.after, state.widths),
-    [comparison, state.widths],
-  );
+  const { compared, comparison, change, changeSites } = difference;
+  const weights = useMemo(() => {
+    const [before, after] = [comparison.before, comparison.after];
+    return differenceOf(masked(before, changeSites), masked(after, changeSites), state.widths);
+  }, [comparison, changeSites, state.widths]);
   const unit = unitOf(compared);
   const titles = Object.entries(TITLES) as [Compared, string][];
   return (
@@ -182,14 +194,15 @@ export function BaselineView({ baseline }: { baseline: BaselineData }) {
             label="Compare"
             options={Object.fromEntries(titles.filter(([name]) => name in comparisons))}
             value={compared}
-            onChange={(name) => update({ compared: name as Compared, focus: "" })}
+            onChange={(name) => update({ measure: name as Compared })}
           />
         </div>
         {comparison.changes.length === 0 ? (
           <Empty>No changes.</Empty>
         ) : (
-          <Changes changes={comparison.changes} unit={unit} />
+          <Changes difference={difference} unit={unit} />
         )}
+        <Command label="Table" line={diffCommand(baseline, compared)} />
       </section>
       <section class="card" aria-label="Flame graph">
         <div class="toolbar">
@@ -201,17 +214,11 @@ export function BaselineView({ baseline }: { baseline: BaselineData }) {
           />
           <FlameControls />
         </div>
-        {sum(weights.width) === 0 ? (
-          <Empty>No stack differs from the baseline.</Empty>
-        ) : (
-          <FlameGraph
-            code={data.code}
-            sites={baseline.sites}
-            weights={weights}
-            unit={unit}
-            description="since the baseline"
-          />
-        )}
+        <FlameGraph
+          weights={weights}
+          unit={unit}
+          description={`since the baseline${change === null ? "" : ", in the selected row"}`}
+        />
       </section>
     </>
   );

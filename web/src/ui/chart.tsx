@@ -1,5 +1,5 @@
 // The timeline's areas and axes. What can be pointed at lies on top, in scrubber.tsx.
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import type { ProcessData, TimeUnit } from "../data";
 import { formatAxisLabel } from "../format";
@@ -7,7 +7,7 @@ import { cornersOf, withVisibleSpikes } from "../model/corners";
 import { bridged, type History, highestBetween, residentTicks } from "../model/history";
 import { largest } from "../model/sites";
 import type { Band } from "./bands";
-import { cssValue, useWidth } from "./hooks";
+import { cssValue, NARROW_PIXELS } from "./hooks";
 import { usePage } from "./page";
 
 const SPIKE_PIXELS = 4;
@@ -20,13 +20,11 @@ const ROUND_NUMBERS = Array.from({ length: 18 }, (_, power) =>
 export const hasResidentAxis = ({ totals }: ProcessData) =>
   (totals.resident?.bytes ?? 0) > 2 * totals.peakTotalBytes;
 
-/** Around the plotted area, in pixels. */
-export const marginsOf = (process: ProcessData) => ({
-  top: 20,
-  right: hasResidentAxis(process) ? 68 : 28,
-  bottom: 24,
-  left: 68,
-});
+/** Around the plotted area, in pixels. A phone has no room for the second axis's labels. */
+export function marginsOf(process: ProcessData, width: number) {
+  if (width < NARROW_PIXELS) return { top: 20, right: 20, bottom: 24, left: 56 };
+  return { top: 20, right: hasResidentAxis(process) ? 68 : 28, bottom: 24, left: 68 };
+}
 
 interface Layer {
   colour: string;
@@ -92,11 +90,17 @@ function axisOf(unit: TimeUnit, more: uPlot.Axis): uPlot.Axis {
   };
 }
 
-export function Chart(props: { bands: Band[]; from: number; to: number; height: number }) {
-  const { bands, from, to, height } = props;
+export function Chart(props: {
+  bands: Band[];
+  from: number;
+  to: number;
+  width: number;
+  height: number;
+}) {
+  const { bands, from, to, width, height } = props;
   const { data, process, unit, state, isDark } = usePage();
   const showsResident = state.resident === "shown" && process.resident.bytes.length > 0;
-  const [element, width] = useWidth();
+  const element = useRef<HTMLDivElement>(null);
 
   // The colours depend on the theme.
   useLayoutEffect(() => {
@@ -107,12 +111,13 @@ export function Chart(props: { bands: Band[]; from: number; to: number; height: 
       ((to - from) * SPIKE_PIXELS) / width,
     );
     const ticks = corners.map(({ at }) => at);
-    const margins = marginsOf(process);
+    const margins = marginsOf(process, width);
     const layers = layersOf(process, unit, bands).map(({ colour, top }) => ({
       colour,
       top: corners.map(({ snapshot }) => top[snapshot]),
     }));
     const hasSecondAxis = showsResident && hasResidentAxis(process);
+    const labelsSecondAxis = hasSecondAxis && width >= NARROW_PIXELS;
     const mostResident = showsResident
       ? highestBetween(residentTicks(process, unit), process.resident.bytes, from, to)
       : 0;
@@ -126,7 +131,7 @@ export function Chart(props: { bands: Band[]; from: number; to: number; height: 
       {
         width,
         height,
-        padding: [margins.top, hasSecondAxis ? 0 : margins.right, 0, 0],
+        padding: [margins.top, labelsSecondAxis ? 0 : margins.right, 0, 0],
         legend: { show: false },
         cursor: { show: false },
         scales: {
@@ -142,7 +147,7 @@ export function Chart(props: { bands: Band[]; from: number; to: number; height: 
             grid: { stroke: cssValue("line"), width: 1 },
           }),
           axisOf("bytes", {
-            show: hasSecondAxis,
+            show: labelsSecondAxis,
             scale: "resident",
             side: 1,
             size: margins.right,

@@ -1,10 +1,11 @@
 // Small parts that several views share.
 import type { ComponentChildren } from "preact";
 import type { CodeData } from "../data";
-import { type AmountUnit, formatCount } from "../format";
+import { type AmountUnit, formatBytes, formatExactBytes } from "../format";
 import { NOWHERE, sourceOf } from "../model/code";
-import { onKeys } from "./hooks";
-import { usePage } from "./page";
+import type { ViewState } from "../state";
+import { NARROW_PIXELS, onKeys } from "./hooks";
+import { measureTitles, usePage } from "./page";
 
 export function Segments<Value extends string>(props: {
   label: string;
@@ -64,10 +65,29 @@ export function CodeOrType() {
   );
 }
 
+export function MeasurePicker() {
+  const page = usePage();
+  return (
+    <select
+      aria-label="Measure"
+      value={page.state.measure}
+      onChange={(event) =>
+        page.update({ measure: event.currentTarget.value as ViewState["measure"] })
+      }
+    >
+      {Object.entries(measureTitles(page)).map(([measure, title]) => (
+        <option key={measure} value={measure}>
+          {title}
+        </option>
+      ))}
+    </select>
+  );
+}
+
 export function SearchBox() {
   const { state, update } = usePage();
   const clear = (event: KeyboardEvent) => {
-    update({ search: "" }, "fleeting");
+    update({ search: "" });
     (event.currentTarget as HTMLElement).blur();
   };
   return (
@@ -79,8 +99,9 @@ export function SearchBox() {
       spellcheck={false}
       autocomplete="off"
       value={state.search}
-      onInput={(event) => update({ search: event.currentTarget.value }, "fleeting")}
-      onKeyDown={onKeys({ Escape: clear })}
+      onInput={(event) => update({ search: event.currentTarget.value }, "search")}
+      onBlur={() => update({})}
+      onKeyDown={onKeys({ Escape: clear, Enter: () => update({}) })}
     />
   );
 }
@@ -98,18 +119,29 @@ export function Figure(props: {
     <data
       value={value}
       class={value === 0 ? "zero" : isChange ? (value > 0 ? "grew" : "shrank") : undefined}
-      title={unit === "bytes" ? formatCount(value, "byte") : undefined}
+      title={unit === "bytes" ? formatExactBytes(value) : undefined}
     >
       {isChange ? words.change(value, unit, noun) : words.amount(value, unit, noun)}
     </data>
   );
 }
 
+/** Bytes that are no estimate even in a sampled profile. */
+export const MeasuredBytes = ({ value }: { value: number }) => (
+  <data value={value} title={formatExactBytes(value)}>
+    {formatBytes(value)}
+  </data>
+);
+
+/** For inside a Tooltip, where nothing can be pointed at. */
+export const ExactBytes = ({ value }: { value: number }) =>
+  Math.abs(value) < 1024 ? null : <span class="muted"> ({formatExactBytes(value)})</span>;
+
 export function Name({ code, name }: { code: CodeData; name: number }) {
   const { state } = usePage();
   return (
     <span class="name" title={code.names.whole[name]}>
-      {code.names[state.names][name]}
+      <bdi>{code.names[state.names][name]}</bdi>
     </span>
   );
 }
@@ -176,8 +208,9 @@ export function IconButton(props: {
 export function Tooltip(props: { x: number; y: number; children: ComponentChildren }) {
   const { clientWidth, clientHeight } = document.documentElement;
   const { x, y } = props;
-  const across =
+  const beside =
     x < clientWidth / 2 ? { left: `${x + 14}px` } : { right: `${clientWidth - x + 14}px` };
+  const across = clientWidth < NARROW_PIXELS ? { left: "8px", right: "8px" } : beside;
   const down =
     y < clientHeight * 0.6 ? { top: `${y + 16}px` } : { bottom: `${clientHeight - y + 12}px` };
   return (

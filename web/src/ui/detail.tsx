@@ -1,199 +1,263 @@
-// The selected site, place or type: its size over time, its stack, its callers and callees.
+// The selected row: its size over time, what it is made of, a stack, and a frame's neighbours.
+// Like the row, it counts only the sites that the selection's scope leaves.
+import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { formatCount, formatShare } from "../format";
-import { callTreeOf } from "../model/call-tree";
-import { NOWHERE } from "../model/code";
+import { NOWHERE, sourceOfFrame } from "../model/code";
+import { sitesCommand } from "../model/commands";
+import { shownRows } from "../model/folding";
 import { historiesOf } from "../model/history";
-import { amountsOf, type Moment } from "../model/moments";
-import {
-  type Column,
-  type Grouping,
-  type Groups,
-  groupsOf,
-  largest,
-  membersOf,
-  type Share,
-  sum,
-  traceOf,
-} from "../model/sites";
+import { isOfWholeRun, type Measure, unitOf } from "../model/measures";
+import type { Moment } from "../model/moments";
+import { neighboursOf } from "../model/neighbours";
+import type { Row } from "../model/selection";
+import { type Column, largest, rowsOf, type Share, sharesOf, sum } from "../model/sites";
+import { Command } from "./command";
 import { Figure, IconButton, Name, Place, TypeName } from "./controls";
 import { usePage } from "./page";
 import { Sparkline } from "./sparkline";
 import { Source, Stack } from "./stack";
 
-const MOST_NEIGHBOURS = 6;
+const MOST_SHARES = 6;
 
-/** The properties of a Table whose rows are groups. */
-export function useSelection(grouping: Grouping) {
-  const { state, update } = usePage();
-  const [kind, key] = state.selected.split(".");
-  const selected = kind === grouping ? Number(key) : undefined;
-  return {
-    selected,
-    onSelect: (row: number) => update({ selected: row === selected ? "" : `${grouping}.${row}` }),
-  };
-}
+const over = (members: number[], column: Column) => sum(members.map((site) => column[site]));
 
-function ShareList(props: { title: string; shares: Share[]; whole: number }) {
-  const { code } = usePage().data;
-  const { title, shares, whole } = props;
+function ShareList(props: {
+  title: string;
+  shares: Share[];
+  whole: number;
+  measure: Measure;
+  label: (key: number) => ComponentChildren;
+}) {
+  const { title, shares, whole, measure } = props;
+  const isChange = !!usePage().moment?.range;
+  const rest = shares.slice(MOST_SHARES);
+  const line = (key: number | string, label: ComponentChildren, value: number) => (
+    <li key={key}>
+      <span class="label">{label}</span>
+      <Figure value={value} unit={unitOf(measure)} isChange={isChange} />
+      {!isChange && <span class="muted">{formatShare(value, whole)}</span>}
+    </li>
+  );
   return (
     <>
       <h4>{title}</h4>
       <ul class="shares" aria-label={title}>
-        {shares.slice(0, MOST_NEIGHBOURS).map(({ key, value }) => (
-          <li key={key}>
-            <Name code={code} name={key} />
-            <Figure value={value} />
-            <span class="muted">{formatShare(value, whole)}</span>
-          </li>
-        ))}
+        {shares.slice(0, MOST_SHARES).map(({ key, value }) => line(key, props.label(key), value))}
+        {rest.length > 0 &&
+          line("rest", `${formatCount(rest.length)} more`, sum(rest.map(({ value }) => value)))}
         {shares.length === 0 && <li class="muted">None</li>}
-        {shares.length > MOST_NEIGHBOURS && (
-          <li class="muted">and {formatCount(shares.length - MOST_NEIGHBOURS)} more</li>
-        )}
       </ul>
     </>
   );
 }
 
-function Neighbours(props: { place: number; weights: Column; measure: string }) {
-  const { data, process, state } = usePage();
-  const { weights } = props;
-  const name = data.code.places.name[props.place];
+function Neighbours(props: {
+  place: number;
+  members: number[];
+  measure: Measure;
+  isShown: Uint8Array;
+}) {
+  const { place, members, measure, isShown } = props;
+  const { data, words, sites, amounts, moment } = usePage();
+  const { code } = data;
   const { total, callers, callees } = useMemo(
-    () => callTreeOf(data.code, process.sites, state.libraries).neighboursOf(name, weights),
-    [data, process, state.libraries, name, weights],
+    () => neighboursOf(code, sites, isShown, place, members, amounts[measure]),
+    [code, sites, isShown, place, members, amounts, measure],
   );
+  const label = (key: number) => (
+    <span class="place">
+      <Name code={code} name={code.places.name[key]} />
+      <span class="source">{sourceOfFrame(code, key)}</span>
+    </span>
+  );
+  const noun = {
+    live: moment?.range ? "" : "live",
+    blocks: `${words.block}s`,
+    allocated: "allocated",
+    allocations: `${words.allocation}s`,
+  }[measure];
   return (
-    <section>
+    <section aria-label="Neighbours">
       <h3>
-        <Figure value={total} /> {props.measure} through <Name code={data.code} name={name} />
+        Of these, <Figure value={total} unit={unitOf(measure)} isChange={!!moment?.range} /> {noun}{" "}
+        through <Name code={code} name={code.places.name[place]} />
       </h3>
-      <ShareList title="Callers" shares={callers} whole={total} />
-      <ShareList title="Callees" shares={callees} whole={total} />
+      <ShareList title="Callers" shares={callers} whole={total} measure={measure} label={label} />
+      <ShareList title="Callees" shares={callees} whole={total} measure={measure} label={label} />
     </section>
   );
 }
 
-/** Over a range in which the members changed: how far each site went the same way. */
-function changeOf(moment: Moment, members: number[]) {
-  if (!moment.start) return null;
-  const { bytes } = amountsOf(moment);
-  const total = sum(members.map((site) => bytes[site]));
-  if (total === 0) return null;
-  const weights = bytes.map((change) => Math.max(0, change * Math.sign(total)));
-  return { total, weights, measure: total > 0 ? "gained" : "freed" };
+function Sizes({ members, moment }: { members: number[]; moment: Moment }) {
+  const { data, words, process, amounts, unit, update } = usePage();
+  const history = useMemo(() => {
+    const keys = process.sites.stack.map(() => 0);
+    for (const site of members) keys[site] = 1;
+    return historiesOf(process, { grouping: "site", keys, keyCount: 2 }, [1])[0];
+  }, [process, members]);
+  const most = largest(history.map((bytes) => bytes ?? 0));
+  const ticks = process.timeline.at[unit];
+  const entry = (title: string, bytes: Column, blocks: Column, isChange = false) => (
+    <div data-amount={title}>
+      <dt>{title}</dt>
+      <dd>
+        <Figure value={over(members, bytes)} isChange={isChange} />
+        {data.hasCounts && (
+          <Figure
+            value={over(members, blocks)}
+            unit="count"
+            noun={words.block}
+            isChange={isChange}
+          />
+        )}
+      </dd>
+    </div>
+  );
+  return (
+    <section>
+      <dl>
+        {moment.range && entry("Change", amounts.live, amounts.blocks, true)}
+        {entry(moment.range ? "Live at its end" : "Live", moment.live.bytes, moment.live.blocks)}
+        <div data-amount="Most">
+          <dt>Most in a snapshot</dt>
+          <dd>
+            <Figure value={most} />
+            <button
+              type="button"
+              class="link small"
+              onClick={() => update({ at: String(history.indexOf(most)) })}
+            >
+              Go there
+            </button>
+          </dd>
+        </div>
+        {data.hasCounts &&
+          !moment.range &&
+          entry("Allocated", amounts.allocated, amounts.allocations)}
+      </dl>
+      {ticks.at(-1) !== 0 && (
+        <Sparkline
+          unit={unit}
+          ticks={ticks}
+          bytes={history}
+          marked={[ticks[moment.anchor], ticks[moment.head]]}
+        />
+      )}
+    </section>
+  );
 }
 
-function Panel(props: { groups: Groups; groupKey: number; members: number[]; moment: Moment }) {
-  const { groups, groupKey, members, moment } = props;
-  const { data, words, process, unit, update } = usePage();
-  const { code } = data;
-  const { sites, counts, timeline } = process;
-  const [history] = useMemo(
-    () => historiesOf(process, groups, [groupKey]),
-    [process, groups, groupKey],
-  );
-  const over = (column: Column) => sum(members.map((site) => column[site]));
+/** The member that counts most; over a range, in the direction that they went together. */
+function leadingSite(members: number[], values: Column): number {
+  const sign = Math.sign(over(members, values)) || 1;
+  return members.reduce((a, b) => (sign * values[b] > sign * values[a] ? b : a));
+}
 
-  const isLive = over(moment.live.bytes) > 0 || !data.hasCounts;
-  const change = useMemo(() => changeOf(moment, members), [moment, members]);
-  const { weights, measure } =
-    change ??
-    (isLive
-      ? { weights: moment.live.bytes, measure: "live" }
-      : { weights: counts.allocatedBytes, measure: "allocated" });
-  const site = members.reduce((a, b) => (weights[b] > weights[a] ? b : a));
-  const trace = traceOf(sites, site);
+function Panel({ row, moment }: { row: Row; moment: Moment }) {
+  const page = usePage();
+  const { data, sites, amounts, state, update } = page;
+  const { code } = data;
+  const { grouping, members } = row;
+  // A row that holds nothing now is still explained by what it allocated.
+  const isEmpty = !moment.range && members.every((site) => amounts[page.measure][site] === 0);
+  const measure = isEmpty && data.hasCounts ? "allocated" : page.measure;
+  const values = amounts[measure];
+
+  // A type has many places, and a place may have many types. A click on one shows its stack.
+  const partOf = grouping === "type" ? sites.blamed : sites.type;
+  const parts = sharesOf(members, (site) => partOf[site] + 1, values);
+  const [pickedPart, pickPart] = useState(-1);
+  const inPart = members.filter((site) => partOf[site] === pickedPart);
+  const site = leadingSite(inPart.length > 0 ? inPart : members, values);
+
+  const [isUnfolded, unfold] = useState<boolean | null>(null);
+  const isFolded = !(isUnfolded ?? state.libraries === "shown");
+  const isShown = useMemo(() => shownRows(code, sites, isFolded), [code, sites, isFolded]);
+  const rows = rowsOf(sites, site);
   const [picked, pick] = useState(NOWHERE);
-  const place = trace.includes(picked) ? picked : sites.blamed[site];
-  const ticks = timeline.at[unit];
+  const isPickShown = rows.some((at) => isShown[at] && sites.stacks.place[at] === picked);
+  const place = isPickShown ? picked : sites.blamed[site];
+
+  const close = () => {
+    document.querySelector<HTMLElement>('tr[aria-current="true"]')?.focus();
+    update({ selected: "" });
+  };
+  const stacks = (inPart.length > 0 ? inPart : members).filter((some) => values[some] !== 0).length;
+  const superlative = moment.range ? "most changed" : isOfWholeRun(measure) ? "busiest" : "largest";
   return (
     <aside class="card detail" aria-label="Selection">
       <div class="toolbar">
         <h2>
-          {groups.grouping === "type" ? (
-            <TypeName code={code} name={groupKey} />
+          {grouping === "type" ? (
+            <TypeName code={code} name={row.key} />
           ) : (
             <Place code={code} place={sites.blamed[site]} />
           )}
         </h2>
-        <IconButton icon="close" label="Close" onClick={() => update({ selected: "" })} />
+        <IconButton icon="close" label="Close" onClick={close} />
       </div>
-      <section>
-        <dl>
-          {change && (
-            <div>
-              <dt>Change</dt>
-              <dd>
-                <Figure value={change.total} isChange />
-              </dd>
-            </div>
-          )}
-          <div>
-            <dt>Live</dt>
-            <dd>
-              <Figure value={over(moment.live.bytes)} />
-              {data.hasCounts && (
-                <Figure value={over(moment.live.blocks)} unit="count" noun={words.block} />
-              )}
-            </dd>
-          </div>
-          <div>
-            <dt>Most in a snapshot</dt>
-            <dd>
-              <Figure value={largest(history.map((bytes) => bytes ?? 0))} />
-            </dd>
-          </div>
-          {data.hasCounts && (
-            <div>
-              <dt>Allocated</dt>
-              <dd>
-                <Figure value={over(counts.allocatedBytes)} />
-                <Figure value={over(counts.allocatedBlocks)} unit="count" noun={words.block} />
-              </dd>
-            </div>
-          )}
-        </dl>
-        {ticks.at(-1) !== 0 && (
-          <Sparkline
-            unit={unit}
-            ticks={ticks}
-            bytes={history}
-            marked={[moment, moment.start ?? moment].map(({ snapshot }) => ticks[snapshot])}
+      <Sizes members={members} moment={moment} />
+      {(grouping === "type" || parts.length > 1) && (
+        <section>
+          <ShareList
+            title={`${grouping === "type" ? "Places" : "Types"}${measure === page.measure ? "" : ", by what they allocated"}`}
+            shares={parts}
+            whole={over(members, values)}
+            measure={measure}
+            label={(key) => (
+              <button
+                type="button"
+                aria-pressed={key - 1 === partOf[site]}
+                onClick={() => pickPart(key - 1)}
+              >
+                {grouping === "type" ? (
+                  <Place code={code} place={key - 1} />
+                ) : (
+                  <TypeName code={code} name={key - 1} />
+                )}
+              </button>
+            )}
           />
-        )}
-      </section>
-      {trace.length > 0 && (
+        </section>
+      )}
+      {rows.length > 0 && (
         <section>
           <h3>
-            {members.length === 1
-              ? "Stack"
-              : `${change ? "The most changed" : "The largest"} of ${formatCount(members.length, "stack")}`}
+            {stacks <= 1 ? "Stack" : `The ${superlative} of ${formatCount(stacks, "stack")}`}
             {sites.type[site] !== 0 && (
               <>
                 , allocating <Name code={code} name={sites.type[site]} />
               </>
             )}
           </h3>
-          <Stack code={code} trace={trace} chosen={place} onChoose={pick} />
+          <Stack
+            rows={rows}
+            isFolded={isFolded}
+            onFold={(is) => unfold(!is)}
+            chosen={place}
+            onChoose={pick}
+          />
           <Source code={code} place={place} />
         </section>
       )}
-      {place !== NOWHERE && <Neighbours place={place} weights={weights} measure={measure} />}
+      {place !== NOWHERE && (
+        <Neighbours place={place} members={members} measure={measure} isShown={isShown} />
+      )}
+      <Command
+        label="Row"
+        line={sitesCommand(data, page, {
+          grouping: grouping === "type" ? "line" : "site",
+          order: measure,
+          row,
+        })}
+      />
     </aside>
   );
 }
 
 export function Detail() {
-  const { process, state, moment } = usePage();
-  const selection = useMemo(() => {
-    const [, grouping, key] = /^(site|line|type)\.(\d+)$/.exec(state.selected) ?? [];
-    if (!grouping) return null;
-    const groups = groupsOf(process.sites, grouping as Grouping);
-    return { groups, groupKey: Number(key), members: membersOf(groups, Number(key)) };
-  }, [process, state.selected]);
-  if (!moment || !selection || selection.members.length === 0) return null;
-  return <Panel key={state.selected} {...selection} moment={moment} />;
+  const { state, moment, row, lack } = usePage();
+  if (!moment || !row || lack) return null;
+  return <Panel key={state.selected} row={row} moment={moment} />;
 }

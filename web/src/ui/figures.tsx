@@ -1,8 +1,8 @@
 // The headline figures, as in `cairn summary`.
 import type { ComponentChildren } from "preact";
-import { formatBytes, formatShare, formatTicks } from "../format";
-import { Figure } from "./controls";
-import { goTo, hasTimeline, usePage } from "./page";
+import { formatBytes, formatExactBytes } from "../format";
+import { Figure, MeasuredBytes } from "./controls";
+import { hasTimeline, timeOf, usePage } from "./page";
 
 export function Tile(props: {
   label: string;
@@ -26,26 +26,31 @@ export function Tile(props: {
 }
 
 function useTime(snapshot: number): string {
-  const { data, process } = usePage();
-  const [unit] = data.timeUnits;
-  return formatTicks(process.timeline.at[unit][snapshot], unit);
+  const page = usePage();
+  return timeOf(page, snapshot, page.data.timeUnits[0]);
 }
 
 function Peak() {
   const page = usePage();
-  const { words, process, moment } = page;
-  const { peakBytes, peakTotalBytes, peakSnapshot, isPeakVouchedFor } = process.totals;
+  const { words, process, moment, update } = page;
+  const { peakBytes, peakTotalBytes, peakSnapshot, doubtfulPeakTitle } = process.totals;
   const time = useTime(peakSnapshot ?? 0);
   const hasStacks = process.timeline.stackBytes[peakSnapshot ?? 0] > 0;
   return (
     <Tile
-      label={isPeakVouchedFor ? `Peak ${words.heap}` : "Most after GC"}
+      label={doubtfulPeakTitle ?? `Peak ${page.data.isAttached ? "since the attach" : words.heap}`}
       figure={<Figure value={peakBytes} />}
-      next={!!moment && moment.kind !== "peak" && ["Who holds it", () => goTo(page, "peak")]}
+      next={!!moment && moment.kind !== "peak" && ["Who holds it", () => update({ at: "peak" })]}
     >
       {peakBytes > 0 &&
         (hasTimeline(page) ? <b>at {time}</b> : <span>The one moment that is known</span>)}
-      {!isPeakVouchedFor && <span>The true peak may be higher or lower</span>}
+      {doubtfulPeakTitle && (
+        <span>
+          {process.isExecutionTree
+            ? "The peak is not known"
+            : "The true peak may be higher or lower"}
+        </span>
+      )}
       {peakTotalBytes > peakBytes && (
         <span>
           <Figure value={peakTotalBytes} /> with overhead{hasStacks && " and stacks"}
@@ -57,7 +62,7 @@ function Peak() {
 
 function Allocated() {
   const { words, process, update } = usePage();
-  const { allocated, shortLivedBlocks } = process.totals;
+  const { allocated } = process.totals;
   if (!allocated) {
     return (
       <Tile label="Allocated" figure={<span class="zero">Not recorded</span>}>
@@ -72,14 +77,11 @@ function Allocated() {
       next={
         allocated.blocks > 0 && [
           "Who allocates",
-          () => update({ view: "flame", measure: "allocated", focus: "" }),
+          () => update({ view: "flame", measure: "allocated" }),
         ]
       }
     >
       <Figure value={allocated.blocks} unit="count" noun={words.allocation} />
-      {!!shortLivedBlocks && (
-        <span>{formatShare(shortLivedBlocks, allocated.blocks)} short-lived</span>
-      )}
     </Tile>
   );
 }
@@ -91,13 +93,14 @@ function End() {
   const last = process.timeline.heapBytes.length - 1;
   const time = useTime(last);
   if (!liveAtEnd) {
-    return last < 0 ? null : (
+    return last < 0 || process.isExecutionTree ? null : (
       <Tile label="Last snapshot" figure={<Figure value={process.timeline.heapBytes[last]} />}>
         at {time}
       </Tile>
     );
   }
-  const live = process.isRunning ? "Live now" : "Live at exit";
+  const end = process.isRunning ? "Live now" : "Live at exit";
+  const live = data.isAttached ? "New and still live" : end;
   return (
     <Tile
       label={data.subject === "pages" ? "Still mapped" : live}
@@ -105,7 +108,10 @@ function End() {
       next={
         liveAtEnd.bytes > 0 &&
         hasTimeline(page) &&
-        moment?.kind !== "exit" && ["Who left it", () => goTo(page, "exit")]
+        moment?.kind !== "exit" && [
+          process.isRunning || data.isAttached ? "Who holds these" : "Who left it",
+          () => page.update({ at: "exit" }),
+        ]
       }
     >
       <Figure value={liveAtEnd.blocks} unit="count" noun={words.block} />
@@ -121,17 +127,14 @@ function End() {
 function Resident() {
   const { resident } = usePage().process.totals;
   if (!resident) return null;
-  const parts = resident.parts
-    .toSorted((a, b) => b[1] - a[1])
-    .map(([name, bytes]) => `${name} ${formatBytes(bytes)}`);
+  const parts = resident.parts.toSorted((a, b) => b[1] - a[1]);
+  const exactParts = parts.map(([name, bytes]) => `${name} ${formatExactBytes(bytes)}`).join("\n");
   return (
-    <Tile
-      label="Peak resident"
-      figure={<data value={resident.bytes}>{formatBytes(resident.bytes)}</data>}
-    >
-      {parts.slice(0, 2).map((part) => (
-        <span key={part} title={parts.join("\n")}>
-          {part}
+    <Tile label="Peak resident" figure={<MeasuredBytes value={resident.bytes} />}>
+      {parts.length === 0 && "Older blocks included"}
+      {parts.slice(0, 2).map(([name, bytes]) => (
+        <span key={name} title={exactParts}>
+          {name} {formatBytes(bytes)}
         </span>
       ))}
     </Tile>

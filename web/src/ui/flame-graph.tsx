@@ -1,9 +1,8 @@
 import type { TargetedMouseEvent } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { CodeData, SitesData } from "../data";
-import { type AmountUnit, formatPercent } from "../format";
+import { type AmountUnit, formatCount, formatPercent } from "../format";
 import { callTreeOf } from "../model/call-tree";
-import { leadingRelevance, OWN, search, sourceOf } from "../model/code";
+import { leadingRelevance, nameOfFrame, OWN, sourceOfFrame } from "../model/code";
 import {
   type Box,
   bottomUp,
@@ -11,19 +10,29 @@ import {
   follow,
   layOut,
   MOST_ROWS,
-  pathOf,
+  pathTo,
   topDown,
+  totalOf,
   type Weights,
 } from "../model/flame";
-import { matchingSites, sum } from "../model/sites";
-import { Check, Figure, SearchBox, Segments, Swatch, Tooltip, WholeNames } from "./controls";
+import { hasTypes } from "../model/selection";
+import {
+  Check,
+  Empty,
+  ExactBytes,
+  Figure,
+  Name,
+  SearchBox,
+  Segments,
+  Swatch,
+  Tooltip,
+  WholeNames,
+} from "./controls";
 import { paint, ROW_PIXELS } from "./flame-paint";
 import { onKeys, useWidth } from "./hooks";
 import { usePage } from "./page";
 
 export interface FlameProps {
-  code: CodeData;
-  sites: SitesData;
   weights: Weights;
   unit: AmountUnit;
   /** What the whole is: "live at the peak". */
@@ -38,12 +47,12 @@ export function FlameControls() {
         label="Direction"
         options={{ "top-down": "Top-down", "bottom-up": "Bottom-up" }}
         value={state.direction}
-        onChange={(direction) => update({ direction, focus: "" })}
+        onChange={(direction) => update({ direction })}
       />
       <Check
         label="Library frames"
         isOn={state.libraries === "shown"}
-        onChange={(isOn) => update({ libraries: isOn ? "shown" : "folded", focus: "" })}
+        onChange={(isOn) => update({ libraries: isOn ? "shown" : "folded" })}
       />
       <WholeNames />
       <SearchBox />
@@ -51,30 +60,29 @@ export function FlameControls() {
   );
 }
 
-function FrameFacts({
-  frame,
-  root,
-  code,
-  unit,
-  weights,
-}: FlameProps & { frame: Frame; root: Frame }) {
-  const source = sourceOf(code, frame.place).replace(/:\d+$/, "");
+function FrameFacts({ box, root, unit, weights }: FlameProps & { box: Box; root: Frame }) {
+  const { data, difference } = usePage();
+  const { code } = data;
+  const { frame, elided } = box;
+  const source = sourceOfFrame(code, frame.key);
+  const value = weights.before ? frame.value - frame.before : frame.value;
   return (
     <>
-      <p class="name">{frame.parent ? code.names.whole[frame.name] : "Everything"}</p>
+      {elided && <p class="muted">{formatCount(elided, "frame")}, of which the last is</p>}
+      <p class="name">
+        {frame.parent ? code.names.whole[nameOfFrame(code, frame.key)] : "Everything"}
+      </p>
       <p>
         <b>
-          <Figure
-            value={weights.before ? frame.value - frame.before : frame.value}
-            unit={unit}
-            isChange={!!weights.before}
-          />
+          <Figure value={value} unit={unit} isChange={!!weights.before} />
         </b>
+        {unit === "bytes" && <ExactBytes value={value} />}
         <span class="muted">
           {" · "}
+          {difference && <Figure value={frame.before} unit={unit} />}
           {weights.before ? (
             <>
-              <Figure value={frame.before} unit={unit} /> to{" "}
+              {" to "}
               <Figure value={frame.value} unit={unit} />
             </>
           ) : (
@@ -113,42 +121,98 @@ function neighbour(boxes: Box[], from: Box, key: string): Box | undefined {
   );
 }
 
+/** The total of the zoomed frame, and how much of that the search finds. */
+function Caption({ weights, unit, description, isCut }: FlameProps & { isCut: boolean }) {
+  const { data, sites, scope, difference, update } = usePage();
+  const { code } = data;
+  const { path, search } = scope;
+  const isChange = weights.before !== null;
+  const [whole, total, found] = useMemo(
+    () => [null, path?.sites ?? null, scope.sites].map((mask) => totalOf(weights, mask)),
+    [weights, scope],
+  );
+  const hasOwnCode = useMemo(() => leadingRelevance(code, sites) === OWN, [code, sites]);
+  const kinds = {
+    own: hasOwnCode ? "Your code" : "Named code",
+    library: hasOwnCode ? "Library" : "Runtime or unnamed",
+    type: hasTypes(sites) && "Type",
+  };
+  const zoomOut = () => {
+    document.querySelector<HTMLElement>(".flame canvas")?.focus({ preventScroll: true });
+    update({ path: "" });
+  };
+  return (
+    <div class="caption">
+      <span role="status">
+        <b>
+          <Figure value={total} unit={unit} isChange={isChange} />
+        </b>{" "}
+        {description}
+        {path && (
+          <>
+            {" in "}
+            <Name code={code} name={nameOfFrame(code, path.frames[path.frames.length - 1])} />
+            {!isChange && ` (${formatPercent(total, whole)} of all)`}
+          </>
+        )}
+        {search && (
+          <span class="found">
+            {" · "}
+            <b>
+              <Figure value={found} unit={unit} isChange={isChange} />
+            </b>
+            {!isChange && ` (${formatPercent(found, total)})`} in stacks that match
+          </span>
+        )}
+        {isCut && " · zoom in to see deeper frames"}
+      </span>
+      {path && (
+        <button type="button" class="link" onClick={zoomOut}>
+          Zoom out
+        </button>
+      )}
+      {(path || search) && !difference && (
+        <button type="button" class="link" onClick={() => update({ view: "sites", group: "site" })}>
+          List its sites
+        </button>
+      )}
+      <Key
+        entries={
+          isChange ? { grew: "Grew", shrank: "Shrank" } : search ? { found: "Match" } : kinds
+        }
+      />
+    </div>
+  );
+}
+
 export function FlameGraph(props: FlameProps) {
-  const { code, sites, weights, unit } = props;
-  const { state, update, words, isDark } = usePage();
+  const { weights, unit } = props;
+  const { data, sites, scope, state, update, words, isDark } = usePage();
+  const { code } = data;
   const [container, width] = useWidth();
   const canvas = useRef<HTMLCanvasElement>(null);
   const [pointed, point] = useState<{ box: Box; x: number; y: number } | null>(null);
 
   const root = useMemo(() => {
     const tree = callTreeOf(code, sites, state.libraries);
-    return state.direction === "top-down" ? topDown(tree, weights) : bottomUp(tree, weights);
-  }, [code, sites, weights, state.libraries, state.direction]);
-  const focus = useMemo(() => follow(root, state.focus), [root, state.focus]);
-  const boxes = useMemo(() => layOut(focus, width), [focus, width]);
-  const matches = useMemo(() => search(code, state.search), [code, state.search]);
-  const found = useMemo(() => {
-    const { value, before } = weights;
-    return (
-      matches &&
-      sum(
-        matchingSites(sites, matches).map((is, site) => is * (value[site] - (before?.[site] ?? 0))),
-      )
-    );
-  }, [sites, matches, weights]);
+    return (state.direction === "top-down" ? topDown : bottomUp)(tree, weights, scope.search);
+  }, [code, sites, weights, scope.search, state.libraries, state.direction]);
+  const focus = useMemo(() => follow(root, scope.path?.frames ?? []), [root, scope.path]);
+  const boxes = useMemo(() => (focus?.width ? layOut(focus, width) : []), [focus, width]);
 
   const isDifference = weights.before !== null;
   // Painting depends on the theme.
   useLayoutEffect(() => {
     if (!canvas.current || width === 0) return;
     paint(canvas.current, boxes, width, {
-      labelOf: (frame) => (frame.parent ? code.names[state.names][frame.name] : "Everything"),
+      labelOf: ({ parent, key }) =>
+        parent ? code.names[state.names][nameOfFrame(code, key)] : "Everything",
       amountOf: ({ value, before }) =>
         isDifference ? words.change(value - before, unit) : words.amount(value, unit),
-      isFound: matches && ((frame) => matches.names[frame.name] || matches.places[frame.place]),
+      hasSearch: scope.search !== null,
       isDifference,
     });
-  }, [code, boxes, width, matches, isDifference, unit, state.names, isDark]);
+  }, [code, boxes, width, isDifference, unit, state.names, isDark]);
 
   const current = pointed && boxes.includes(pointed.box) ? pointed : null;
   const boxAt = ({ currentTarget, clientX, clientY }: TargetedMouseEvent<HTMLCanvasElement>) => {
@@ -158,7 +222,7 @@ export function FlameGraph(props: FlameProps) {
       (box) => box.row === row && box.x <= clientX - left && clientX - left < box.x + box.width,
     );
   };
-  const zoomTo = (box: Box | undefined) => box && update({ focus: pathOf(box.frame) });
+  const zoomTo = (box: Box | undefined) => box && update({ path: pathTo(box.frame) });
   const move = ({ key }: KeyboardEvent) => {
     const from = current?.box ?? boxes.find(({ frame }) => frame === focus);
     const box = from && (neighbour(boxes, from, key) ?? from);
@@ -169,63 +233,16 @@ export function FlameGraph(props: FlameProps) {
     point({ box, x: left + box.x + box.width / 2, y: top + (box.row + 0.5) * ROW_PIXELS });
   };
 
-  const hasOwnCode = useMemo(() => leadingRelevance(code, sites) === OWN, [code, sites]);
-  const total = isDifference ? root.value - root.before : root.value;
   return (
     <>
-      <div class="caption">
-        <span role="status">
-          <b>
-            <Figure value={total} unit={unit} isChange={isDifference} />
-          </b>{" "}
-          {props.description}
-          {found !== null && (
-            <span class="found">
-              {" · "}
-              <b>
-                <Figure value={found} unit={unit} isChange={isDifference} />
-              </b>
-              {!isDifference && ` (${formatPercent(found, total)})`} in stacks that match
-            </span>
-          )}
-          {boxes.at(-1)?.row === MOST_ROWS - 1 && " · zoom in to see deeper frames"}
-        </span>
-        {focus !== root && (
-          <button type="button" class="link" onClick={() => update({ focus: "" })}>
-            Zoom out
-          </button>
-        )}
-        {focus !== root && state.view === "flame" && focus.name !== 0 && (
-          <button
-            type="button"
-            class="link"
-            onClick={() =>
-              update({
-                view: "sites",
-                group: "site",
-                selected: "",
-                search: code.names.whole[focus.name],
-              })
-            }
-          >
-            List its sites
-          </button>
-        )}
-        <Key
-          entries={
-            matches
-              ? { found: "Match" }
-              : isDifference
-                ? { grew: "Grew", shrank: "Shrank" }
-                : {
-                    own: hasOwnCode ? "Your code" : "Named code",
-                    library: hasOwnCode ? "Library" : "Runtime or unnamed",
-                    type: sites.type.some(Boolean) && "Type",
-                  }
-          }
-        />
-      </div>
+      <Caption {...props} isCut={boxes.at(-1)?.row === MOST_ROWS - 1} />
       <div ref={container} class="flame">
+        {boxes.length === 0 && (
+          <Empty>
+            {isDifference ? "Nothing changed" : "There is nothing"}
+            {scope.path ? " in this frame." : " to draw."}
+          </Empty>
+        )}
         <canvas
           ref={canvas}
           tabIndex={0}
@@ -259,7 +276,7 @@ export function FlameGraph(props: FlameProps) {
         <div aria-live="polite">
           {current && (
             <Tooltip x={current.x} y={current.y}>
-              <FrameFacts {...props} frame={current.box.frame} root={root} />
+              <FrameFacts {...props} box={current.box} root={root} />
             </Tooltip>
           )}
         </div>

@@ -10,8 +10,7 @@ const LEAST_LETTERS = 4;
 export interface Look {
   labelOf: (frame: Frame) => string;
   amountOf: (frame: Frame) => string;
-  /** Null unless there is a search. */
-  isFound: ((frame: Frame) => boolean) | null;
+  hasSearch: boolean;
   isDifference: boolean;
 }
 
@@ -27,16 +26,18 @@ function fitted(label: string, letters: number): string {
 }
 
 /** A colour, and how much of it lies over the plain one. */
-function tintOf(frame: Frame, { isFound, isDifference }: Look): [string, number] {
-  if (isFound) return ["flame-found", frame.parent && isFound(frame) ? 1 : 0];
+function tintOf(frame: Frame, { hasSearch, isDifference }: Look): [string, number] {
   if (isDifference) {
     const change = frame.value - frame.before;
     const strength = change === 0 ? 0 : 0.25 + (0.75 * Math.abs(change)) / frame.width;
-    return [change > 0 ? "flame-grew" : "flame-shrank", strength];
+    // A search fades the rest, so that what it finds still shows which way it went.
+    const fading = hasSearch && !frame.isFound ? 0.25 : 1;
+    return [change > 0 ? "flame-grew" : "flame-shrank", strength * fading];
   }
+  if (hasSearch) return ["flame-found", frame.isFound ? 1 : 0];
   if (frame.kind === "root" || frame.kind === "unknown") return ["flame-plain", 0];
   // Neighbours differ a little, and a function keeps its shade.
-  return [`flame-${frame.kind}`, 0.8 + ((frame.name * 7) % 11) * 0.02];
+  return [`flame-${frame.kind}`, 0.8 + ((Math.abs(frame.key) * 7) % 11) * 0.02];
 }
 
 export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, look: Look) {
@@ -70,8 +71,9 @@ export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, lo
     context.fillText(label, crowd.x + PADDING, top + ROW_PIXELS / 2);
   }
 
-  for (const { frame, row, x, width: pixels, isAbove } of boxes) {
-    const [tint, strength] = tintOf(frame, look);
+  const focus = boxes.find(({ isAbove }) => !isAbove)?.frame;
+  for (const { frame, row, x, width: pixels, isAbove, elided } of boxes) {
+    const [tint, strength] = elided ? ["flame-plain", 0] : tintOf(frame, look);
     const left = Math.round(x);
     const inner = Math.max(1, Math.round(x + pixels) - left - 1);
     context.beginPath();
@@ -82,14 +84,17 @@ export function paint(canvas: HTMLCanvasElement, boxes: Box[], width: number, lo
     context.fill();
     const letters = Math.floor((inner - PADDING - 2) / letterPixels);
     if (letters < LEAST_LETTERS) continue;
-    const label = look.labelOf(frame);
+    const label = elided ? `⋯ ${formatCount(elided, "frame")}` : look.labelOf(frame);
+    // The amount goes where there is room for it, and is not repeated down a chain of calls. The
+    // focus always has it.
+    const amount = look.amountOf(frame);
+    const room = letters - amount.length - 3;
+    const isRepeated = frame.parent !== null && amount === look.amountOf(frame.parent);
+    const hasAmount = frame === focus || !(elided || isRepeated || label.length > room);
     const middle = (row + 0.5) * ROW_PIXELS;
     use("text", isAbove ? 0.65 : 1);
-    context.fillText(fitted(label, letters), left + PADDING, middle);
-    // The amount goes where there is room for it, and is not repeated down a chain of calls.
-    const amount = look.amountOf(frame);
-    const isRepeated = frame.parent !== null && amount === look.amountOf(frame.parent);
-    if (isRepeated || label.length + amount.length + 3 > letters) continue;
+    context.fillText(fitted(label, hasAmount ? room : letters), left + PADDING, middle);
+    if (!hasAmount) continue;
     use("text", 0.8);
     context.fillText(amount, left + inner - PADDING - amount.length * letterPixels, middle);
   }

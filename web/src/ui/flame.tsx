@@ -1,64 +1,46 @@
 import { useMemo } from "preact/hooks";
-import { followsTimeline, type Measure, measureTitles, unitOf, weightsOf } from "../model/measures";
-import { sum } from "../model/sites";
-import { Empty } from "./controls";
+import { sitesCommand } from "../model/commands";
+import { differenceOf, type Weights } from "../model/flame";
+import { unitOf } from "../model/measures";
+import { Command } from "./command";
+import { Empty, MeasurePicker } from "./controls";
 import { FlameControls, FlameGraph } from "./flame-graph";
-import { describeMoment, type Page, usePage } from "./page";
-
-function describe(page: Page): string {
-  const { state, words, moment } = page;
-  const when = moment ? describeMoment(page, moment) : "";
-  const live = moment?.start ? when : `live ${when}`;
-  return {
-    live,
-    blocks: `${words.block}s ${live}`,
-    peak: "live at the peak",
-    leaked: "still live at exit",
-    allocated: "allocated in the whole run",
-    allocations: `${words.allocation}s in the whole run`,
-    "short-lived": `${words.block}s freed before their thread's next allocation`,
-  }[state.measure];
-}
+import { describeMeasure, usePage } from "./page";
 
 export function FlameView() {
   const page = usePage();
-  const { data, words, process, state, update } = page;
-  const moment = followsTimeline(state.measure) ? page.moment : null;
-  const weights = useMemo(
-    () => weightsOf(process, data.hasCounts, state.measure, moment),
-    [data, process, state.measure, moment],
-  );
+  const { data, moment, measure, whole, scope, lack } = page;
+  // The graph draws the frames above the path too, and those that the search does not find.
+  const weights = useMemo((): Weights => {
+    const values = whole[measure];
+    if (!moment?.range) return { width: values, value: values, before: null };
+    const end = measure === "blocks" ? moment.live.blocks : moment.live.bytes;
+    const start = end.map((held, site) => held - values[site]);
+    return differenceOf(start, end, "change");
+  }, [whole, measure, moment]);
   return (
     <section class="card" aria-label="Flame graph">
       <div class="toolbar">
-        <select
-          aria-label="Measure"
-          value={state.measure}
-          onChange={(event) => update({ measure: event.currentTarget.value as Measure })}
-        >
-          {Object.entries(measureTitles(words)).map(([measure, title]) => (
-            <option key={measure} value={measure}>
-              {title}
-            </option>
-          ))}
-        </select>
+        <MeasurePicker />
         <FlameControls />
       </div>
-      {typeof weights === "string" ? (
-        <Empty>{weights}</Empty>
-      ) : sum(weights.width) === 0 ? (
-        <Empty>
-          {weights.before ? "No change" : unitOf(state.measure) === "bytes" ? "No bytes" : "No"}{" "}
-          {describe(page)}.
-        </Empty>
+      {lack ? (
+        <Empty>{lack}</Empty>
       ) : (
-        <FlameGraph
-          code={data.code}
-          sites={process.sites}
-          weights={weights}
-          unit={unitOf(state.measure)}
-          description={describe(page)}
-        />
+        <>
+          <FlameGraph
+            weights={weights}
+            unit={unitOf(measure)}
+            description={describeMeasure(page)}
+          />
+          <Command
+            label="Graph"
+            line={sitesCommand(data, page, { grouping: "site", isWithoutSearch: true })}
+          />
+          {scope.search && (
+            <Command label="Matches" line={sitesCommand(data, page, { grouping: "site" })} />
+          )}
+        </>
       )}
     </section>
   );

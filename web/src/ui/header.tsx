@@ -14,17 +14,8 @@ export const viewsOf = (data: ReportData): Partial<Record<View, string>> => ({
   ...(data.baseline !== null && { baseline: "Baseline" }),
 });
 
-/** What leads to another process. Snapshots and sites are numbered within each. */
-export const switchTo = (index: number): Partial<ViewState> => ({
-  process: String(index + 1),
-  at: "peak",
-  zoom: "",
-  focus: "",
-  selected: "",
-});
-
 export const switchTheme = ({ update, isDark }: Page) =>
-  update({ theme: isDark ? "light" : "dark" }, "fleeting");
+  update({ theme: isDark ? "light" : "dark" });
 
 export const showShortcuts = () => document.querySelector("dialog")?.showModal();
 
@@ -34,11 +25,11 @@ function ProcessPicker() {
     <select
       aria-label="Process"
       disabled={state.view === "baseline"}
-      value={data.processes.indexOf(process)}
-      onChange={(event) => update(switchTo(Number(event.currentTarget.value)))}
+      value={data.processes.indexOf(process) + 1}
+      onChange={(event) => update({ process: event.currentTarget.value })}
     >
       {data.processes.map(({ program, totals }, index) => (
-        <option key={index} value={index}>
+        <option key={index} value={index + 1}>
           #{index + 1} {program} · {words.amount(totals.peakBytes)}
         </option>
       ))}

@@ -1,23 +1,16 @@
 // Who holds the memory at the chosen moment, or what grew over the chosen range.
-import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import { formatCount, formatShare } from "../format";
-import { NO_BREAKDOWN } from "../model/measures";
-import { amountsOf, type Moment } from "../model/moments";
-import {
-  type Column,
-  groupsOf,
-  largest,
-  membersOf,
-  type Share,
-  sharesOf,
-  sum,
-  sumBy,
-} from "../model/sites";
+import { capitalized, formatCount, formatShare } from "../format";
+import { sitesCommand } from "../model/commands";
+import { isOfWholeRun, type Measure, unitOf } from "../model/measures";
+import type { Moment } from "../model/moments";
+import { hasTypes } from "../model/selection";
+import { groupsOf, largest, membersOf, type Share, sharesOf, sum, sumBy } from "../model/sites";
 import { useBands } from "./bands";
+import { Command } from "./command";
 import { Bar, CodeOrType, Empty, Figure, Name, Place, TypeName } from "./controls";
-import { Detail, useSelection } from "./detail";
-import { describeMoment, hasTimeline, usePage } from "./page";
+import { Detail } from "./detail";
+import { describeMeasure, describeMoment, hasTimeline, selectableRows, usePage } from "./page";
 import { Table, type TableColumn } from "./table";
 
 const MOST_HOLDERS = 12;
@@ -42,29 +35,29 @@ function Shares({ word, shares, whole }: { word: string; shares: Share[]; whole:
   );
 }
 
-/** What a holder allocates, how, and for whom. */
-function Context({
-  members,
-  sizes,
-  by,
-}: {
-  members: number[];
-  sizes: Column;
-  by: "line" | "type";
-}) {
-  const { data, process } = usePage();
+/** What a holder allocates, how, and for whom. Over a range, of the sites that went its way. */
+function Context({ members, by }: { members: number[]; by: "line" | "type" }) {
+  const { data, process, amounts, measure } = usePage();
   const { sites, counts } = process;
-  const whole = sum(members.map((site) => sizes[site]));
+  const values = amounts[measure];
+  const sign = Math.sign(sum(members.map((site) => values[site])));
+  const counted = members.filter((site) => Math.sign(values[site]) === sign);
+  const whole = sign * sum(counted.map((site) => values[site]));
   const shares = (word: string, nameOf: (site: number) => number) => (
-    <Shares word={word} shares={sharesOf(members, nameOf, sizes)} whole={whole} />
+    <Shares
+      word={word}
+      shares={sharesOf(counted, nameOf, values).map(({ key, value }) => ({
+        key,
+        value: sign * value,
+      }))}
+      whole={whole}
+    />
   );
   const functionIn = (places: number[]) => (site: number) => data.code.places.name[places[site]];
   if (by === "type") return <div class="context">{shares("in", functionIn(sites.blamed))}</div>;
   return (
     <div class="context">
-      {members.every((site) => sizes[site] === 0 || counts.keptByRuntime[site]) && (
-        <span>the runtime's own</span>
-      )}
+      {counted.every((site) => counts.keptByRuntime[site]) && <span>the runtime's own</span>}
       {shares("as", (site) => sites.type[site])}
       {shares("via", functionIn(sites.via))}
       {shares("from", functionIn(sites.caller))}
@@ -74,69 +67,59 @@ function Context({
 
 function HolderTable({ moment }: { moment: Moment }) {
   const page = usePage();
-  const { data, words, process } = page;
-  const { by, bands, hasTypes } = useBands();
-  const selection = useSelection(by);
-  const isChange = moment.start !== null;
-  const { groups, sizes, bytes, blocks, keys } = useMemo(() => {
-    const groups = groupsOf(process.sites, by);
-    const amounts = amountsOf(moment);
-    const bytes = sumBy(groups.keys, groups.keyCount, amounts.bytes);
-    return {
-      groups,
-      sizes: amounts.bytes.map(Math.abs),
-      bytes,
-      blocks: sumBy(groups.keys, groups.keyCount, amounts.blocks),
-      keys: [...bytes.keys()]
-        .filter((key) => bytes[key] !== 0)
-        .sort((a, b) => Math.abs(bytes[b]) - Math.abs(bytes[a])),
-    };
-  }, [process, by, moment]);
+  const { data, words, sites, amounts, measure, scope, row, update } = page;
+  const { by, bands } = useBands();
+  const isChange = moment.range !== null;
+  const [inBytes, inBlocks]: Measure[] = isOfWholeRun(measure)
+    ? ["allocated", "allocations"]
+    : ["live", "blocks"];
+  const { groups, bytes, blocks, values, keys } = useMemo(() => {
+    const groups = groupsOf(sites, by);
+    const [bytes, blocks] = [inBytes, inBlocks].map((id) =>
+      sumBy(groups.keys, groups.keyCount, amounts[id]),
+    );
+    const values = measure === inBytes ? bytes : blocks;
+    const keys = [...values.keys()]
+      .filter((key) => values[key] !== 0)
+      .sort((a, b) => Math.abs(values[b]) - Math.abs(values[a]));
+    return { groups, bytes, blocks, values, keys };
+  }, [sites, by, amounts, measure]);
 
-  const total = sum(bytes);
-  const rows = keys.slice(0, MOST_HOLDERS).sort((a, b) => bytes[b] - bytes[a]);
+  const total = sum(values);
+  const rows = keys.slice(0, MOST_HOLDERS);
   const rest = keys.slice(MOST_HOLDERS);
-  const longest = largest(rows.map((key) => Math.abs(bytes[key])));
+  const longest = largest(rows.map((key) => Math.abs(values[key])));
   const colourOf = (key: number) => {
-    if (isChange) return bytes[key] > 0 ? "grew" : "shrank";
+    if (isChange) return values[key] > 0 ? "grew" : "shrank";
     return bands.find((band) => band.key === key)?.colour ?? "rest";
   };
-  const over = (some: number[], column: Column) => sum(some.map((key) => column[key]));
-  const figures: (TableColumn & { of: (keys: number[]) => ComponentChildren })[] = [
-    {
-      id: "bytes",
-      title: isChange ? "Change" : "Live",
-      of: (some: number[]) => (
-        <b>
-          <Figure value={over(some, bytes)} isChange={isChange} />
-        </b>
-      ),
-      isThere: true,
-    },
-    {
-      id: "share",
-      title: "Share",
-      of: (some: number[]) => formatShare(over(some, bytes), total),
-      isThere: !isChange,
-    },
-    {
-      id: "blocks",
-      title: `${words.block}s`,
-      of: (some: number[]) => (
-        <Figure value={over(some, blocks)} unit="count" isChange={isChange} />
-      ),
-      isThere: data.hasCounts,
-    },
-  ]
-    .filter(({ isThere }) => isThere)
-    .map((figure) => ({ ...figure, kind: "number", cell: (key) => figure.of([key]) }));
+  const over = (some: number[], column: Float64Array) => sum(some.map((key) => column[key]));
+  const amount = (some: number[], column: Float64Array) => {
+    const unit = column === bytes ? "bytes" : "count";
+    const figure = <Figure value={over(some, column)} unit={unit} isChange={isChange} />;
+    return column === values ? <b>{figure}</b> : figure;
+  };
+  const figuresOf = (some: number[]) => ({
+    bytes: amount(some, bytes),
+    share: formatShare(over(some, values), total),
+    blocks: amount(some, blocks),
+  });
+  const figure = (id: "bytes" | "share" | "blocks", title: string): TableColumn => ({
+    id,
+    title,
+    kind: "number",
+    priority: id === (measure === inBytes ? "bytes" : "blocks") ? undefined : "middle",
+    cell: (key) => figuresOf([key])[id],
+  });
   const columns: TableColumn[] = [
-    ...figures,
+    figure("bytes", isChange ? "Change" : inBytes),
+    ...(isChange ? [] : [figure("share", "Share")]),
+    ...(data.hasCounts ? [figure("blocks", `${words.block}s`)] : []),
     {
       id: "bar",
       title: "",
       kind: "narrow",
-      cell: (key) => <Bar share={Math.abs(bytes[key]) / longest} colour={colourOf(key)} />,
+      cell: (key) => <Bar share={Math.abs(values[key]) / longest} colour={colourOf(key)} />,
     },
     {
       id: "holder",
@@ -149,49 +132,48 @@ function HolderTable({ moment }: { moment: Moment }) {
           ) : (
             <Place code={data.code} place={key} />
           )}
-          <Context members={membersOf(groups, key)} sizes={sizes} by={by} />
+          <Context members={membersOf(groups, key, scope.sites)} by={by} />
         </div>
       ),
     },
   ];
-  const footer = rest.length > 0 && (
-    <tr>
-      {figures.map(({ id, of }) => (
-        <td key={id} class="number">
-          {of(rest)}
-        </td>
-      ))}
-      <td />
-      <td>
-        <button
-          type="button"
-          class="link"
-          onClick={() => page.update({ view: "sites", group: by })}
-        >
-          in {formatCount(rest.length, by === "type" ? "other type" : "other place")}
-        </button>
-      </td>
-    </tr>
-  );
+  const footer = rest.length > 0 && {
+    ...figuresOf(rest),
+    holder: (
+      <button type="button" class="link" onClick={() => update({ view: "sites", group: by })}>
+        in {formatCount(rest.length, by === "type" ? "other type" : "other place")}
+      </button>
+    ),
+  };
   return (
     <div class="split">
       <section class="card" aria-label="Holders">
         <div class="toolbar">
           <h2>
-            {isChange ? "What grew" : "Held"} {describeMoment(page, moment)}
+            {isOfWholeRun(measure)
+              ? capitalized(describeMeasure(page))
+              : `${isChange ? "What grew" : "Held"} ${describeMoment(page, moment)}`}
           </h2>
           <span class="aside total">
-            <Figure value={total} isChange={isChange} /> in all
+            <Figure value={total} unit={unitOf(measure)} isChange={isChange} /> in all
           </span>
-          {hasTypes && !hasTimeline(page) && <CodeOrType />}
+          {hasTypes(sites) && !hasTimeline(page) && <CodeOrType />}
         </div>
         {rows.length === 0 ? (
           <Empty>
-            {isChange ? "Nothing changed in this range." : "Nothing is live at this moment."}
+            {isChange ? "Nothing changed" : "There is nothing"}
+            {scope.sites && " in these stacks"} {describeMeasure(page, inBytes)}.
           </Empty>
         ) : (
-          <Table label="Holders" rows={rows} columns={columns} footer={footer} {...selection} />
+          <Table
+            label="Holders"
+            rows={rows}
+            columns={columns}
+            footer={footer}
+            {...selectableRows(page, by, row?.key)}
+          />
         )}
+        <Command label="Table" line={sitesCommand(data, page, { grouping: by })} />
       </section>
       <Detail />
     </div>
@@ -199,11 +181,11 @@ function HolderTable({ moment }: { moment: Moment }) {
 }
 
 export function Holders() {
-  const { moment } = usePage();
-  if (moment) return <HolderTable moment={moment} />;
+  const { moment, lack } = usePage();
+  if (moment && !lack) return <HolderTable moment={moment} />;
   return (
     <section class="card">
-      <Empty>{NO_BREAKDOWN}</Empty>
+      <Empty>{lack}</Empty>
     </section>
   );
 }

@@ -1,6 +1,9 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
+/** A window under this width is a phone's. The style sheets have the same number. */
+export const NARROW_PIXELS = 640;
+
 /** An element's width in pixels, 0 until it is known. */
 export function useWidth(): [RefObject<HTMLDivElement | null>, number] {
   const element = useRef<HTMLDivElement>(null);
@@ -25,9 +28,16 @@ export function usePrefersDark(): boolean {
 
 export type Keys = Record<string, (event: KeyboardEvent) => void>;
 
+/** On many keyboards a sign such as [ needs AltGr or Option, which arrive as Alt, or Ctrl and Alt. */
+function isBrowserShortcut(event: KeyboardEvent): boolean {
+  const isTypedSign = event.altKey && /^[^\w\s]$/.test(event.key);
+  if (isTypedSign || event.getModifierState("AltGraph")) return event.metaKey;
+  return event.ctrlKey || event.metaKey || event.altKey;
+}
+
 /** A handler for some keys. It leaves the others alone, and the browser's own shortcuts. */
 export const onKeys = (keys: Keys) => (event: KeyboardEvent) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(keys, event.key)) return;
+  if (isBrowserShortcut(event) || !Object.hasOwn(keys, event.key)) return;
   event.preventDefault();
   event.stopPropagation();
   keys[event.key](event);

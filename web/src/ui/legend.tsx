@@ -1,13 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { formatBytes } from "../format";
+import { formatBytes, formatExactBytes } from "../format";
 import { sourceOf } from "../model/code";
 import { interpolate } from "../model/history";
 import { largest } from "../model/sites";
 import type { Bands } from "./bands";
 import { hasResidentAxis } from "./chart";
 import { Figure, Name, Swatch } from "./controls";
-import { useSelection } from "./detail";
-import { usePage } from "./page";
+import { selectableRows, usePage } from "./page";
 
 const Entry = (props: {
   colour: string;
@@ -30,14 +29,15 @@ const Entry = (props: {
 
 /** The timeline's layers from the top down, with their sizes at one snapshot. */
 export function Legend({ bands: { by, bands }, snapshot }: { bands: Bands; snapshot: number }) {
-  const { data, process, state, update } = usePage();
+  const page = usePage();
+  const { data, process, state, update, row } = page;
   const { code } = data;
   const { timeline, resident } = process;
   const named = bands.reduce((sum, band) => sum + (band.bytes[snapshot] ?? 0), 0);
   const [residentBytes] = interpolate(resident.microseconds, resident.bytes, [
     timeline.at.time[snapshot],
   ]);
-  const { onSelect } = useSelection(by);
+  const { onSelect } = selectableRows(page, by, row?.key);
   const isResidentShown = state.resident === "shown";
   return (
     <ul class={`legend by-${by}`} aria-label="Legend">
@@ -51,9 +51,11 @@ export function Legend({ bands: { by, bands }, snapshot }: { bands: Bands; snaps
             aria-pressed={isResidentShown}
             onClick={() => update({ resident: isResidentShown ? "hidden" : "shown" })}
           >
-            Resident{isResidentShown && hasResidentAxis(process) && " (right axis)"}
+            Resident{isResidentShown && hasResidentAxis(process) && " (own scale)"}
           </button>
-          <span>{formatBytes(Math.round(residentBytes))}</span>
+          <span title={formatExactBytes(Math.round(residentBytes))}>
+            {formatBytes(Math.round(residentBytes))}
+          </span>
         </li>
       )}
       {largest(timeline.stackBytes) > 0 && (

@@ -48,6 +48,18 @@ export function Warnings() {
   );
 }
 
+export function Growing() {
+  return (
+    <div class="notices">
+      {usePage().process.growing.map((sentence) => (
+        <Notice key={sentence} label="Growing">
+          {sentence}
+        </Notice>
+      ))}
+    </div>
+  );
+}
+
 export function Hints() {
   return (
     <div class="notices">

@@ -1,8 +1,9 @@
 import { useMemo } from "preact/hooks";
 import { formatCount, formatDuration } from "../format";
+import { commandFor } from "../model/commands";
+import { Command } from "./command";
 import { Figure } from "./controls";
 import { Tile } from "./figures";
-import { switchTo } from "./header";
 import { usePage } from "./page";
 import { Sparkline } from "./sparkline";
 import { Table, type TableColumn, useSorted } from "./table";
@@ -18,6 +19,7 @@ export function ProcessesView() {
     id,
     title,
     kind: "number",
+    priority: id === "peak" ? undefined : "middle",
     sortKey: (row) => bytesOf(row) ?? -1,
     cell: (row) => {
       const bytes = bytesOf(row);
@@ -29,12 +31,14 @@ export function ProcessesView() {
     {
       id: "pid",
       title: "Pid",
+      priority: "low",
       kind: "number",
       cell: (row) => <span class="muted">{processes[row].pid}</span>,
     },
     {
       id: "parent",
       title: "Parent",
+      priority: "low",
       kind: "number",
       cell: (row) => <span class="muted">{processes[row].parentPid || ""}</span>,
     },
@@ -55,6 +59,7 @@ export function ProcessesView() {
     {
       id: "ending",
       title: "Ending",
+      priority: "middle",
       kind: "narrow",
       cell: (row) => (
         <span class={processes[row].wasKilled ? "small killed" : "small muted"}>
@@ -65,6 +70,7 @@ export function ProcessesView() {
     {
       id: "life",
       title: "When it ran",
+      priority: "middle",
       kind: "narrow",
       cell: (row) => {
         const { timeline, startMicroseconds } = processes[row];
@@ -117,8 +123,9 @@ export function ProcessesView() {
           columns={columns}
           order={order}
           selected={processes.indexOf(process)}
-          onSelect={(row) => update({ ...switchTo(row), view: "overview" })}
+          onSelect={(row) => update({ process: String(row + 1), view: "overview" })}
         />
+        <Command label="Processes" line={`${commandFor(data, process, "summary")} --json`} />
       </section>
     </>
   );

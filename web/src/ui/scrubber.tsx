@@ -4,7 +4,7 @@ import { cornersOf, snapshotHeldAt } from "../model/corners";
 import { detailedSnapshots, snapshotAfter, snapshotNear } from "../model/moments";
 import { marginsOf } from "./chart";
 import { onKeys } from "./hooks";
-import { goTo, timeOf, usePage } from "./page";
+import { timeOf, usePage } from "./page";
 import type { Viewport } from "./viewport";
 
 const LEAST_DRAG_PIXELS = 5;
@@ -79,6 +79,7 @@ export interface Pointer {
 /** Lies over the plotted area, and takes its clicks, drags and keys. */
 export function Scrubber(props: {
   viewport: Viewport;
+  width: number;
   hover: Pointer | null;
   onHover: (pointer: Pointer | null) => void;
 }) {
@@ -111,20 +112,18 @@ export function Scrubber(props: {
     if (press?.snapshot == null || pointer?.snapshot == null) return null;
     const other =
       Math.abs(pointer.x - press.x) < LEAST_DRAG_PIXELS ? press.snapshot : pointer.snapshot;
-    return [Math.min(press.snapshot, other), Math.max(press.snapshot, other)];
+    return [press.snapshot, other];
   };
-  const select = (from: number, to: number, how?: "fleeting") =>
-    goTo(page, from === to ? String(to) : `${Math.min(from, to)}-${Math.max(from, to)}`, how);
-
-  const chosen = moment && ([moment.start?.snapshot ?? moment.snapshot, moment.snapshot] as const);
+  const select = (anchor: number, head: number, gesture?: string) =>
+    page.update({ at: anchor === head ? String(head) : `${anchor}-${head}` }, gesture);
   const step = (steps: number) => (event: KeyboardEvent) => {
-    if (!chosen) return;
-    const next = snapshotAfter(process, chosen[1], steps);
-    select(event.shiftKey ? chosen[0] : next, next, "fleeting");
+    if (!moment) return;
+    const next = snapshotAfter(process, moment.head, steps);
+    select(event.shiftKey ? moment.anchor : next, next, "step");
   };
-  const centre = viewport.ticks[moment?.snapshot ?? 0];
-  const shown = draggedTo(hover) ?? chosen;
-  const { top, right, bottom, left } = marginsOf(process);
+  const centre = viewport.ticks[moment?.head ?? 0];
+  const shown = draggedTo(hover) ?? (moment && [moment.anchor, moment.head]);
+  const { top, right, bottom, left } = marginsOf(process, props.width);
   return (
     <div
       class="scrubber"
@@ -133,8 +132,8 @@ export function Scrubber(props: {
       aria-label="Moment"
       aria-valuemin={0}
       aria-valuemax={viewport.ticks.length - 1}
-      aria-valuenow={moment?.snapshot ?? 0}
-      aria-valuetext={timeOf(page, moment?.snapshot ?? 0)}
+      aria-valuenow={moment?.head ?? 0}
+      aria-valuetext={timeOf(page, moment?.head ?? 0)}
       style={{ inset: `${top}px ${right}px ${bottom}px ${left}px` }}
       onPointerDown={(event) => {
         if (event.button !== 0) return;
@@ -146,7 +145,7 @@ export function Scrubber(props: {
       onPointerCancel={() => setPress(null)}
       onPointerUp={(event) => {
         const range = draggedTo(pointerOf(event));
-        if (range) select(...range);
+        if (range) select(range[0], range[1]);
         setPress(null);
       }}
       onWheel={(event) => {
@@ -170,7 +169,7 @@ export function Scrubber(props: {
     >
       <Marks viewport={viewport} />
       <Dots viewport={viewport} />
-      {shown && <Selection viewport={viewport} from={shown[0]} to={shown[1]} />}
+      {shown && <Selection viewport={viewport} from={Math.min(...shown)} to={Math.max(...shown)} />}
       {hover?.snapshot != null && viewport.shows(viewport.ticks[hover.snapshot]) && (
         <div class="hover" style={viewport.styleAt(viewport.ticks[hover.snapshot])} />
       )}

@@ -5,7 +5,7 @@ import type { ViewState } from "../state";
 import { IconButton } from "./controls";
 import { showShortcuts, switchTheme, viewsOf } from "./header";
 import { type Keys, onKeys } from "./hooks";
-import { goTo, type Page, usePage } from "./page";
+import { type Page, usePage } from "./page";
 
 const HELP: Record<string, [keys: string, action: string][]> = {
   Anywhere: [
@@ -15,7 +15,7 @@ const HELP: Record<string, [keys: string, action: string][]> = {
     ["/", "Search"],
     ["l w", "Library frames; whole names"],
     ["t", "Light or dark"],
-    ["Esc", "Close the selection, or zoom out"],
+    ["Esc", "Undo one of: row, frame, range, zoom, search"],
   ],
   Timeline: [
     ["← →", "Step; with Shift, select a range"],
@@ -27,14 +27,22 @@ const HELP: Record<string, [keys: string, action: string][]> = {
   ],
 };
 
+/** The narrowest part of the selection goes first. */
+function widened({ state, scope, moment, row, difference }: Page): Partial<ViewState> {
+  if (row || difference?.changeSites) return { selected: "" };
+  if (scope.path) return { path: "" };
+  if (moment?.range) return { at: String(moment.head) };
+  return state.zoom ? { zoom: "" } : { search: "" };
+}
+
 function keysOf(page: Page): Keys {
   const { data, state, update, process, moment } = page;
   const step = (steps: number) => () => {
-    if (moment) goTo(page, String(snapshotAfter(process, moment.snapshot, steps)), "fleeting");
+    if (moment) update({ at: String(snapshotAfter(process, moment.head, steps)) }, "step");
   };
   const keys: Keys = {
-    p: () => goTo(page, "peak"),
-    e: () => goTo(page, "exit"),
+    p: () => update({ at: "peak" }),
+    e: () => update({ at: "exit" }),
     "[": step(-1),
     "]": step(1),
     "/": () => {
@@ -46,7 +54,7 @@ function keysOf(page: Page): Keys {
     w: () => update({ names: state.names === "short" ? "whole" : "short" }),
     t: () => switchTheme(page),
     "?": showShortcuts,
-    Escape: () => update({ selected: "", focus: "" }),
+    Escape: () => update(widened(page)),
   };
   for (const [index, view] of Object.keys(viewsOf(data)).entries()) {
     keys[index + 1] = () => update({ view: view as ViewState["view"] });
@@ -59,7 +67,7 @@ export function Shortcuts() {
   const page = usePage();
   useLayoutEffect(() => {
     const handle = (event: KeyboardEvent) => {
-      const isTaken = (event.target as Element).closest("#search, select, dialog[open]");
+      const isTaken = (event.target as Element).closest("#search, dialog[open]");
       if (!isTaken) onKeys(keysOf(page))(event);
     };
     document.addEventListener("keydown", handle);

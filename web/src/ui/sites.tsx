@@ -1,117 +1,156 @@
 // HPROF's table: live and allocated amounts for each stack and type.
 import { useMemo } from "preact/hooks";
-import { type AmountUnit, formatCount, formatPercent } from "../format";
-import { NOWHERE, search } from "../model/code";
-import { NO_BREAKDOWN, NO_COUNTS } from "../model/measures";
-import { amountsOf, type Moment } from "../model/moments";
-import { type Column, groupsOf, matchingSites, sum, sumBy } from "../model/sites";
-import { Empty, Figure, Name, Place, SearchBox, Segments, TypeName, WholeNames } from "./controls";
-import { Detail, useSelection } from "./detail";
-import { describeMoment, usePage } from "./page";
+import { formatCount, formatPercent } from "../format";
+import { NOWHERE } from "../model/code";
+import { sitesCommand } from "../model/commands";
+import { type Distinction, distinctionsAmong } from "../model/lookalikes";
+import { type Measure, NO_COUNTS, unitOf } from "../model/measures";
+import type { Moment } from "../model/moments";
+import { hasTypes } from "../model/selection";
+import { groupsOf, sum, sumBy } from "../model/sites";
+import { Command } from "./command";
+import {
+  Empty,
+  Figure,
+  MeasurePicker,
+  Name,
+  Place,
+  SearchBox,
+  Segments,
+  TypeName,
+  WholeNames,
+} from "./controls";
+import { Detail } from "./detail";
+import { describeMeasure, type Page, selectableRows, usePage } from "./page";
 import { Table, type TableColumn, useSorted } from "./table";
 
 const NOUNS = { site: "site", line: "place", type: "type" };
 
-/** Each amount by group, over the sites that the search finds. */
-function useAmounts(moment: Moment) {
-  const { data, process, state } = usePage();
-  return useMemo(() => {
-    const { sites, counts } = process;
-    const groups = groupsOf(sites, state.group);
-    const matches = search(data.code, state.search);
-    const found = matches && matchingSites(sites, matches);
-    const { bytes, blocks } = amountsOf(moment);
-    const amount = (bySite: Column) => {
-      const wanted = found?.map((isFound, site) => isFound * bySite[site]) ?? bySite;
-      return { sums: sumBy(groups.keys, groups.keyCount, wanted), whole: sum(bySite) };
-    };
-    const amounts = {
-      live: amount(bytes),
-      blocks: amount(blocks),
-      allocated: amount(counts.allocatedBytes),
-      allocations: amount(counts.allocatedBlocks),
-      "short-lived": amount(counts.shortLivedBlocks),
-    };
-    const all = Object.values(amounts);
-    // Rows that tie on the sorted column stay in this order, as in `cairn sites`.
-    const rows = [...amounts.live.sums.keys()]
-      .filter((key) => all.some(({ sums }) => sums[key] !== 0))
-      .sort((a, b) => amounts.allocated.sums[b] - amounts.allocated.sums[a]);
-    return { amounts, rows };
-  }, [data, process, moment, state.group, state.search]);
+/** Over a range, what the whole run allocated would be beside the point. */
+function measuresOf({ data }: Page, moment: Moment): Measure[] {
+  if (!data.hasCounts) return ["live"];
+  return moment.range ? ["live", "blocks"] : ["live", "blocks", "allocated", "allocations"];
 }
 
-function useTextColumns(): TableColumn[] {
-  const { data, process, state } = usePage();
+function useSums(measures: Measure[]) {
+  const { sites, amounts, state } = usePage();
+  return useMemo(() => {
+    const { keys, keyCount } = groupsOf(sites, state.group);
+    const by = (measure: Measure) => sumBy(keys, keyCount, amounts[measure]);
+    const sums = {
+      live: by("live"),
+      blocks: by("blocks"),
+      allocated: by("allocated"),
+      allocations: by("allocations"),
+    };
+    // Rows that tie on the sorted column stay in this order, as in `cairn sites`.
+    const rows = [...sums.live.keys()]
+      .filter((key) => measures.some((measure) => sums[measure][key] !== 0))
+      .sort((a, b) => sums.allocated[b] - sums.allocated[a]);
+    return { sums, rows };
+  }, [sites, amounts, state.group]);
+}
+
+function SiteContext({ site, distinction }: { site: number; distinction: Distinction }) {
+  const { data, sites } = usePage();
   const { code } = data;
-  const { sites } = process;
-  const typeOf = (key: number) => (state.group === "site" ? sites.type[key] : key);
-  const placeOf = (key: number) => (state.group === "site" ? sites.blamed[key] : key);
+  return (
+    <div class="context">
+      {distinction.places.map((place) => (
+        <span key={place} class="through">
+          through{" "}
+          {code.places.file[place] === 0 ? (
+            <Name code={code} name={code.places.name[place]} />
+          ) : (
+            <Place code={code} place={place} />
+          )}
+        </span>
+      ))}
+      {distinction.depth !== null && <span>{formatCount(distinction.depth, "frame")}</span>}
+      {sites.caller[site] !== NOWHERE && (
+        <span>
+          from <Name code={code} name={code.places.name[sites.caller[site]]} />
+        </span>
+      )}
+      {sites.type[site] !== 0 && (
+        <span class="types instead">
+          as <Name code={code} name={sites.type[site]} />
+        </span>
+      )}
+    </div>
+  );
+}
+
+function textColumns(page: Page, distinctionOf: (rank: number) => Distinction): TableColumn[] {
+  const { data, sites, state } = page;
+  const { code } = data;
+  const isBySite = state.group === "site";
+  const typeOf = (key: number) => (isBySite ? sites.type[key] : key);
+  const placeOf = (key: number) => (isBySite ? sites.blamed[key] : key);
   const type: TableColumn = {
     id: "type",
     title: "Type",
     kind: "text",
+    priority: isBySite ? "low" : undefined,
     sortKey: (key) => code.names.short[typeOf(key)],
-    cell: (key) => <TypeName code={code} name={typeOf(key)} />,
+    cell: (key) => (!isBySite || typeOf(key) !== 0) && <TypeName code={code} name={typeOf(key)} />,
   };
   const place: TableColumn = {
     id: "code",
     title: "Code",
     kind: "text",
     sortKey: (key) => code.names.short[code.places.name[placeOf(key)]],
-    cell: (key) => (
+    cell: (key, rank) => (
       <div class="holder">
         <Place code={code} place={placeOf(key)} />
-        {state.group === "site" && sites.caller[key] !== NOWHERE && (
-          <div class="context">
-            from <Name code={code} name={code.places.name[sites.caller[key]]} />
-          </div>
-        )}
+        {isBySite && <SiteContext site={key} distinction={distinctionOf(rank)} />}
       </div>
     ),
   };
   if (state.group === "type") return [type];
-  return state.group === "site" && sites.type.some(Boolean) ? [type, place] : [place];
+  return isBySite && hasTypes(sites) ? [place, type] : [place];
 }
 
 function SiteTable({ moment }: { moment: Moment }) {
   const page = usePage();
-  const { data, words, process, state } = page;
-  const { amounts, rows } = useAmounts(moment);
-  const selection = useSelection(state.group);
-  const isRange = moment.start !== null;
-  type Id = keyof typeof amounts;
-  const figure = (id: Id, title: string, unit: AmountUnit, isChange = false): TableColumn => ({
-    id,
-    title,
-    kind: "number",
-    sortKey: (key) => amounts[id].sums[key],
-    cell: (key) => <Figure value={amounts[id].sums[key]} unit={unit} isChange={isChange} />,
-  });
-  const counted = [
-    figure("blocks", `${words.block}s`, "count", isRange),
-    figure("allocated", "Allocated", "bytes"),
-    { ...figure("allocations", "Allocations", "count"), isMinor: true },
-    { ...figure("short-lived", "Short-lived", "count"), isMinor: true },
-  ];
+  const { data, words, sites, state, measure, scope, row } = page;
+  const measures = measuresOf(page, moment);
+  const { sums, rows } = useSums(measures);
+  const isChange = moment.range !== null;
+  const titles = {
+    live: isChange ? "Change" : "Live",
+    blocks: `${words.block}s`,
+    allocated: "Allocated",
+    allocations: "Allocations",
+  };
   const sortable = [
-    figure("live", isRange ? "Change" : "Live", "bytes", isRange),
-    ...(data.hasCounts
-      ? counted.filter(({ id }) => amounts[id as Id].whole !== 0 || id !== "short-lived")
-      : []),
-    ...useTextColumns(),
+    ...measures.map(
+      (id): TableColumn => ({
+        id,
+        title: titles[id],
+        kind: "number",
+        priority: id === measure ? undefined : id === "allocations" ? "low" : "middle",
+        sortKey: (key) => Math.abs(sums[id][key]),
+        cell: (key) => <Figure value={sums[id][key]} unit={unitOf(id)} isChange={isChange} />,
+      }),
+    ),
+    ...textColumns(page, (rank) => distinctionOf(rank)),
   ];
-  const [sorted, order] = useSorted(rows, sortable, "live");
+  const [sorted, order] = useSorted(rows, sortable, measure);
+  const distinctionOf = useMemo(
+    () => distinctionsAmong(data.code, sites, sorted),
+    [data, sites, sorted],
+  );
 
   // Percentages are of whatever the rows are sorted by.
-  const ranked = amounts[order.column in amounts ? (order.column as Id) : "live"];
+  const ranked = measures.find((id) => id === order.column) ?? measure;
   const running = useMemo(() => {
     let total = 0;
     return sorted.map((key) => {
-      total += ranked.sums[key];
+      total += sums[ranked][key];
       return total;
     });
-  }, [sorted, ranked]);
+  }, [sorted, sums, ranked]);
   const percent = (
     id: string,
     title: string,
@@ -120,52 +159,59 @@ function SiteTable({ moment }: { moment: Moment }) {
     id,
     title,
     kind: "number",
-    isMinor: true,
-    cell: (key, rank) => <span class="muted">{formatPercent(part(key, rank), ranked.whole)}</span>,
+    priority: "low",
+    cell: (key, rank) => (
+      <span class="muted">{formatPercent(part(key, rank), running.at(-1) ?? 0)}</span>
+    ),
   });
   const percents = [
-    percent("self", "Self", (key) => ranked.sums[key]),
+    percent("self", "Self", (key) => sums[ranked][key]),
     percent("accumulated", "Accum.", (_, rank) => running[rank]),
   ];
 
-  if (state.group === "type" && !process.sites.type.some(Boolean)) {
+  if (state.group === "type" && !hasTypes(sites)) {
     return <Empty>This profile does not know the type of any {words.block}.</Empty>;
-  }
-  if (rows.length === 0) {
-    return (
-      <Empty>
-        {state.search ? `Nothing matches “${state.search}”.` : "Nothing is live at this moment."}
-      </Empty>
-    );
   }
   return (
     <>
       <p class="caption" role="status">
-        {formatCount(rows.length, NOUNS[state.group])} {state.search && "found "}·{" "}
+        {formatCount(rows.length, NOUNS[state.group])} {scope.search && "found "}·{" "}
         <b>
-          <Figure value={sum(amounts.live.sums)} isChange={isRange} />
+          <Figure value={sum(sums[measure])} unit={unitOf(measure)} isChange={isChange} />
         </b>{" "}
-        {!isRange && "live "}
-        {describeMoment(page, moment)}
+        {describeMeasure(page)}
         {!data.hasCounts && ` · ${NO_COUNTS}`}
       </p>
-      <Table
-        label="Sites"
-        rows={sorted}
-        columns={isRange ? sortable : [...percents, ...sortable]}
-        order={order}
-        {...selection}
+      {rows.length === 0 ? (
+        <Empty>
+          {scope.search?.sites.includes(1) === false
+            ? `Nothing matches “${scope.search.text}”.`
+            : `Nothing ${isChange ? "changed in this range" : "is live at this moment"}.`}
+        </Empty>
+      ) : (
+        <Table
+          label="Sites"
+          rows={sorted}
+          columns={isChange ? sortable : [...percents, ...sortable]}
+          order={order}
+          {...selectableRows(page, state.group, row?.key)}
+        />
+      )}
+      <Command
+        label="Table"
+        line={sitesCommand(data, page, { grouping: state.group, order: ranked })}
       />
     </>
   );
 }
 
 export function SitesView() {
-  const { state, update, moment } = usePage();
+  const { state, update, moment, lack } = usePage();
   return (
     <div class="split">
       <section class="card" aria-label="Sites">
         <div class="toolbar">
+          <MeasurePicker />
           <Segments
             label="Rows"
             options={{ site: "Stacks", line: "Code", type: "Types" }}
@@ -175,7 +221,7 @@ export function SitesView() {
           <WholeNames />
           <SearchBox />
         </div>
-        {moment ? <SiteTable moment={moment} /> : <Empty>{NO_BREAKDOWN}</Empty>}
+        {moment && !lack ? <SiteTable moment={moment} /> : <Empty>{lack}</Empty>}
       </section>
       <Detail />
     </div>

@@ -1,15 +1,18 @@
 import type { CodeData } from "../data";
 import { formatCount } from "../format";
-import { unfoldedPlaces } from "../model/call-tree";
-import { OWN } from "../model/code";
+import { fileName, OWN } from "../model/code";
+import { shownRows } from "../model/folding";
 import { Place } from "./controls";
+import { onKeys } from "./hooks";
 import { usePage } from "./page";
 
 const SOURCE_LINES_AROUND = 4;
 
 export function Source({ code, place }: { code: CodeData; place: number }) {
   const line = code.places.line[place];
-  const texts = code.sources?.[code.places.file[place]];
+  const file = code.places.file[place];
+  const texts = code.sources?.lines[file];
+  const isEdited = code.sources?.doubtfulPlaces.includes(place);
   if (line === 0 || code.places.relevance[place] !== OWN) return null;
   if (texts?.[line] === undefined) {
     return (
@@ -25,55 +28,67 @@ export function Source({ code, place }: { code: CodeData; place: number }) {
     (_, index) => line - SOURCE_LINES_AROUND + index,
   );
   return (
-    <pre class="listing">
-      {numbers
-        .filter((number) => texts[number] !== undefined)
-        .map((number) => (
-          <div key={number} aria-current={number === line}>
-            <span>{number}</span>
-            {texts[number]}
-          </div>
-        ))}
-    </pre>
+    <>
+      {isEdited && (
+        <p class="notice warning">
+          {fileName(code.paths[file])} is newer than the program, so the call may no longer be on
+          line {line}. Build and record again to see it marked.
+        </p>
+      )}
+      <pre class="listing">
+        {numbers
+          .filter((number) => texts[number] !== undefined)
+          .map((number) => (
+            <div key={number} aria-current={number === line && !isEdited}>
+              <span>{number}</span>
+              {texts[number]}
+            </div>
+          ))}
+      </pre>
+    </>
   );
 }
 
-/** A trace, innermost first, in which a place can be chosen. */
+/** The rows of a stack, innermost first, in which a place can be chosen. */
 export function Stack(props: {
-  code: CodeData;
-  trace: number[];
+  rows: number[];
+  isFolded: boolean;
+  onFold: (isFolded: boolean) => void;
   chosen: number;
   onChoose: (place: number) => void;
 }) {
-  const { code, trace, chosen, onChoose } = props;
-  const { state, update } = usePage();
-  const unfolded = unfoldedPlaces(code, trace);
-  const isFolded = state.libraries === "folded" && unfolded.includes(true);
-  const foldable = unfolded.includes(true) ? unfolded.filter((isShown) => !isShown).length : 0;
+  const { rows, isFolded, chosen, onChoose } = props;
+  const { data, sites } = usePage();
+  const { code } = data;
+  const stays = shownRows(code, sites, true);
+  const unfolded = rows.filter((row) => stays[row]);
+  const foldable = unfolded.length === 0 ? 0 : rows.length - unfolded.length;
+  const move = (way: "nextElementSibling" | "previousElementSibling") => (event: KeyboardEvent) =>
+    (event.currentTarget as Element).parentElement?.[way]?.querySelector("button")?.focus();
   return (
     <>
       <ol class="stack" aria-label="Stack">
-        {trace.map(
-          (place, depth) =>
-            (unfolded[depth] || !isFolded) && (
-              <li key={depth} class={code.places.relevance[place] === OWN ? "own" : undefined}>
-                <button
-                  type="button"
-                  aria-pressed={place === chosen}
-                  onClick={() => onChoose(place)}
-                >
-                  <Place code={code} place={place} />
-                </button>
-              </li>
-            ),
-        )}
+        {(isFolded && foldable > 0 ? unfolded : rows).map((row) => {
+          const place = sites.stacks.place[row];
+          return (
+            <li key={row} class={code.places.relevance[place] === OWN ? "own" : undefined}>
+              <button
+                type="button"
+                aria-pressed={place === chosen}
+                onClick={() => onChoose(place)}
+                onKeyDown={onKeys({
+                  ArrowDown: move("nextElementSibling"),
+                  ArrowUp: move("previousElementSibling"),
+                })}
+              >
+                <Place code={code} place={place} />
+              </button>
+            </li>
+          );
+        })}
       </ol>
       {foldable > 0 && (
-        <button
-          type="button"
-          class="link small"
-          onClick={() => update({ libraries: isFolded ? "shown" : "folded" })}
-        >
+        <button type="button" class="link small" onClick={() => props.onFold(!isFolded)}>
           {isFolded ? "Show" : "Fold"} {formatCount(foldable, "library frame")}
         </button>
       )}

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { formatCount } from "../format";
 import { onKeys } from "./hooks";
 import { usePage } from "./page";
@@ -12,8 +12,8 @@ export interface TableColumn {
   title: string;
   /** Text takes the room that numbers leave. */
   kind: "number" | "text" | "narrow";
-  /** It gives way to the text in a narrow table, unless the rows are sorted by it. */
-  isMinor?: boolean;
+  /** It gives way to the text in a narrow table, low before middle, unless it orders the rows. */
+  priority?: "low" | "middle";
   /** Numbers sort from the largest, and text from A. */
   sortKey?: (row: number) => number | string;
   cell: (row: number, rank: number) => ComponentChildren;
@@ -44,8 +44,8 @@ export function useSorted(
   return [sorted, { column: column?.id ?? "", isReversed }];
 }
 
-const classOf = ({ id, kind, isMinor }: TableColumn, order?: Order) =>
-  isMinor && id !== order?.column ? `${kind} minor` : kind;
+const classOf = ({ id, kind, priority }: TableColumn, order?: Order) =>
+  priority && id !== order?.column ? `${kind} ${priority}` : kind;
 
 function Heading({ column, order }: { column: TableColumn; order?: Order }) {
   const { update } = usePage();
@@ -71,11 +71,22 @@ export function Table(props: {
   order?: Order;
   selected?: number;
   firstRows?: number;
-  onSelect: (row: number) => void;
-  footer?: ComponentChildren;
+  onSelect?: (row: number) => void;
+  /** The cells of a last row, by column. */
+  footer?: Record<string, ComponentChildren> | false;
 }) {
-  const { rows, columns, selected, onSelect } = props;
+  const { rows, columns, selected, onSelect, footer } = props;
+  const body = useRef<HTMLTableSectionElement>(null);
   const [limit, setLimit] = useState(props.firstRows ?? FIRST_ROWS);
+  // In a narrow window the panel lies over the lower rows.
+  useLayoutEffect(() => {
+    body.current?.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+  }, [selected]);
+  const showMore = () => {
+    // The button may go, and the keys would then have nothing to act on.
+    (body.current?.lastElementChild as HTMLElement | null)?.focus();
+    setLimit(limit * 4);
+  };
   const move = (way: "nextElementSibling" | "previousElementSibling") => (event: KeyboardEvent) =>
     ((event.currentTarget as Element)[way] as HTMLElement | null)?.focus();
   return (
@@ -88,15 +99,15 @@ export function Table(props: {
             ))}
           </tr>
         </thead>
-        <tbody>
+        <tbody ref={body} class={onSelect && "selectable"}>
           {rows.slice(0, limit).map((row, rank) => (
             <tr
               key={row}
               tabIndex={rank === 0 ? 0 : -1}
               aria-current={row === selected}
-              onClick={() => onSelect(row)}
+              onClick={() => onSelect?.(row)}
               onKeyDown={onKeys({
-                Enter: () => onSelect(row),
+                Enter: () => onSelect?.(row),
                 ArrowDown: move("nextElementSibling"),
                 ArrowUp: move("previousElementSibling"),
               })}
@@ -109,10 +120,20 @@ export function Table(props: {
             </tr>
           ))}
         </tbody>
-        {props.footer && <tfoot>{props.footer}</tfoot>}
+        {footer && (
+          <tfoot>
+            <tr>
+              {columns.map((column) => (
+                <td key={column.id} class={classOf(column, props.order)}>
+                  {footer[column.id]}
+                </td>
+              ))}
+            </tr>
+          </tfoot>
+        )}
       </table>
       {rows.length > limit && (
-        <button type="button" class="link more" onClick={() => setLimit(limit * 4)}>
+        <button type="button" class="link more" onClick={showMore}>
           Show more ({formatCount(rows.length - limit)} left)
         </button>
       )}

@@ -1,4 +1,4 @@
-import { parseRange } from "../state";
+import { parsePair } from "../state";
 import type { Page } from "./page";
 
 /** The stretch of the run that is in sight. */
@@ -11,8 +11,8 @@ export class Viewport {
   constructor(private readonly page: Page) {
     this.ticks = page.process.timeline.at[page.unit];
     this.end = Math.max(1, this.ticks.at(-1) ?? 0);
-    const zoom = parseRange(page.state.zoom);
-    [this.from, this.to] = zoom && zoom[1] <= this.end ? zoom : [0, this.end];
+    const zoom = parsePair(page.state.zoom);
+    [this.from, this.to] = zoom && zoom[0] < zoom[1] && zoom[1] <= this.end ? zoom : [0, this.end];
   }
 
   get isZoomed() {
@@ -32,17 +32,13 @@ export class Viewport {
     return ticks >= this.from && ticks <= this.to;
   }
 
-  show(from: number, to: number, how?: "fleeting") {
+  show(from: number, to: number, gesture?: string) {
     const range = [Math.max(0, Math.floor(from)), Math.min(this.end, Math.ceil(to))];
     const isPart = range[0] < range[1] && range[1] - range[0] < this.end;
-    this.page.update({ zoom: isPart ? range.join("-") : "" }, how);
+    this.page.update({ zoom: isPart ? range.join("-") : "" }, gesture);
   }
 
   zoom(factor: number, around: number) {
-    this.show(
-      around - (around - this.from) / factor,
-      around + (this.to - around) / factor,
-      "fleeting",
-    );
+    this.show(around - (around - this.from) / factor, around + (this.to - around) / factor, "zoom");
   }
 }
