@@ -158,6 +158,9 @@ void apply_filters(Profile& profile, const Filters& filters) {
   StackFates fates;
   for (const Process& process : profile.processes) {
     for (const Site& site : process.sites) fates.try_emplace(site.stack, site.stack);
+    for (const Scan& scan : process.scans) {
+      for (const ScannedSite& site : scan.sites) fates.try_emplace(site.stack, site.stack);
+    }
   }
   for (const SharedHoldings& shared : profile.shared_holdings) {
     for (const Site& site : shared.sites) fates.try_emplace(site.stack, site.stack);

@@ -37,6 +37,18 @@ void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
   }
 }
 
+void restack_scan(Scan& scan, const Restack& restack) {
+  for (ScannedSite& site : scan.sites) {
+    const std::optional<StackId> stack = restack(site.stack);
+    site.stack = stack.value_or(site.stack);
+    if (!stack) site = {.stack = site.stack};
+  }
+  for (Owner& owner : scan.owners) {
+    std::erase_if(owner.held,
+                  [&](const Holding& held) { return scan.sites[held.site].live == Amount(); });
+  }
+}
+
 }  // namespace
 
 AllocFnStripper::AllocFnStripper(Profile& profile, Predicate is_alloc_fn, Inlined inlined)
@@ -117,6 +129,7 @@ void restack_sites(Profile& profile, const Restack& restack) {
     restack_sites(process, [&](StackId stack) {
       return profile.is_stand_in(stack) ? stack : restack(stack);
     });
+    for (Scan& scan : process.scans) restack_scan(scan, restack);
   }
   // Processes refer to these sites by their ids, so none is merged or removed.
   for (SharedHoldings& shared : profile.shared_holdings) {

@@ -134,6 +134,31 @@ void check_times(const Process& process) {
   }
 }
 
+void check_scan(const Profile& profile, const Scan& scan) {
+  // Each live block is lost, or indirectly lost, or has one owner.
+  Table<SiteId, Amount> found(scan.sites.size());
+  for (const OwnerId id : scan.owners.ids()) {
+    if (id == OwnerId::none) continue;
+    const Owner& owner = scan.owners[id];
+    require_that(owner.parent < id, "an owner comes before its parent");
+    require_that(index_of(std::max(owner.name, owner.file)) < profile.strings.size(),
+                 "a string is out of range");
+    for (const auto& [site, live] : owner.held) {
+      require_that(index_of(site) < found.size(), "a site is out of range");
+      found[site] = checked_sum(found[site], live);
+    }
+  }
+  Amount total;
+  for (const SiteId id : scan.sites.ids()) {
+    const ScannedSite& site = scan.sites[id];
+    check_ids(profile, {.stack = site.stack, .allocated = {}, .type = site.type});
+    require_that(checked_sum(found[id], checked_sum(site.lost, site.indirect)) == site.live,
+                 "a scan's owners do not add up to its sites");
+    total = checked_sum(checked_sum(total, site.live), site.through);
+    total.bytes = checked_sum({total.bytes, site.resident_bytes, site.pinned_bytes});
+  }
+}
+
 }  // namespace
 
 void check_consistency(const Profile& profile) {
@@ -150,6 +175,7 @@ void check_consistency(const Profile& profile) {
     check_sites(profile, process);
     check_breakdowns(process);
     check_times(process);
+    for (const Scan& scan : process.scans) check_scan(profile, scan);
     if (process.shared) check_shared_part(profile, process, *process.shared, shared_totals);
   }
 }

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "profile/amounts.h"
 #include "profile/ids.h"
+#include "profile/scan.h"
 
 namespace cairn {
 
@@ -34,24 +36,6 @@ struct WrittenHeader {
   bool operator==(const WrittenHeader&) const = default;
 };
 
-// Requested bytes, in so many blocks.
-struct Amount {
-  std::uint64_t bytes = 0;
-  std::uint64_t blocks = 0;
-
-  Amount& operator+=(const Amount& other) {
-    bytes += other.bytes;
-    blocks += other.blocks;
-    return *this;
-  }
-  Amount& operator-=(const Amount& other) {
-    bytes -= other.bytes;
-    blocks -= other.blocks;
-    return *this;
-  }
-  bool operator==(const Amount&) const = default;
-};
-
 // Everything of one type that was allocated from one call stack. No two sites of a process have
 // both in common, except that the blocks which a forked child inherited have sites of their own,
 // with nothing allocated.
@@ -69,13 +53,6 @@ struct Site {
            (allocated.blocks == 0 ? 1 : 0);
   }
   bool operator==(const Site&) const = default;
-};
-
-struct Holding {
-  SiteId site{};
-  Amount live;
-
-  bool operator==(const Holding&) const = default;
 };
 
 enum class TimeUnit : std::uint8_t { milliseconds, bytes, instructions };
@@ -210,6 +187,7 @@ struct Process {
   bool has_unordered_events = false;
   std::optional<SharedPart> shared;
   JavaPeak java_peak;
+  std::vector<Scan> scans;  // At most one for each point. An exit that is the peak has one only.
 
   bool operator==(const Process&) const = default;
 };

@@ -167,6 +167,92 @@ class CairnDecoder {
       process.shared = {number - 1, std::vector<SiteId>(afford<SiteId>(unshared.size()))};
       for (SiteId& site : process.shared->unshared) site = narrowed<SiteId>(unshared.next_delta());
     }
+    process.scans.reserve(afford<Scan>(message.count(field::scan)));
+    message.for_each(field::scan, [&](std::string_view bytes) {
+      read_scan(Message(bytes), process.scans.emplace_back());
+    });
+  }
+
+  void read_scan(const Message& message, Scan& scan) {
+    namespace field = schema::scan;
+    scan.point = at_most(Scan::Point::snapshot, message.number(field::point), "a scan's point");
+    scan.microseconds = message.number(field::microseconds);
+    scan.failure = message.bytes(field::failure);
+    scan.is_lower_bound = message.number(field::lower_bound) != 0;
+    scan.has_unrecorded_roots = message.number(field::unrecorded_roots) != 0;
+    scan.pages = at_most(Scan::Pages::trimmable, message.number(field::pages), "a scan's pages");
+    read_scanned_sites(message.message(field::sites), scan.sites);
+    read_owners(message.message(field::owners), message.message(field::holdings), scan.owners);
+    const Message arenas = message.message(field::arenas);
+    scan.arenas.resize(afford<Arena>(arenas.column(schema::arenas::live_bytes).size()));
+    read_column(arenas, schema::arenas::live_bytes, scan.arenas, &Arena::live_bytes);
+    read_column(arenas, schema::arenas::resident_bytes, scan.arenas, &Arena::resident_bytes);
+    read_column(arenas, schema::arenas::free_bytes, scan.arenas, &Arena::free_bytes);
+    read_column(arenas, schema::arenas::trimmable_bytes, scan.arenas, &Arena::trimmable_bytes);
+  }
+
+  template <class Rows, class Row>
+  static void read_column(const Message& message, schema::Field field, Rows& rows,
+                          std::uint64_t Row::*member) {
+    Column values = message.column(field, rows.size());
+    for (Row& row : rows) row.*member = values.next();
+  }
+
+  // An amount takes two fields: its bytes, and then its blocks.
+  template <class Rows, class Row>
+  static void read_column(const Message& message, schema::Field field, Rows& rows,
+                          Amount Row::*member) {
+    Column bytes = message.column(field, rows.size());
+    Column blocks = message.column(field + 1, rows.size());
+    for (Row& row : rows) row.*member = {bytes.next(), blocks.next()};
+  }
+
+  void read_scanned_sites(const Message& message, Table<SiteId, ScannedSite>& sites) {
+    namespace field = schema::scanned_sites;
+    Column stacks = message.column(field::stack);
+    sites.resize(afford<ScannedSite>(stacks.size()));
+    Column types = message.column(field::type, sites.size());
+    for (ScannedSite& site : sites) {
+      site.stack = narrowed<StackId>(stacks.next_delta());
+      site.type = narrowed<StringId>(types.next());
+    }
+    read_column(message, field::live_bytes, sites, &ScannedSite::live);
+    read_column(message, field::lost_bytes, sites, &ScannedSite::lost);
+    read_column(message, field::indirect_bytes, sites, &ScannedSite::indirect);
+    read_column(message, field::through_bytes, sites, &ScannedSite::through);
+    read_column(message, field::resident_bytes, sites, &ScannedSite::resident_bytes);
+    read_column(message, field::pinned_bytes, sites, &ScannedSite::pinned_bytes);
+  }
+
+  void read_owners(const Message& message, const Message& holdings, Table<OwnerId, Owner>& owners) {
+    namespace field = schema::owners;
+    Column distances = message.column(field::parent_distance);
+    const std::size_t rows = afford<Owner>(distances.size());
+    Column kinds = message.column(field::kind, rows);
+    Column names = message.column(field::name, rows);
+    Column files = message.column(field::file, rows);
+    Column lines = message.column(field::line, rows);
+    Column shared = message.column(field::shared, rows);
+    Column counts = message.column(field::holding_count, rows);
+    Column sites = holdings.column(schema::changes::site);
+    std::size_t left = afford<Holding>(sites.size());
+    Column bytes = holdings.column(schema::changes::bytes, left);
+    Column blocks = holdings.column(schema::changes::blocks, left);
+    for (std::size_t id = 1; id <= rows; ++id) {
+      Owner owner{narrowed<OwnerId>(id - distances.next()),
+                  at_most(Owner::Kind::runtime, kinds.next(), "a kind of owner"),
+                  narrowed<StringId>(names.next()),
+                  narrowed<StringId>(files.next()),
+                  narrowed(lines.next()),
+                  shared.next() != 0,
+                  std::vector<Holding>(at_most(left, counts.next(), "a count of holdings"))};
+      left -= owner.held.size();
+      for (Holding& held : owner.held) {
+        held = {narrowed<SiteId>(sites.next_delta()), {bytes.next(), blocks.next()}};
+      }
+      owners.add(std::move(owner));
+    }
+    if (left != 0) throw Error("is damaged: a holding belongs to no owner");
   }
 
   void read_shared_holdings(const Message& message) {

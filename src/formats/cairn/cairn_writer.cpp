@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <protozero/pbf_writer.hpp>
+#include <span>
 
 #include "formats/cairn/container.h"
 #include "formats/cairn/schema.h"
@@ -161,6 +162,68 @@ void put_java_peak(pbf_writer message, const JavaPeak& peak) {
   message.add_uint64(schema::java_peak::most_bytes, peak.most_bytes);
 }
 
+// An amount takes two fields: its bytes, and then its blocks.
+template <class Rows, class Row>
+void put_amounts(pbf_writer& message, schema::Field field, const Rows& rows, Amount Row::*amount) {
+  put_column(message, field, rows, [&](const Row& row) { return (row.*amount).bytes; });
+  put_column(message, field + 1, rows, [&](const Row& row) { return (row.*amount).blocks; });
+}
+
+void put_scanned_sites(pbf_writer message, const Table<SiteId, ScannedSite>& sites) {
+  namespace field = schema::scanned_sites;
+  put_deltas(message, field::stack, sites, &ScannedSite::stack);
+  put_column(message, field::type, sites, &ScannedSite::type);
+  put_amounts(message, field::live_bytes, sites, &ScannedSite::live);
+  put_amounts(message, field::lost_bytes, sites, &ScannedSite::lost);
+  put_amounts(message, field::indirect_bytes, sites, &ScannedSite::indirect);
+  put_amounts(message, field::through_bytes, sites, &ScannedSite::through);
+  put_column(message, field::resident_bytes, sites, &ScannedSite::resident_bytes);
+  put_column(message, field::pinned_bytes, sites, &ScannedSite::pinned_bytes);
+}
+
+void put_owners(pbf_writer message, std::span<const Owner> owners) {
+  namespace field = schema::owners;
+  std::size_t id = 0;
+  put_column(message, field::parent_distance, owners,
+             [&](const Owner& owner) { return ++id - index_of(owner.parent); });
+  put_column(message, field::kind, owners, &Owner::kind);
+  put_column(message, field::name, owners, &Owner::name);
+  put_column(message, field::file, owners, &Owner::file);
+  put_column(message, field::line, owners, &Owner::line);
+  put_column(message, field::shared, owners, &Owner::is_shared);
+  put_column(message, field::holding_count, owners,
+             [](const Owner& owner) { return owner.held.size(); });
+}
+
+void put_holdings(pbf_writer message, std::span<const Owner> owners) {
+  std::vector<Holding> all;
+  for (const Owner& owner : owners) all.insert(all.end(), owner.held.begin(), owner.held.end());
+  put_deltas(message, schema::changes::site, all, &Holding::site);
+  put_amounts(message, schema::changes::bytes, all, &Holding::live);
+}
+
+void put_arenas(pbf_writer message, const std::vector<Arena>& arenas) {
+  put_column(message, schema::arenas::live_bytes, arenas, &Arena::live_bytes);
+  put_column(message, schema::arenas::resident_bytes, arenas, &Arena::resident_bytes);
+  put_column(message, schema::arenas::free_bytes, arenas, &Arena::free_bytes);
+  put_column(message, schema::arenas::trimmable_bytes, arenas, &Arena::trimmable_bytes);
+}
+
+void put_scan(pbf_writer message, const Scan& scan) {
+  namespace field = schema::scan;
+  message.add_uint64(field::point, index_of(scan.point));
+  message.add_uint64(field::microseconds, scan.microseconds);
+  message.add_bytes(field::failure, scan.failure);
+  message.add_bool(field::lower_bound, scan.is_lower_bound);
+  message.add_bool(field::unrecorded_roots, scan.has_unrecorded_roots);
+  message.add_uint64(field::pages, index_of(scan.pages));
+  put_scanned_sites({message, field::sites}, scan.sites);
+  const std::span<const Owner> owners(scan.owners.begin() + 1, scan.owners.end());
+  put_owners({message, field::owners}, owners);
+  put_holdings({message, field::holdings}, owners);
+  put_arenas({message, field::arenas}, scan.arenas);
+}
+
 void put_process(pbf_writer message, const Process& process) {
   namespace field = schema::process;
   message.add_uint64(field::pid, process.pid);
@@ -184,6 +247,7 @@ void put_process(pbf_writer message, const Process& process) {
     message.add_uint64(field::shared_number, process.shared->index + 1);
     put_deltas(message, field::unshared, process.shared->unshared, std::identity());
   }
+  for (const Scan& scan : process.scans) put_scan({message, field::scan}, scan);
 }
 
 void put_shared_holdings(pbf_writer message, const SharedHoldings& shared) {

@@ -63,7 +63,44 @@ enum : Field {
   most_peak_bytes,
   shared_number,
   unshared,
+  scan,
 };
+}
+namespace scan {
+enum : Field {
+  point = 1,
+  microseconds,
+  failure,
+  lower_bound,
+  unrecorded_roots,
+  pages,
+  sites,
+  owners,
+  holdings,
+  arenas,
+};
+}
+namespace scanned_sites {
+enum : Field {
+  stack = 1,
+  type,
+  live_bytes,
+  live_blocks,
+  lost_bytes,
+  lost_blocks,
+  indirect_bytes,
+  indirect_blocks,
+  through_bytes,
+  through_blocks,
+  resident_bytes,
+  pinned_bytes,
+};
+}
+namespace owners {
+enum : Field { parent_distance = 1, kind, name, file, line, shared, holding_count };
+}
+namespace arenas {
+enum : Field { live_bytes = 1, resident_bytes, free_bytes, trimmable_bytes };
 }
 namespace shared_holdings {
 enum : Field { sites = 1, bytes, blocks };
