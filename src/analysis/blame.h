@@ -33,6 +33,7 @@ class Blame {
 
  private:
   Table<FrameId, std::vector<PlaceId>> intern_places(const Profile& profile);
+  void rank_below_python(const Profile& profile);
   Attribution after_call_at(PlaceId place, Attribution attribution) const;
 
   Table<PlaceId, CodePlace> places_{1};

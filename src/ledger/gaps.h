@@ -47,11 +47,29 @@ enum class Unseen : std::uint32_t {
   unreadable_file = 512,  // A file that might hold an allocator could not be searched.
 };
 
+// Why a Python's objects and lines are not recorded.
+struct PythonGap {
+  enum class Cause : std::uint32_t {
+    none,
+    old_version,
+    unknown_version,
+    free_threaded,
+    unusual_build,
+    pypy,
+    second_interpreter,
+    not_hooked,
+    displaced,  // Other hooks were put over cairn's, or in their place.
+  };
+  Cause cause;
+  std::uint32_t version;  // As PY_VERSION_HEX, or 0.
+};
+
 // Each field is 0 if nothing of its kind was missed.
 struct Gaps {
   std::uint64_t interrupted_calls;  // Made by a signal handler that had interrupted the recorder.
   std::uint64_t unseen_frees;
   std::uint64_t dropped_marks;
+  PythonGap python;
   std::uint32_t shortened_stacks;    // The limit on stacks was reached.
   std::uint32_t unseen_allocator;    // A set of Unseen.
   std::uint32_t unseen_inheritance;  // The blocks from before a fork are not exact.

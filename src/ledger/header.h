@@ -13,6 +13,7 @@
 #include "ledger/log.h"
 #include "ledger/rows.h"
 #include "ledger/shadow_layout.h"
+#include "profile/runtime.h"
 
 namespace cairn::ledger {
 
@@ -57,9 +58,9 @@ constexpr std::uint64_t most_sites(std::uint64_t max_stacks) {
   return std::min<std::uint64_t>(4 * most_stacks(max_stacks), (1 << 24) - 1);
 }
 
-// At worst, no two stacks have a caller in common.
+// At worst, no two stacks have a caller in common, and each ends in a kVariantFrame.
 constexpr std::uint64_t most_nodes(std::uint64_t max_stacks, std::uint64_t depth) {
-  return std::min<std::uint64_t>(most_stacks(max_stacks) * depth + 1, UINT32_MAX);
+  return std::min<std::uint64_t>(most_stacks(max_stacks) * (depth + 1) + 1, UINT32_MAX);
 }
 
 // What the ledger's blocks are.
@@ -126,6 +127,7 @@ struct Collections {
   // refused to make one.
   std::uint64_t most_uncollected_bytes;
   std::uint64_t most_refused_bytes;
+  std::uint64_t most_tracked_objects;  // That the agent has had weak references to at once.
 };
 
 // Collections are forced when the heap may have grown to this. So the known peak stays within 14%
@@ -166,6 +168,8 @@ struct Header {
   std::uint32_t exited_in_recorder;  // From a signal handler, and so perhaps within an event.
   StopReason stop_reason;
   Gaps gaps;
+  Runtime runtime;
+  Extent java_heap;  // Its addresses. Empty if they are not known.
   std::uint64_t stacks_checked;
   std::uint64_t stacks_wrong;
   ClockState clock;

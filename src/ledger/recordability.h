@@ -26,11 +26,16 @@ enum class Recordability : std::uint32_t {
   out_of_reach,  // After a change of user or root, the recorder or the recording cannot be opened.
   unannounced,   // It was started by a raw system call, with whatever environment that gave it.
   no_room,       // For cairn's variables, in memory or within the limit on an environment.
+  is_static_go,
 };
+
+constexpr bool is_static(Recordability recordability) {
+  return recordability == Recordability::is_static || recordability == Recordability::is_static_go;
+}
 
 // Otherwise the loader would complain on the program's stderr, or refuse to start it.
 constexpr bool tolerates_preload(Recordability recordability) {
-  return recordability == Recordability::recordable || recordability == Recordability::is_static;
+  return recordability == Recordability::recordable || is_static(recordability);
 }
 
 // `File` has `bool read(void* into, size_t bytes, uint64_t offset)`, which fails if it is short.
@@ -44,8 +49,13 @@ Recordability recordability_of_elf(const File& file) {
     return Recordability::other_cpu;
   }
   Elf64_Phdr segment{};
+  bool is_go = false;
   for (std::uint64_t index = 0; index < header.e_phnum; ++index) {
     if (!file.read(&segment, sizeof segment, header.e_phoff + index * sizeof segment)) break;
+    if (std::array<char, 4> owner{}; segment.p_type == PT_NOTE && !is_go) {
+      is_go = file.read(owner.data(), owner.size(), segment.p_offset + sizeof(Elf64_Nhdr)) &&
+              owner == std::array<char, 4>{'G', 'o'};
+    }
     if (segment.p_type != PT_INTERP) continue;
     std::array<char, 256> loader{};
     if (segment.p_filesz >= loader.size() ||
@@ -55,7 +65,7 @@ Recordability recordability_of_elf(const File& file) {
     const bool is_musl = std::string_view(loader.data()).find("-musl") != std::string_view::npos;
     return is_musl ? Recordability::other_libc : Recordability::recordable;
   }
-  return Recordability::is_static;
+  return is_go ? Recordability::is_static_go : Recordability::is_static;
 }
 
 // `File` is also constructed from a path, and has `bool is_privileged()`.

@@ -13,7 +13,7 @@
 namespace cairn::ledger {
 
 // A part of the table kText.
-struct Text {
+struct alignas(8) Text {
   std::uint32_t offset;
   std::uint32_t length;
 };
@@ -49,6 +49,10 @@ struct SourceFrame {
 // no call is to blame for.
 inline constexpr std::uint64_t kUnseenMappingFrame = 0;  // Made before the recorder started.
 inline constexpr std::uint64_t kThreadArenaFrame = 1;    // Reserved by glibc's malloc for threads.
+
+// A node whose frame has this bit stands for its caller's stack. It gives that stack a further
+// site, for objects of another type.
+inline constexpr std::uint32_t kVariantFrame = 1U << 30;
 
 // A call stack, as a node of a trie whose root is the outermost caller.
 struct Node {

@@ -69,6 +69,7 @@ struct Settings {
   bool keep_arguments = false;       // Profiles get command lines whole, credentials included.
   bool pages = false;                // Record mappings, not blocks.
   bool is_attached = false;          // The first process was running already.
+  bool python = false;               // Record the objects and the stacks of CPython.
   bool count_instructions = false;
   bool measure_stacks = false;
 

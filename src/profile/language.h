@@ -9,6 +9,7 @@ namespace cairn {
 enum class Language : std::uint8_t {
   native,  // Machine code, from C, C++, Rust or the like.
   java,
+  python,
   count,
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 #include "profile/amounts.h"
 #include "profile/ids.h"
+#include "profile/runtime.h"
 #include "profile/scan.h"
 
 namespace cairn {
@@ -188,6 +189,7 @@ struct Process {
   std::optional<SharedPart> shared;
   JavaPeak java_peak;
   std::vector<Scan> scans;  // At most one for each point. An exit that is the peak has one only.
+  Runtime runtime = Runtime::none;
 
   bool operator==(const Process&) const = default;
 };

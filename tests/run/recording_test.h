@@ -31,7 +31,7 @@ inline bool passes_through(const Profile& profile, StackId stack, std::string_vi
   for (; stack != StackId::empty; stack = profile.stacks[stack].caller) {
     for (const Location& location : profile.frames[profile.stacks[stack].frame].locations) {
       const std::string_view name = profile.strings[location.function];
-      if (name.substr(0, name.find('(')) == function) return true;
+      if (name == function || name.substr(0, name.find('(')) == function) return true;
     }
   }
   return false;

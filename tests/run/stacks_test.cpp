@@ -1,3 +1,4 @@
+#include "profile/unknown_callers.h"
 #include "run/recording_test.h"
 
 namespace cairn::test {
@@ -51,7 +52,8 @@ TEST_F(Stacks, AreWholeWithoutEhFrameIfTheFileTellsHow) {
 TEST_F(Stacks, EndWithAWarningWhereNothingTellsHow) {
   build("nested.c", "-fno-asynchronous-unwind-tables -g0");
   const Profile profile = record();
-  EXPECT_EQ(deepest_stack(profile), 1U);
+  EXPECT_EQ(deepest_stack(profile), 2U);
+  EXPECT_EQ(figures_of(profile, kUnknownCallers).allocated, figures_of(profile).allocated);
   EXPECT_THAT(profile.warnings, testing::ElementsAre(testing::HasSubstr("no unwind tables")));
 }
 

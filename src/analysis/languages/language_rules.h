@@ -36,9 +36,11 @@ struct LanguageRules {
 
 const LanguageRules& native_rules();
 const LanguageRules& java_rules();
+const LanguageRules& python_rules();
 
 inline const LanguageRules& rules_of(Language language) {
-  static constexpr std::array kRules = {native_rules, java_rules};  // In the order of Language.
+  // In the order of Language.
+  static constexpr std::array kRules = {native_rules, java_rules, python_rules};
   static_assert(kRules.size() == static_cast<std::size_t>(Language::count));
   return kRules[static_cast<std::size_t>(language)]();
 }

@@ -3,9 +3,18 @@
 #include "analysis/function_name.h"
 #include "analysis/languages/language_rules.h"
 #include "base/name_list.h"
+#include "profile/unknown_callers.h"
 
 namespace cairn {
 namespace {
+
+// Go's runtime, and the functions that cgo writes around each call of C.
+bool is_cgo_plumbing(std::string_view function, std::string_view file) {
+  return starts_with_any(function, {"_cgo_", "x_cgo_"}) ||
+         (function.starts_with("runtime.") &&
+          (file.empty() || file.find("runtime/") != file.npos)) ||
+         contains_any(function, {"._Cfunc_", "._C2func_", "._cgo_"});
+}
 
 Relevance native_relevance(const Profile& profile, const CodePlace& place) {
   const Module& module = profile.modules[place.module];
@@ -18,6 +27,8 @@ Relevance native_relevance(const Profile& profile, const CodePlace& place) {
   const Library library = library_at(module.path);
   const bool in_runtime_module = library != Library::other && library != Library::name_service;
 
+  if (function == kUnknownCallers) return Relevance::none;
+  if (is_cgo_plumbing(function, file)) return Relevance::runtime;
   if ((!has_folder || in_runtime_module) && is_start_up(name)) return Relevance::none;
   if (in_runtime_module || is_runtime_source(file) || is_allocator_function(function) ||
       is_runtime_function(name, has_folder && !in_library)) {

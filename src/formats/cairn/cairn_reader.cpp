@@ -157,6 +157,11 @@ class CairnDecoder {
     process.memory = read_memory(message.message(field::memory));
     process.marks = read_marks(message.message(field::marks));
     process.java_peak = read_java_peak(message.message(field::java_peak));
+    // A later release may know more runtimes.
+    if (const std::uint64_t runtime = message.number(field::runtime);
+        runtime < index_of(Runtime::count)) {
+      process.runtime = static_cast<Runtime>(runtime);
+    }
     const std::uint64_t most = message.number(field::most_peak_bytes);
     if (most != 0 && process.peak < process.timeline.size() && most > peak_bytes_of(process)) {
       process.peak_bounds = {peak_bytes_of(process), most};

@@ -240,6 +240,8 @@ void put_process(pbf_writer message, const Process& process) {
   put_marks({message, field::marks}, process.marks);
   if (process.java_peak != JavaPeak())
     put_java_peak({message, field::java_peak}, process.java_peak);
+  if (process.runtime != Runtime::none)
+    message.add_uint64(field::runtime, index_of(process.runtime));
   if (process.has_unordered_events && process.peak_bounds) {
     message.add_uint64(field::most_peak_bytes, process.peak_bounds->most);
   }

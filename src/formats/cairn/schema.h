@@ -64,6 +64,7 @@ enum : Field {
   shared_number,
   unshared,
   scan,
+  runtime = 24,
 };
 }
 namespace scan {

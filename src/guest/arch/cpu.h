@@ -10,6 +10,7 @@
 #include <array>
 #include <csignal>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "cpu_inline.h"
@@ -23,6 +24,7 @@ namespace cairn::guest::cpu {
 //   kRegisterArguments           how many words a call passes in registers
 //   kHasLinkRegister             whether a call leaves its return address in a register
 //   kHasClock, kWalksJavaFrames  whether it has the instruction clock, and a real FrameWalker
+//   kGoroutineDepth              see goroutine_word
 //   kAuditArch                   how seccomp filters name the processor
 //   kVdsoClockGettime            the vDSO's name for clock_gettime
 //   kReferenceLibrary, kReferenceBacktrace    the unwinder that --check-stacks compares with
@@ -49,6 +51,9 @@ inline long system_call(long number, long a, long b, long c, long d, long e, lon
 inline bool has_system_call_instruction(std::string_view code);
 // Whether a function that begins with this code keeps a frame pointer, at the top of its frame.
 inline bool sets_up_frame_pointer(std::string_view code);
+// If this is the code to which C returns in Go's runtime.asmcgocall: which word of the stack holds
+// the goroutine. The depth of its stack is in the word kGoroutineDepth from there.
+inline std::optional<std::uint32_t> goroutine_word(std::string_view code);
 // Whether these eight bytes begin the code to which a signal handler returns, and unwind
 // information cannot be relied on to say so.
 inline bool is_undescribed_signal_return(std::uint64_t code);

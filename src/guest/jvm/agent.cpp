@@ -62,6 +62,8 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
   }
   if (guest::cpu::kWalksJavaFrames && options_.uses_internals)
     sites_.layout = FrameLayout::of(hotspot, jni, thread);
+  const std::span heap = hotspot.heap();
+  file_.header().java_heap = {reinterpret_cast<std::uint64_t>(heap.data()), heap.size()};
   liveness_.emplace(jni, file_, options_.settings, options_.uses_internals ? &hotspot : nullptr);
   if (!liveness_->is_plain()) {
     // A concurrent collector's threads are gone by the time of the JVM's death.

@@ -16,6 +16,9 @@ struct PhysicalFrame {
   std::uint64_t place = 0;     // A return address, or the address of a bytecode.
   std::uint64_t identity = 0;  // A compilation's number, or a method's id. Addresses get reused.
   Address method = nullptr;    // HotSpot's own record of the outermost method.
+
+  // It stands for a continuation's frozen frames, and its place is an address on the stack.
+  bool is_barrier() const { return method == nullptr && place != 0; }
 };
 
 // Where HotSpot keeps what a walk reads.
@@ -49,7 +52,7 @@ class FrameWalker {
   FrameWalker(const FrameLayout& layout, const JNIEnv& jni);
 
   // Past the outermost frame it gives an empty one. It gives nothing for a frame that it cannot
-  // vouch for: one that is being deoptimized, an unusual stub, or a continuation's barrier.
+  // vouch for: one that is being deoptimized, or an unusual stub.
   std::optional<PhysicalFrame> next();
 
  private:

@@ -70,6 +70,16 @@ HotSpot::HotSpot(jvmtiEnv& jvmti) : version_(jdk_version(jvmti)) {
   read_flags();
 }
 
+std::span<const char> HotSpot::heap() const {
+  const auto owner = find({"Universe::_collectedHeap"});
+  const auto reserved = find({"CollectedHeap::_reserved"});
+  const auto start = find({"MemRegion::_start"});
+  const auto words = find({"MemRegion::_word_size"});
+  if (!owner || !reserved || !start || !words) return {};
+  const Address region = read<Address>(reinterpret_cast<Address>(*owner)) + *reserved;
+  return {read<Address>(region + *start), read<std::size_t>(region + *words) * sizeof(Address)};
+}
+
 void HotSpot::read_flags() {
   const auto table = find({"JVMFlag::flags"});
   const auto count = find({"JVMFlag::numFlags"});

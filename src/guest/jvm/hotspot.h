@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -52,6 +53,9 @@ class HotSpot {
   // The counts of collections, if they happen within a pause and a weak reference is then a plain
   // pointer that is null if its object is dead. Otherwise null.
   const volatile CollectionCounts* plain_collections() const;
+
+  // The addresses that are reserved for the Java heap; empty if they are not known.
+  std::span<const char> heap() const;
 
   // Whether a collection that clears a weak reference has been over the whole heap.
   bool clears_only_in_full_cycles() const;

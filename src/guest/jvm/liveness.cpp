@@ -51,7 +51,11 @@ void Liveness::track(JNIEnv& jni, NewObjects& new_objects, jobject object, std::
   std::atomic_ref(allocated.blocks).fetch_add(count.blocks, std::memory_order_relaxed);
   std::atomic_ref(allocated.bytes).fetch_add(count.bytes, std::memory_order_relaxed);
   // Threads that make weak references also delete dead ones, so that those cannot pile up.
-  if (new_objects.add(tracked, epoch_.load(std::memory_order_relaxed))) release_some(jni);
+  if (new_objects.add(tracked, epoch_.load(std::memory_order_relaxed))) {
+    ledger::raise_to(file_.header().collections.most_tracked_objects,
+                     tracked_objects_ += NewObjects::kBatchObjects);
+    release_some(jni);
+  }
   collector_.on_allocation(jni, object);
 }
 
@@ -232,6 +236,7 @@ void Liveness::count_live(std::uint64_t epochs, bool is_full, const IsDead& is_d
     }
     return true;
   });
+  tracked_objects_ = survivors_.size() + batches_.size() * NewObjects::kBatchObjects;
   // A partial collection leaves old objects that have died, and they could pass for the peak.
   if (is_full || !pacer_) add_timeline_point();
   if (!is_full) return;

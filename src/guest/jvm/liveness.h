@@ -93,6 +93,7 @@ class Liveness {
 
   // Never held over a call into the JVM.
   alignas(64) std::mutex lists_mutex_;
+  std::atomic<std::uint64_t> tracked_objects_ = 0;  // To the nearest batch of each thread.
   std::deque<NewObjects> object_lists_;
   std::deque<std::vector<jweak>> dead_;
 

@@ -6,6 +6,14 @@
 
 namespace cairn::jvm {
 
+namespace {
+
+// Places in the trie that no frame has.
+constexpr std::uint64_t kFrozenPlace = 1;
+constexpr std::uint64_t kTracePlace = 2;
+
+}  // namespace
+
 SiteFinder::SiteFinder(SiteContext& context) : context_(context), stack_(context.settings.depth) {
   ++context.finders;
 }
@@ -45,11 +53,15 @@ std::uint32_t SiteFinder::root_for(std::uint32_t thread) {
   return thread == 0 ? FrameTrie::kRoot : trie_.extend(FrameTrie::kRoot, {0, thread});
 }
 
-std::uint32_t SiteFinder::recall(const JNIEnv& jni, std::uint32_t root) const {
+std::uint32_t SiteFinder::recall(JNIEnv& jni, std::uint32_t root) {
   FrameWalker walker(*context_.layout, jni);
   for (std::uint32_t node = root;;) {
-    const std::optional<PhysicalFrame> frame = walker.next();
+    std::optional<PhysicalFrame> frame = walker.next();
     if (!frame) return kNoLeaf;
+    if (frame->is_barrier()) [[unlikely]] {
+      if (!frozen_ || frozen_ != frozen_state(jni, *frame)) return kNoLeaf;
+      frame = {kFrozenPlace, frozen_identity_};
+    }
     node = trie_.follow(node, {frame->place, frame->identity});
     if (node == FrameTrie::kNowhere) return kNoLeaf;
     if ((node & FrameTrie::kLeafBit) != 0) return node & ~FrameTrie::kLeafBit;
@@ -99,9 +111,40 @@ void SiteFinder::remember(JNIEnv& jni, std::uint32_t root, std::span<const jvmti
     node = trie_.extend(node, {frame.place, frame.identity});
     if ((node & FrameTrie::kLeafBit) != 0) return;
   }
+  if (path_.back().is_barrier()) {
+    if (!identify_frozen_frames(jni, node, stack.size() < stack_.size(), trace)) return;
+    path_.back() = {kFrozenPlace, frozen_identity_};
+    if (trie_.follow(node, {kFrozenPlace, frozen_identity_}) != FrameTrie::kNowhere) return;
+  }
   leaves_.push_back({weak_reference_to(jni, type), site, trace, kNoLeaf});
   trie_.link(node, {path_.back().place, path_.back().identity},
              FrameTrie::kLeafBit | static_cast<std::uint32_t>(leaves_.size() - 1));
+}
+
+std::optional<FrozenFrames::State> SiteFinder::frozen_state(JNIEnv& jni,
+                                                            const PhysicalFrame& barrier) {
+  if (context_.jvmti.GetCurrentThread(&caller_) != JVMTI_ERROR_NONE || caller_ == nullptr)
+    return std::nullopt;
+  std::call_once(context_.frozen_frames_once, [&] {
+    context_.frozen_frames = FrozenFrames::watch(context_.jvmti, jni, caller_);
+  });
+  if (!context_.frozen_frames) return std::nullopt;
+  return context_.frozen_frames->state_of(jni, caller_, barrier.place);
+}
+
+// `node` is that of the thawed frames. They and the whole trace together determine the frozen ones,
+// which so get the same number after each mount at the same place.
+bool SiteFinder::identify_frozen_frames(JNIEnv& jni, std::uint32_t node, bool is_stack_whole,
+                                        TraceId trace) {
+  const std::optional<FrozenFrames::State> state = frozen_state(jni, path_.back());
+  if (!state) return false;
+  if (state == frozen_) return true;
+  if (!context_.frozen_frames->is_in_own_continuation(jni, caller_)) return false;
+  frozen_ = state;
+  frozen_identity_ = is_stack_whole && context_.file.header().gaps.shortened_stacks == 0
+                         ? trie_.extend(node, {kTracePlace, trace.node})
+                         : ++unique_identities_ << 32;
+  return true;
 }
 
 bool SiteFinder::is_confirmed(JNIEnv& jni, TraceId trace, std::uint32_t thread) {
@@ -128,6 +171,7 @@ void SiteFinder::forget(JNIEnv& jni) {
   for (const Leaf& leaf : leaves_) jni.DeleteWeakGlobalRef(leaf.type);
   leaves_.clear();
   trie_ = {};
+  frozen_.reset();
 }
 
 }  // namespace cairn::jvm

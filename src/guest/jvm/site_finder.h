@@ -3,12 +3,14 @@
 #include <jvmti.h>
 
 #include <atomic>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "guest/jvm/catalog.h"
 #include "guest/jvm/frame_trie.h"
 #include "guest/jvm/frame_walker.h"
+#include "guest/jvm/frozen_frames.h"
 
 namespace cairn::jvm {
 
@@ -21,6 +23,9 @@ struct SiteContext {
   std::optional<FrameLayout> layout;  // Without one, JVMTI is asked for every stack.
   std::atomic<bool> is_walk_trusted = true;
   std::atomic<std::size_t> finders = 0;
+  // Set up when the first frozen frames are met, so that other programs pay nothing.
+  std::once_flag frozen_frames_once{};
+  std::optional<FrozenFrames> frozen_frames{};
 };
 
 // Tells the site of an allocation, for one thread at a time.
@@ -47,7 +52,9 @@ class SiteFinder {
 
   std::span<const jvmtiFrameInfo> ask_for_stack();
   std::uint32_t root_for(std::uint32_t thread);
-  std::uint32_t recall(const JNIEnv& jni, std::uint32_t root) const;
+  std::uint32_t recall(JNIEnv& jni, std::uint32_t root);
+  std::optional<FrozenFrames::State> frozen_state(JNIEnv& jni, const PhysicalFrame& barrier);
+  bool identify_frozen_frames(JNIEnv& jni, std::uint32_t node, bool is_stack_whole, TraceId trace);
   std::uint32_t site_at(std::uint32_t first_leaf, JNIEnv& jni, jclass type);
   void remember(JNIEnv& jni, std::uint32_t root, std::span<const jvmtiFrameInfo> stack,
                 TraceId trace, std::uint32_t site, jclass type);
@@ -60,6 +67,11 @@ class SiteFinder {
   FrameTrie trie_;
   std::vector<Leaf> leaves_;
   std::uint32_t hits_ = 0;
+  jthread caller_ = nullptr;  // Only once frozen frames have been met in this call.
+  // The latest frozen frames, and the number that stands for them in the trie.
+  std::optional<FrozenFrames::State> frozen_;
+  std::uint64_t frozen_identity_ = 0;
+  std::uint64_t unique_identities_ = 0;
 };
 
 }  // namespace cairn::jvm

@@ -1,6 +1,7 @@
 # The library that is preloaded into a native program. It needs nothing but libc.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  ../base/*.cpp ../session/*.cpp *.cpp ${CAIRN_ARCH}/native/*.cpp ${CAIRN_ARCH}/native/*.S)
+  ../base/*.cpp ../session/*.cpp ../python/*.cpp *.cpp
+  ${CAIRN_ARCH}/native/*.cpp ${CAIRN_ARCH}/native/*.S)
 add_library(cairn_recorder MODULE ${sources})
 target_link_libraries(cairn_recorder PRIVATE cairn_guest)
 target_compile_options(cairn_recorder PRIVATE

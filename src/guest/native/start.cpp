@@ -7,6 +7,7 @@
 #include "guest/base/initial_stack.h"
 #include "guest/native/allocators/loader_watch.h"
 #include "guest/native/allocators/pools.h"
+#include "guest/native/allocators/runtimes.h"
 #include "guest/native/allocators/sanitizers.h"
 #include "guest/native/attach/attach.h"
 #include "guest/native/pages/pages.h"
@@ -145,6 +146,8 @@ StopReason open_empty_ledger(const Allocators& found) {
   header.allocator = allocators.kind;
   header.gaps.unseen_allocator = allocators.has_unseen;
   header.gaps.unwatched_plug_ins = allocators.is_loader_unwatched;
+  header.gaps.python = python::interpreter.gap;
+  header.runtime = loaded_runtime;
   forget_pools();
   recorder.inheritance.start_empty();
   return recorder.shadow.start(allocators.is_glibc_alone) ? StopReason::none

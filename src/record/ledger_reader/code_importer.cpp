@@ -118,13 +118,23 @@ std::uint32_t CodeImporter::site_in(std::uint32_t row) {
 
 StackId CodeImporter::stack_of_site(std::uint32_t site) {
   if (site == 0) return StackId::empty;
-  if (site > last_inherited_site_) return stack_in(site - last_inherited_site_);
+  const auto [importer, row] = origin_of(site);
+  return importer->stack_in(row);
+}
+
+StringId CodeImporter::type_of_site(std::uint32_t site) {
+  if (site == 0) return StringId::empty;
+  const auto [importer, row] = origin_of(site);
+  return importer->import_text(importer->key_in(row).type);
+}
+
+std::pair<CodeImporter*, std::uint32_t> CodeImporter::origin_of(std::uint32_t site) {
+  if (site > last_inherited_site_) return {this, site - last_inherited_site_};
   if (ancestors_.empty()) ancestors_ = ledger_.read_all<ledger::Ancestor>(ledger::kAncestors);
   const auto later =
       std::ranges::lower_bound(ancestors_, site, {}, &ledger::Ancestor::last_inherited_site);
   if (later == ancestors_.begin()) throw DamagedLedger("its parent");
-  return code_.importer_of(later[-1].ledger, ledger_)
-      .stack_in(site - later[-1].last_inherited_site);
+  return {&code_.importer_of(later[-1].ledger, ledger_), site - later[-1].last_inherited_site};
 }
 
 // A row that is needed has been written. But it may have been only claimed when its table was read,
@@ -153,7 +163,7 @@ const CodeImporter::Node& CodeImporter::node_at(std::uint32_t node) {
 StackId CodeImporter::stack_in(std::uint32_t row) {
   std::uint32_t node = key_in(row).node;
   for (path_.clear(); node_at(node).stack == StackId::empty && node != 0;) {
-    if (nodes_[node].caller >= node || path_.size() == ledger::kMaxDepth) {
+    if (nodes_[node].caller >= node || path_.size() > ledger::kMaxDepth) {
       throw DamagedLedger("stacks");
     }
     path_.push_back(node);
@@ -161,7 +171,8 @@ StackId CodeImporter::stack_in(std::uint32_t row) {
   }
   StackId stack = nodes_[node].stack;
   for (auto next = path_.rbegin(); next != path_.rend(); ++next) {
-    stack = code_.stack(stack, import_frame(nodes_[*next].frame));
+    const std::uint32_t frame = nodes_[*next].frame;
+    if ((frame & ledger::kVariantFrame) == 0) stack = code_.stack(stack, import_frame(frame));
     nodes_[*next].stack = stack;
   }
   return stack;
@@ -199,6 +210,10 @@ FrameId CodeImporter::import_frame(std::uint32_t frame) {
   }
   if (row.source != 0) {
     if (row.source >= source_frames_.size()) read_new_rows();
+    if (row.source < source_frames_.size() && source_frames_[row.source].function.length == 0) {
+      source_frames_[row.source] =
+          ledger_.read_one<ledger::SourceFrame>(ledger::kSourceFrames, row.source);
+    }
     if (row.source >= source_frames_.size() || source_frames_[row.source].language > kLastLanguage)
       throw DamagedLedger("stacks");
     const auto& [function, file, line, language] = source_frames_[row.source];

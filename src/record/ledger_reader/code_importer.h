@@ -60,9 +60,9 @@ class CodeImporter {
 
   // The number of the site in a row; see ledger::Ancestor.
   std::uint32_t site_in(std::uint32_t row);
-  StringId type_in(std::uint32_t row) { return import_text(key_in(row).type); }
   // For a site's number, which may be an ancestor's.
   StackId stack_of_site(std::uint32_t site);
+  StringId type_of_site(std::uint32_t site);
 
  private:
   struct Node {
@@ -71,6 +71,8 @@ class CodeImporter {
     StackId stack;  // Empty until it is imported.
   };
 
+  // The importer of the ledger in which a site began, and its row there.
+  std::pair<CodeImporter*, std::uint32_t> origin_of(std::uint32_t site);
   const ledger::SiteKey& key_in(std::uint32_t row);
   const Node& node_at(std::uint32_t node);
   StackId stack_in(std::uint32_t row);

@@ -40,6 +40,34 @@ Gap gap_of_unseen_allocator(std::uint32_t causes) {
       "allocator that it does not export"};
 }
 
+Gap gap_of_python(ledger::PythonGap gap) {
+  using Cause = ledger::PythonGap::Cause;
+  const std::string python =
+      fmt::format("Python {}.{}", gap.version >> 24, gap.version >> 16 & 0xff);
+  const auto missing = [](const std::string& reason) {
+    return Gap{fmt::format("Python's lines and small objects are missing, as {}; cairn reads the "
+                           "released builds of CPython 3.11 to 3.14 that have a GIL",
+                           reason),
+               true};
+  };
+  switch (gap.cause) {
+    case Cause::old_version: return missing("its Python is older than 3.11");
+    case Cause::unknown_version: return missing(fmt::format("cairn does not know this {}", python));
+    case Cause::free_threaded: return missing(fmt::format("its {} is free-threaded", python));
+    case Cause::pypy: return missing("it runs PyPy");
+    case Cause::second_interpreter:
+      return {"it loaded a second Python, whose lines and small objects are missing", true};
+    case Cause::not_hooked:
+      return {"Python's lines and small objects are missing, as Py_AtExit had no room left", true};
+    case Cause::displaced:
+      return {
+          "Python's allocators were changed meanwhile, as by tracemalloc, so some of its objects "
+          "may be missing",
+          true};
+    default: return missing(fmt::format("its {} is a debug build, or has been changed", python));
+  }
+}
+
 const char* describe_clock_stop(ledger::ClockStopReason stop_reason) {
   using ledger::ClockStopReason;
   switch (stop_reason) {
@@ -108,6 +136,9 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
   if (header.gaps.unseen_allocator != 0) {
     gaps.push_back(gap_of_unseen_allocator(header.gaps.unseen_allocator));
   }
+  if (header.gaps.python.cause != ledger::PythonGap::Cause::none) {
+    gaps.push_back(gap_of_python(header.gaps.python));
+  }
   if (header.gaps.unseen_inheritance != 0) {
     gaps.push_back({"the blocks that it inherited from its parent are not counted", true});
   }
@@ -166,6 +197,9 @@ std::string why_unrecorded(ledger::Recordability recordability) {
   using ledger::Recordability;
   switch (recordability) {
     case Recordability::is_static: return "it is statically linked";
+    case Recordability::is_static_go:
+      return "it is a statically linked Go program, with a heap of its own. To see into that: "
+             "runtime/pprof's heap profile, and go tool pprof";
     case Recordability::other_cpu: return "it is a 32-bit program, or one for another processor";
     case Recordability::other_libc: return "it uses musl, and cairn needs glibc";
     case Recordability::privileged:

@@ -37,7 +37,7 @@ std::vector<RowInProcess> add_sites(MemoryTables& tables, CodeImporter& importer
         {.stack = importer.stack_of_site(number),
          .allocated = amount_of(site.allocated),
          .short_lived_blocks = std::min(site.short_lived_blocks, site.allocated.blocks),
-         .type = importer.type_in(row)});
+         .type = importer.type_of_site(number)});
     if (shared == nullptr) continue;
     const auto found = std::ranges::lower_bound(shared->numbers, number);
     if (found == shared->numbers.end() || *found != number) continue;
@@ -145,7 +145,8 @@ NumberedHoldings read_shared_holdings(LedgerReader& child, SharedCode& code) {
       throw DamagedLedger("its parent");
     }
     shared.numbers.push_back(change.site);
-    shared.holdings.sites.add({.stack = importer.stack_of_site(change.site)});
+    shared.holdings.sites.add(
+        {.stack = importer.stack_of_site(change.site), .type = importer.type_of_site(change.site)});
     shared.holdings.live.add(live);
   };
   const std::uint32_t count = source.count<ledger::Change>(ledger::kChanges);
@@ -161,6 +162,7 @@ Process read_process(LedgerReader& ledger, SharedCode& code, const NumberedHoldi
   MemoryTables tables = copy_ledger(ledger, is_running);
   const ledger::Header header = ledger.header();
   Process process{.pid = header.pid, .parent_pid = header.parent_pid, .command = ledger.command()};
+  if (header.runtime < Runtime::count) process.runtime = header.runtime;
   CodeImporter importer(ledger, code);
   if (tables.header().shared_bytes != (shared == nullptr ? 0 : shared->bytes)) {
     throw DamagedLedger("its parent");

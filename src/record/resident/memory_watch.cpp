@@ -15,7 +15,7 @@ namespace cairn {
 namespace {
 
 std::int64_t live_bytes_at(const ledger::Level& level, const ledger::Header& header) {
-  if (header.kind == ledger::Kind::pages) return 0;
+  if (header.kind != ledger::Kind::heap_blocks) return 0;
   return static_cast<std::int64_t>(
       std::min(level.bytes + level.overhead_bytes, std::uint64_t{1} << 56));
 }

@@ -85,6 +85,9 @@ class SmapsClassifier {
                   const std::vector<std::uint64_t>& known_heap)
       : has_size_classes_(header.allocator == ledger::Allocator::size_classes),
         is_sampled_(header.sample_bytes != 0),
+        is_java_(header.kind == ledger::Kind::java_objects),
+        java_heap_(header.java_heap),
+        tracked_objects_(header.collections.most_tracked_objects),
         folder_(std::move(folder)),
         known_heap_(known_heap),
         memory_(header.pid, header.shadow),
@@ -101,8 +104,10 @@ class SmapsClassifier {
     MemorySample& split = snapshot_.split;
     if (is_own(mapping, below)) {
       snapshot_.own_private_bytes += mapping.private_bytes;
-    } else if (mapping.path == "[heap]") {
+    } else if (is_java_ && is_java_heap(mapping)) {
       split.heap_bytes += bytes;
+    } else if (mapping.path == "[heap]") {
+      (is_java_ ? split.anonymous_bytes : split.heap_bytes) += bytes;
     } else if (mapping.path == "[stack]") {
       split.stack_bytes += bytes;
     } else if (mapping.is_shared_memory()) {
@@ -111,7 +116,9 @@ class SmapsClassifier {
     } else if (!mapping.is_anonymous()) {
       split.file_bytes += bytes;
     } else if (bytes != 0) {
-      const std::uint64_t heap = has_size_classes_ ? whole_if_heap(mapping) : glibc_bytes(mapping);
+      const std::uint64_t heap = is_java_            ? 0
+                                 : has_size_classes_ ? whole_if_heap(mapping)
+                                                     : glibc_bytes(mapping);
       split.heap_bytes += heap;
       (is_thread_stack(mapping, below) ? split.stack_bytes : split.anonymous_bytes) += bytes - heap;
     }
@@ -119,6 +126,7 @@ class SmapsClassifier {
 
   SmapsSnapshot finish() {
     if (has_size_classes_) snapshot_.heap_per_shadow = 4;
+    if (is_java_) leave_out_agent();
     if (!memory_.is_readable() || is_sampled_) {
       // The live blocks that no known heap accounts for are taken to be resident.
       MemorySample& split = snapshot_.split;
@@ -133,6 +141,24 @@ class SmapsClassifier {
   }
 
  private:
+  // ZGC keeps its heap in a file of that name.
+  bool is_java_heap(const Mapping& mapping) const {
+    return mapping.path.starts_with("/memfd:java_heap") ||
+           mapping.span.begin - java_heap_.offset < java_heap_.bytes;
+  }
+
+  // The agent's weak references and its records of them come from malloc, among the JVM's own
+  // blocks.
+  void leave_out_agent() {
+    constexpr std::uint64_t kBytesPerObject = 26;
+    std::uint64_t& native = snapshot_.split.anonymous_bytes;
+    const std::uint64_t most = native - snapshot_.shared_anonymous_bytes;
+    const std::uint64_t agent =
+        std::min(tracked_objects_, most / kBytesPerObject) * kBytesPerObject;
+    native -= agent;
+    snapshot_.own_private_bytes += agent;
+  }
+
   void note_arena(std::span<const Mapping> rest) {
     const std::size_t parts = count_arena_parts(rest);
     if (parts == 0) return;
@@ -201,6 +227,9 @@ class SmapsClassifier {
 
   bool has_size_classes_;
   bool is_sampled_;  // Then the shadow lacks most blocks.
+  bool is_java_;  // Then the heap is the Java heap, and malloc's memory counts as other mappings.
+  ledger::Extent java_heap_;
+  std::uint64_t tracked_objects_;
   std::string folder_;
   const std::vector<std::uint64_t>& known_heap_;
   ProcessMemory memory_;

@@ -297,7 +297,7 @@ bool ProcessTable::has_unknown_children(const History& history, Facts::const_ite
     return false;
   const bool passes_for_whole =
       end[-1].kind == Fact::Kind::ledger ||
-      (end[-1].recordability == ledger::Recordability::is_static && history.has_recorded_child);
+      (ledger::is_static(end[-1].recordability) && history.has_recorded_child);
   return passes_for_whole &&
          end->report.childrens_faults > history.known_childrens_faults + kNegligibleFaults;
 }
@@ -338,7 +338,7 @@ void ProcessTable::add_unrecorded(std::uint32_t pid, const History& history, Gro
       count(groups, pid, fact->program, "was not recorded: " + describe(fact->stop_reason));
     } else if (fact->kind == Fact::Kind::starting && !is_explained && !is_excused) {
       count(groups, pid, fact->program, "was not recorded: " + why_unrecorded(fact->recordability),
-            fact->recordability != ledger::Recordability::is_static || !history.has_recorded_child);
+            !ledger::is_static(fact->recordability) || !history.has_recorded_child);
     } else if (fact->is_end()) {
       if (const auto text = hidden_loss(pid, history, fact)) {
         count(groups, pid, fact->program, *text);

@@ -1,5 +1,6 @@
 #include "record/session/profile_builder.h"
 
+#include "analysis/python_code.h"
 #include "analysis/sampling_error.h"
 #include "analysis/snapshot_choice.h"
 #include "analysis/stack_rewriting.h"
@@ -215,8 +216,10 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
   const std::uint64_t first_start = processes.front().start_microseconds;
   for (Process& process : processes) process.start_microseconds -= first_start;
 
-  // A child may hold blocks of one stack from several ancestors.
-  if (has_forks_) restack_sites(profile_, [](StackId stack) { return stack; });
+  // A child may hold blocks of one stack from several ancestors, and Python's objects of one
+  // type may have several sites.
+  if (has_forks_ || has_python_frames(profile_))
+    restack_sites(profile_, [](StackId stack) { return stack; });
   if (!settings_.jvm) name_recording(profile_, symbolizer);
   note_code_times(profile_);
   return std::move(profile_);

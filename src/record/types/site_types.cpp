@@ -3,8 +3,10 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "analysis/code_place.h"
+#include "analysis/python_code.h"
 #include "analysis/stack_rewriting.h"
 #include "record/types/frame_facts.h"
 #include "record/types/names/cxx_library.h"
@@ -38,6 +40,7 @@ class SiteTyper {
     for (SharedHoldings& shared : profile_.shared_holdings) {
       for (Site& site : shared.sites) all.push_back({&site, site.stack});
     }
+    if (has_python_frames(profile_)) std::erase_if(all, is_typed_by_python());
     if (all.size() > kMostSitesWithoutDebugInfo) {
       std::vector<std::uint64_t> bytes(all.size());
       std::ranges::transform(all, bytes.begin(),
@@ -55,6 +58,20 @@ class SiteTyper {
     StackId rest;  // What is beyond the frames in `path_`.
   };
   using Group = std::vector<Member>;
+
+  // An object has its Python type or none, and the interpreter's C types would say little.
+  std::function<bool(const Member&)> is_typed_by_python() const {
+    Table<FrameId, std::uint8_t> is_pythons(profile_.frames.size());
+    for (const FrameId id : profile_.frames.ids()) {
+      const CodePlace place = places_of(profile_, profile_.frames[id]).back();
+      is_pythons[id] =
+          place.language == Language::python || is_interpreter(profile_, place) ? 1 : 0;
+    }
+    return [this, is_pythons](const Member& member) {
+      return member.site->type != StringId::empty ||
+             (member.rest != StackId::empty && is_pythons[profile_.stacks[member.rest].frame] != 0);
+    };
+  }
 
   void split(const Group& members) {
     tsl::robin_map<FrameId, std::size_t> places;

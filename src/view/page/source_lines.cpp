@@ -25,7 +25,8 @@ std::string shown_line(std::string_view text) {
   return keep_start(printable(spaced), kMostLineColumns);
 }
 
-// Scripts are not listed: no frame lies in one, and settings and passwords are kept in them.
+// Other scripts than Python's are not listed: no frame lies in one, and settings and passwords are
+// kept in them.
 bool has_source_suffix(const std::filesystem::path& file) {
   std::string suffix = file.extension();
   for (char& letter : suffix) {
@@ -38,7 +39,7 @@ bool has_source_suffix(const std::filesystem::path& file) {
                  ".y",   ".yy",  ".ypp",   ".l",    ".ll",    ".lpp",    ".rs",  ".go",  ".zig",
                  ".d",   ".nim", ".swift", ".vala", ".pyx",   ".pxd",    ".pxi", ".xs",  ".f",
                  ".for", ".f77", ".f90",   ".f95",  ".f03",   ".f08",    ".adb", ".ads", ".pas",
-                 ".ml",  ".hs",  ".java",  ".kt",   ".scala", ".groovy", ".clj"});
+                 ".ml",  ".hs",  ".java",  ".kt",   ".scala", ".groovy", ".clj", ".py"});
 }
 
 // The file that its links lead to, if that is source code.

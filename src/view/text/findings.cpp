@@ -8,6 +8,7 @@
 #include "base/name_list.h"
 #include "base/plain_text.h"
 #include "view/text/name_hint.h"
+#include "view/text/runtime_hint.h"
 
 namespace cairn {
 namespace {
@@ -43,9 +44,16 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
       findings.hints.push_back(
           fmt::format("Here {}. For the most that was reachable, {}.", peak.reason, peak.remedy));
     }
+    if (auto hint = findings.resident ? hint_at_native_memory(*findings.resident) : std::nullopt) {
+      findings.hints.push_back(std::move(*hint));
+    }
   } else if (has_jvm(profile)) {
     findings.hints.emplace_back(
         "This is a JVM's native memory. For its Java objects: cairn run --jvm");
+  } else if (auto hint = findings.resident && profile.subject == Subject::heap_blocks
+                             ? hint_at_runtime(process.runtime, *findings.resident)
+                             : std::nullopt) {
+    findings.hints.push_back(std::move(*hint));
   } else if (findings.resident && !profile.is_attached && needs_pages(*findings.resident) &&
              profile.subject == Subject::heap_blocks) {
     findings.hints.emplace_back(

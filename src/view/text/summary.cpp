@@ -198,6 +198,14 @@ class SummaryPage {
                       format_bytes(sample.file_bytes), format_bytes(sample.stack_bytes)),
           screen);
     }
+    if (profile_.traits().is_garbage_collected) {
+      return show_figure(
+          "Peak resident", sample.resident_bytes(),
+          fmt::format("Java heap {}, native {}, files {}", format_bytes(sample.heap_bytes),
+                      format_bytes(sample.anonymous_bytes + sample.stack_bytes),
+                      format_bytes(sample.file_bytes)),
+          screen);
+    }
     show_figure("Peak resident", sample.resident_bytes(),
                 fmt::format("live heap {}, allocator and free space {},", format_bytes(live_heap),
                             format_bytes(allocator)),

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 // The saved frame pointer and return address may lie anywhere in a frame. So the anchor is a copy
@@ -96,6 +97,19 @@ inline bool has_system_call_instruction(std::string_view code) {
 
 // The frame pointer does not tell where the caller's frame begins.
 inline bool sets_up_frame_pointer(std::string_view /*code*/) { return false; }
+
+inline constexpr int kGoroutineDepth = 1;
+
+// mov x9, x0; ldr x28, [sp]; bl save_g; ldr x5, [x28, #8]; ldr x6, [sp, #8]
+inline std::optional<std::uint32_t> goroutine_word(std::string_view code) {
+  std::array<std::uint32_t, 5> words{};
+  if (code.size() < sizeof words) return std::nullopt;
+  __builtin_memcpy(words.data(), code.data(), sizeof words);
+  words[2] >>= 26;
+  constexpr std::array<std::uint32_t, 5> kReturn = {0xaa0003e9, 0xf94003fc, 0x25, 0xf9400785,
+                                                    0xf94007e6};
+  return words == kReturn ? std::optional(0U) : std::nullopt;
+}
 
 // mov x8, #139; svc #0. Since Linux 5.8 the vDSO has no unwind information for it.
 inline bool is_undescribed_signal_return(std::uint64_t code) { return code == 0xd4000001'd2801168; }

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
 
 // The saved frame pointer and the return address end the frame. Using it gives the function both.
@@ -129,6 +130,22 @@ std::uint64_t clock_word() {
 template <int offset>
 void add_to_clock_word(std::uint64_t added) {
   asm volatile("add %0, %%gs:%c1" : : "r"(added), "i"(offset) : "memory");
+}
+
+inline constexpr int kGoroutineDepth = -1;
+
+// mov N(%rsp), %rdi; mov 8(%rdi), %rsi; sub M(%rsp), %rsi. A load of the TLS offset may come first.
+inline std::optional<std::uint32_t> goroutine_word(std::string_view code) {
+  const std::size_t load = code.find("\x48\x8b\x7c\x24");
+  if (load == std::string_view::npos || code.size() < load + 14) return std::nullopt;
+  code.remove_prefix(load + 4);
+  const auto offset = static_cast<std::uint8_t>(code.front());
+  code.remove_prefix(1);
+  if (!code.starts_with("\x48\x8b\x77\x08\x48\x2b")) return std::nullopt;
+  code.remove_prefix(6);
+  const bool has_depth = offset == 8 ? code.starts_with("\x34\x24")
+                                     : code.starts_with("\x74\x24") && code[2] == offset - 8;
+  return has_depth && offset % 8 == 0 ? std::optional(offset / 8U) : std::nullopt;
 }
 
 // Compilers may schedule other instructions between the push and the move. If one of those could

@@ -6,6 +6,7 @@
 #include "guest/native/allocators/header_requests.h"
 #include "guest/native/allocators/malloc_family.h"
 #include "guest/native/allocators/operator_new.h"
+#include "guest/native/allocators/runtimes.h"
 #include "guest/native/allocators/sanitizers.h"
 #include "guest/native/allocators/unseen.h"
 #include "guest/native/recorder/code_map.h"
@@ -55,11 +56,14 @@ bool is_loader_itself(const link_map& map) {
 Patched hook_object(const link_map& map, Arrival arrival) {
   const LoadedObject object(map);
   if (is_cxx_runtime(map) || object.file_name() == "linux-vdso.so.1") return {};
+  note_if_runtime(object);
   accept_requests_from(map);
   const ObjectFile file(map);
   // Searching large files for these would pause a running program for too long.
   if (!object.is_libc() && !is_attached) patch_client_requests(map, file);
-  return patch_allocators(map, file, arrival);
+  Patched patched = patch_allocators(map, file, arrival);
+  patched.has_allocator |= python::note_loaded(map, file);
+  return patched;
 }
 
 void admit_plug_in(const link_map& map) {
@@ -89,7 +93,10 @@ void on_loader_event() {
       for (const link_map* map = space->base.r_map; map != nullptr; map = map->l_next) {
         if (++count > seen) admit_plug_in(*map);
       }
-      if (count < std::exchange(seen, count)) drop_patches(is_still_loaded, can_record);
+      if (count < std::exchange(seen, count)) {
+        python::forget_if_unloaded(is_still_loaded);
+        drop_patches(is_still_loaded, can_record);
+      }
     }
     space = next_namespace(space);
     if (space == nullptr) break;

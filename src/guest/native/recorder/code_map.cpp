@@ -159,6 +159,7 @@ void CodeMap::release() {
 std::uint32_t CodeMap::add_frame(std::uintptr_t address, const link_map* map,
                                  std::uint32_t module) {
   Rule rule = find_rule(address);
+  if (rule.kind() == Rule::unknown && map != nullptr) rule = rule_if_cgo_call(address);
   if (rule.kind() == Rule::unknown) {
     // A missing rule is no gap in glibc or in generated code: stacks begin there, and users cannot
     // mend it.

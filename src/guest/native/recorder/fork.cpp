@@ -126,6 +126,7 @@ void ForkHandover::make_child_ledger() {
   child.command = parent.command;
   child.working_directory = parent.working_directory;
   child.gaps = parent.gaps;
+  child.runtime = parent.runtime;
   child.now = {parent.now.bytes, parent.now.overhead_bytes};
   recorder.events.note_fork(copy.number());
   copy.announce(recorder.session);

@@ -177,6 +177,7 @@ template <class Delivery>
 bool place_sample(Event& event, Anchor anchor) {
   const BusyThread busy;
   Thread& thread = busy.thread;
+  if (python::is_present()) python::hook_if_starting(anchor);
   if (!recorder.sampler.picks(event.size)) {
     event.site = kUnpickedSite;
     return recorder.sampler.tracks_every_block() && enter_block(thread, event);

@@ -3,7 +3,9 @@
 #include <bit>
 
 #include "guest/native/recorder/recorder.h"
+#include "guest/native/recorder/source_frames.h"
 #include "guest/session/ledger_file.h"
+#include "profile/unknown_callers.h"
 
 namespace cairn::guest {
 namespace {
@@ -30,7 +32,7 @@ void note_if_cut(std::span<const std::uint32_t> stack) {
 
 std::size_t SiteFinder::workspace_bytes(std::uint32_t depth) {
   return PathCache::first_bytes() + 2 * Walker::steps_for(depth) * sizeof(Walker::Step) +
-         depth * sizeof(TriePath::Link) + (depth + 1) * sizeof(std::uint32_t) +
+         (depth + 1) * sizeof(TriePath::Link) + (depth + 1) * sizeof(std::uint32_t) +
          check_count(depth) * sizeof(std::uint64_t);
 }
 
@@ -39,7 +41,7 @@ void SiteFinder::start(std::uint32_t depth, void* workspace) {
   paths_.start(first_paths);
   auto* steps = reinterpret_cast<Walker::Step*>(first_paths + PathCache::first_bytes());
   trie_path_ = reinterpret_cast<TriePath::Link*>(steps + 2 * Walker::steps_for(depth));
-  auto* frames = reinterpret_cast<std::uint32_t*>(trie_path_ + depth);
+  auto* frames = reinterpret_cast<std::uint32_t*>(trie_path_ + depth + 1);
   // This buffer comes last, since only its beginning is likely to be touched.
   checks_ = reinterpret_cast<std::uint64_t*>(frames + depth + depth % 2);
   walker_.start(depth, steps, frames);
@@ -50,20 +52,49 @@ void SiteFinder::forget() {
   generation_ = recorder.code.generation();
   paths_.clear();
   walker_.forget();
+  unknown_callers_ = 0;
+  python_.forget();
   trie_.start(trie_path_);
+}
+
+// A last address that is in no module is generated code or junk, and the mark takes its place.
+std::span<const std::uint32_t> SiteFinder::marked_if_cut(std::span<std::uint32_t> stack) {
+  if (stack.empty()) return stack;
+  const bool is_nowhere =
+      recorder.file.rows<ledger::Frame>(ledger::kFrames)[stack.back()].module == 0;
+  if (walker_.is_whole() && !is_nowhere) [[likely]] {
+    return stack;
+  }
+  note_if_cut(stack);
+  const ledger::Settings& settings = recorder.settings();
+  const std::size_t kept = stack.size() - (is_nowhere ? 1 : 0);
+  if (settings.journal || settings.check_stacks || kept == settings.depth) return stack;
+  if (unknown_callers_ == 0)
+    unknown_callers_ = intern_source_frame(Language::native, kUnknownCallers, "", 0);
+  stack = {stack.data(), kept + 1};
+  stack.back() = unknown_callers_;
+  return stack;
 }
 
 [[gnu::noinline]] std::uint32_t SiteFinder::walk(Anchor anchor) {
   NoChecks checks;
-  return trie_.site_for(walker_.walk(anchor, checks, kPlaceOf)).site;
+  return trie_.site_for(marked_if_cut(walker_.walk(anchor, checks, kPlaceOf))).site;
+}
+
+[[gnu::noinline]] std::span<const std::uint32_t> SiteFinder::frames_below(std::uintptr_t address,
+                                                                          Anchor anchor) {
+  NoChecks checks;
+  // The call may have come from another stack, such as a coroutine's.
+  const bool is_inside = address_of(cpu::stack_of(anchor)) <= address;
+  return marked_if_cut(walker_.walk(anchor, checks, kPlaceOf, is_inside ? address : UINTPTR_MAX));
 }
 
 [[gnu::noinline]] std::uint32_t SiteFinder::walk_and_remember(Anchor anchor,
                                                               const PathCache::Miss& miss) {
   CheckList checks(checks_, anchor);
-  const std::span<const std::uint32_t> stack = walker_.walk(anchor, checks, kPlaceOf);
+  const std::span<const std::uint32_t> stack =
+      marked_if_cut(walker_.walk(anchor, checks, kPlaceOf));
   const FoundSite found = trie_.site_for(stack);
-  if (found.is_new) note_if_cut(stack);
   // Many stacks occur only once, and caching them would push useful paths out.
   if (found.site != 0 && !found.is_new && checks.is_whole()) {
     paths_.remember(miss, checks.entries(), found.site);

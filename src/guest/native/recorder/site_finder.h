@@ -7,6 +7,7 @@
 #include "guest/native/recorder/stack_trie.h"
 #include "guest/native/unwind/path_cache.h"
 #include "guest/native/unwind/walker.h"
+#include "guest/python/stack_finder.h"
 
 namespace cairn::guest {
 
@@ -21,6 +22,10 @@ class SiteFinder {
     if (generation_ != code_generation) [[unlikely]] {
       forget();
     }
+    if (python::is_present()) [[unlikely]] {
+      const std::uint32_t site = python_.find(*this, anchor);
+      if (site != python::StackFinder::kNoPythonCall) return site;
+    }
     if (paths_.skip_this_lookup()) [[unlikely]] {
       return walk(anchor);
     }
@@ -31,18 +36,32 @@ class SiteFinder {
 
   void forget();
   // When its thread is gone.
-  void shrink() { paths_.release(); }
+  void shrink() {
+    paths_.release();
+    python_.release();
+  }
+
+  const python::StackFinder& python() const { return python_; }
+  // The frames inside the one that holds an address of the stack, innermost first.
+  std::span<const std::uint32_t> frames_below(std::uintptr_t address, Anchor anchor);
+  // For up to one frame more than the depth. 0 if recording has stopped.
+  std::uint32_t site_of(std::span<const std::uint32_t> frames) {
+    return trie_.site_for(frames).site;
+  }
 
  private:
+  std::span<const std::uint32_t> marked_if_cut(std::span<std::uint32_t> stack);
   std::uint32_t walk(Anchor anchor);
   std::uint32_t walk_and_remember(Anchor anchor, const PathCache::Miss& miss);
 
   std::uint32_t generation_ = 0;
+  std::uint32_t unknown_callers_ = 0;  // Their frame, once it is needed.
   PathCache paths_;
   std::uint64_t* checks_ = nullptr;
   TriePath::Link* trie_path_ = nullptr;
   StackTrie trie_;
   Walker walker_;
+  python::StackFinder python_;
 };
 
 }  // namespace cairn::guest

@@ -33,6 +33,7 @@ bool agrees(std::uint32_t node, std::span<void* const> returns) {
     const Rule rule = recorder.code.place_of(address).rule;
     was_signal = rule.kind() == Rule::signal;
     was_outermost = rule.kind() == Rule::outermost || rule.kind() == Rule::unknown;
+    if (rule.kind() == Rule::cgo_call) return true;  // The other unwinder does not know Go.
     if (rule.is_hidden()) continue;
     const ledger::Node& row = recorder.file.rows<ledger::Node>(ledger::kNodes)[node];
     if (node == 0 ||

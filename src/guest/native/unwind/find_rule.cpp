@@ -1,5 +1,7 @@
 #include "guest/native/unwind/find_rule.h"
 
+#include "guest/base/system.h"
+
 namespace cairn::guest {
 namespace {
 
@@ -53,6 +55,15 @@ Rule offset_rule(const Row& row) {
 Rule find_rule(std::uintptr_t address) {
   Row row;
   return find_row(address, row) ? rule_of(row) : Rule(Rule::unknown);
+}
+
+Rule rule_if_cgo_call(std::uintptr_t address) {
+  std::array<char, 24> code{};
+  if (!is_readable(address + 1) || !is_readable(address + 1 + code.size() - 8))
+    return Rule(Rule::unknown);
+  __builtin_memcpy(code.data(), reinterpret_cast<const void*>(address + 1), code.size());
+  const std::optional<std::uint32_t> word = cpu::goroutine_word({code.data(), code.size()});
+  return word ? Rule(Rule::cgo_call, *word) : Rule(Rule::unknown);
 }
 
 Rule rule_of(const Row& row) {

@@ -20,6 +20,7 @@ class Rule {
     signal,     // The kernel's signal frame.
     complex,    // Needs every register.
     unknown,    // There is no unwind information.
+    cgo_call,   // Go has left a goroutine's stack; the goroutine is at sp + distance.
   };
   static constexpr unsigned kSavedBits = cpu::kHasLinkRegister ? 14 : 8;
   static constexpr std::uint32_t kMaxWords = (1 << (28 - kSavedBits)) - 1;

@@ -37,9 +37,12 @@ class Walker {
     pages_.forget();
   }
 
-  // The frames, innermost first. `place_of(address)` gives a Place.
+  // The frames, innermost first. `place_of(address)` gives a Place. They end before the frame that
+  // holds the address `limit`, if there is one.
   template <class Checks, class PlaceOf>
-  std::span<const std::uint32_t> walk(Anchor anchor, Checks& checks, const PlaceOf& place_of) {
+  [[gnu::always_inline]] std::span<std::uint32_t> walk(Anchor anchor, Checks& checks,
+                                                       const PlaceOf& place_of,
+                                                       std::uintptr_t limit = kEnd) {
     Registers at{address_of(cpu::stack_of(anchor)), anchor[1] - 1, address_of(anchor)};
     if (cpu::kHasLinkRegister) checks.add(address_of(anchor + 2), at.sp);
     const Step* guess = previous_;
@@ -55,16 +58,25 @@ class Walker {
       rule = place.rule;
       *frame = place.frame;
       frame += rule.is_hidden() ? 0 : 1;
-    } while (frame != frames_end && step != steps_end && unwind(rule, at, checks));
+    } while (frame != frames_end && step != steps_end && unwind(rule, at, checks) &&
+             at.sp <= limit);
+    if (at.sp > limit && !rule.is_hidden()) --frame;
     step->sp = step->address = kEnd;
     std::swap(previous_, current_);
 
+    is_whole_ = rule.kind() != Rule::unknown;
+    if (rule.kind() == Rule::cgo_call) [[unlikely]] {
+      return {frames_, walk_goroutine(rule, at, frame, checks, place_of)};
+    }
     if (rule.kind() == Rule::complex && frame != frames_end) [[unlikely]] {
       checks.spoil();
-      return walk_with_every_register(anchor, place_of);
+      return walk_with_every_register(anchor, place_of, limit);
     }
     return {frames_, frame};
   }
+
+  // False if the latest walk ended at code that it could not get past.
+  bool is_whole() const { return is_whole_; }
 
  private:
   static constexpr std::size_t kHiddenFrames = 8;
@@ -118,9 +130,40 @@ class Walker {
     return true;
   }
 
+  // Go keeps frame pointers. Only those within the used part of the goroutine's stack are followed,
+  // since a callback from C may have moved that. Returns the end of the frames.
+  template <class Checks, class PlaceOf>
+  [[gnu::noinline]] std::uint32_t* walk_goroutine(Rule rule, Registers at, std::uint32_t* frame,
+                                                  Checks& checks, const PlaceOf& place_of) {
+    constexpr std::uintptr_t kStackTopInGoroutine = 8;
+    const std::uintptr_t slot = at.sp + rule.distance();
+    std::uintptr_t goroutine = 0, top = 0, depth = 0, fp = 0;
+    is_whole_ = false;
+    if (!read(slot, goroutine, checks) || goroutine % 8 != 0 ||
+        !read(goroutine + kStackTopInGoroutine, top, checks) ||
+        !read(slot + static_cast<std::uintptr_t>(8 * cpu::kGoroutineDepth), depth, checks)) {
+      return frame;
+    }
+    // On arm64 asmcgocall loads another frame pointer. Its own lay just below its stack pointer.
+    std::uintptr_t lowest = top - depth - 8;
+    if (cpu::kHasLinkRegister) {
+      fp = lowest;
+    } else if (!read(at.fp_slot, fp, checks)) {
+      return frame;
+    }
+    while (frame != frames_ + depth_ && fp >= lowest && fp < top && fp % 8 == 0) {
+      lowest = fp + 16;
+      if (!read(fp + 8, at.address, checks) || !read(fp, fp, checks)) return frame;
+      *frame++ = place_of(at.address - 1).frame;
+    }
+    is_whole_ = fp == 0;
+    return frame;
+  }
+
   template <class PlaceOf>
-  [[gnu::noinline]] std::span<const std::uint32_t> walk_with_every_register(
-      Anchor anchor, const PlaceOf& place_of) {
+  [[gnu::noinline]] std::span<std::uint32_t> walk_with_every_register(Anchor anchor,
+                                                                      const PlaceOf& place_of,
+                                                                      std::uintptr_t limit) {
     FullUnwinder unwinder(pages_);
     bool has_frame = true;
     while (has_frame && unwinder.sp() < address_of(cpu::stack_of(anchor)))
@@ -129,13 +172,16 @@ class Walker {
     for (std::size_t steps = 0; has_frame && count < depth_ && steps < depth_ + kHiddenFrames;
          ++steps) {
       const Place place = place_of(unwinder.address());
-      if (!place.rule.is_hidden()) frames_[count++] = place.frame;
       has_frame = unwinder.step();
+      is_whole_ = place.rule.kind() != Rule::unknown && place.rule.kind() != Rule::cgo_call;
+      if (has_frame && unwinder.sp() > limit) break;
+      if (!place.rule.is_hidden()) frames_[count++] = place.frame;
     }
     return {frames_, count};
   }
 
   std::uint32_t depth_ = 0;
+  bool is_whole_ = true;
   Step* previous_ = nullptr;
   Step* current_ = nullptr;
   std::uint32_t* frames_ = nullptr;

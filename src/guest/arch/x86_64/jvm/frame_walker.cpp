@@ -13,11 +13,13 @@ constexpr int kMethodSlot = -3;
 constexpr int kBytecodeSlot = -8;
 constexpr int kCallWrapperSlot = -6;  // Of the frame through which the JVM calls Java.
 
-enum class BlobKind : std::uint8_t { other, method, allocation_stub };
+enum class BlobKind : std::uint8_t { other, method, allocation_stub, barrier };
 
 [[gnu::noinline]] BlobKind kind_by_name(Address text) {
   const std::string_view name = text;
   if (name == "nmethod" || name == "native nmethod") return BlobKind::method;
+  if (name.starts_with("StubRoutines") && name.find("ontinuation") != name.npos)
+    return BlobKind::barrier;
   const bool allocates = name.find("new_") != name.npos || name.find("newarray") != name.npos;
   return allocates ? BlobKind::allocation_stub : BlobKind::other;
 }
@@ -66,6 +68,7 @@ void FrameWalker::start_at(Address anchor) {
     const Address blob = find_blob();
     const BlobKind kind =
         blob == nullptr ? BlobKind::other : kind_of(read<Address>(blob + layout_.blob_name));
+    if (kind == BlobKind::barrier) return PhysicalFrame{reinterpret_cast<std::uint64_t>(sp_)};
     if (kind == BlobKind::other || !leave_blob(blob)) return std::nullopt;
     if (kind == BlobKind::allocation_stub) continue;
     // A deoptimized frame returns to a handler among the method's stubs.

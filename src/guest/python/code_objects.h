@@ -1,0 +1,69 @@
+#pragma once
+
+// From a frame of the interpreter to a frame of the ledger.
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "guest/python/interpreter.h"
+
+namespace cairn::guest::python {
+
+// A dead code object's address is soon another's. So each death raises one of these counts, which
+// is a part of the key of all instructions of the code objects that share it.
+inline constinit std::array<std::uint16_t, 1 << 14> code_deaths{};
+
+[[gnu::always_inline]] inline std::uint16_t& deaths_at(std::uintptr_t code) {
+  return code_deaths[(code >> 4) % code_deaths.size()];
+}
+
+void note_code_death(std::uintptr_t code);
+
+// For a block of the object domain that is about to be freed.
+[[gnu::always_inline]] inline void note_if_code_dies(std::uintptr_t block) {
+  // Some allocators have blocks of 8 bytes, after which a page may end.
+  if (field(block & ~std::uintptr_t{15}, kObjectType) == interpreter.api.code_type) [[unlikely]] {
+    note_code_death(block);
+  }
+}
+
+// Frames with the same key are at the same instruction of the same code.
+[[gnu::always_inline]] inline std::uint64_t key_of_frame(std::uintptr_t frame) {
+  const std::uint64_t deaths = deaths_at(field(frame, interpreter.layout.frame_code));
+  return field(frame, kFrameInstruction) | deaths << 48;
+}
+
+// The code that a frame runs, and the instruction's offset in it. There is no code in a frame of
+// the interpreter's own, or in one that has not begun; tracebacks leave those out too.
+struct Position {
+  std::uintptr_t code = 0;
+  std::uint32_t offset = 0;
+};
+Position position_of(std::uintptr_t frame);
+
+// Gives one thread's positions their frames in the ledger, by qualified name, file and line.
+class FrameNamer {
+ public:
+  // These are 0 if recording has stopped.
+  std::uint32_t frame_at(Position position);
+  // It stands for all the frames of the import system.
+  std::uint32_t import_frame();
+
+ private:
+  std::uint32_t line_at(Position position);
+
+  // How far the line table of the latest code was decoded. A module's is long, and runs in order.
+  struct LineCursor {
+    std::uint64_t code_key = 0;
+    std::uint32_t table_offset = 0;
+    std::uint32_t code_offset = 0;
+    std::int32_t line = 0;
+  };
+  LineCursor cursor_;
+  // For names that are not ASCII. Longer ones are cut short.
+  std::array<char, 1024> function_;
+  std::array<char, 4096> file_;
+};
+
+}  // namespace cairn::guest::python
