@@ -97,7 +97,7 @@ void attach_and_record(const AttachArguments& arguments) {
   Collector collector(folder, symbolizer, builder);
   if (target.has_own_pid_namespace())
     collector.translate_pids([&](std::uint32_t pid) { return target.outer_pid_of(pid); });
-  if (!settings.jvm) collector.sample_memory();
+  collector.sample_memory();
   attacher->attach(folder);
   // The owner of a foreign folder could make the link lead anywhere.
   if (!folder.is_foreign()) link_recording(folder, name, Link::visible);
@@ -149,6 +149,7 @@ void add_attach_command(CLI::App& app) {
       ->type_name("DURATION");
   add_sample_option(command, settings);
   add_stack_options(command, settings);
+  add_python_option(command, settings);
   command.add_flag("--keep-arguments", settings.keep_arguments,
                    "Store the whole command line, credentials included");
   add_debug_folder_option(command, arguments->debug_folders);

@@ -5,6 +5,13 @@
 
 namespace cairn::cli {
 
+void add_python_option(CLI::App& command, ledger::Settings& settings) {
+  settings.python = true;
+  command.add_flag_callback(
+      "--no-python", [&settings] { settings.python = false; },
+      "Record Python as any native program, without its lines and small objects");
+}
+
 void add_stack_options(CLI::App& command, ledger::Settings& settings) {
   command.add_option("--depth", settings.depth, "Frames kept of each stack")
       ->check(CLI::Range(1U, ledger::kMaxDepth))

@@ -10,6 +10,8 @@ namespace cairn::cli {
 inline constexpr std::uint32_t kUsualDepth = 64;
 inline constexpr std::uint32_t kUsualMostStacks = 200'000;
 
+// Python is recorded in full, unless the option says otherwise.
+void add_python_option(CLI::App& command, ledger::Settings& settings);
 void add_stack_options(CLI::App& command, ledger::Settings& settings);
 CLI::Option* add_sample_option(CLI::App& command, ledger::Settings& settings);
 

@@ -27,7 +27,6 @@ namespace {
 struct RunArguments {
   std::string output;
   bool no_children = false;
-  bool no_python = false;
   bool open = false;
   std::uint64_t every_microseconds = 0;
   std::size_t most_kept = 5;
@@ -156,8 +155,7 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
   add_stack_options(command, settings);
   command.add_flag("--no-children", arguments->no_children,
                    "Record only the program, and leave its children a clean environment");
-  command.add_flag("--no-python", arguments->no_python,
-                   "Record Python as any native program, without its lines and small objects");
+  add_python_option(command, settings);
   command.add_flag("--keep-arguments", settings.keep_arguments,
                    "Store every process's whole command line, credentials included");
   command.add_flag("--open", arguments->open,
@@ -186,8 +184,8 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
     }
     arguments->launch.command = program;
     arguments->launch.settings.follow_forks = !arguments->no_children;
-    arguments->launch.settings.python = !arguments->no_python && command.count("--pages") == 0 &&
-                                        command.count("--check-stacks") == 0;
+    if (command.count("--pages") + command.count("--check-stacks") != 0)
+      arguments->launch.settings.python = false;
     arguments->launch.settings.count_instructions = arguments->time_unit == "i";
     if (arguments->launch.settings.jvm && arguments->launch.settings.count_instructions) {
       throw Error("--jvm excludes --time-unit=i");

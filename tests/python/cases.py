@@ -173,6 +173,32 @@ if __name__ == "__main__":
     def test_loaded_later_and_unloaded(self):
         self.embed("-DLOADS_LATER", library=self.shared_library())
 
+    def test_attach_and_detach(self):
+        self.write(KEEPER + """import ctypes, sys
+def hooks():
+    allocator = (ctypes.c_void_p * 5)()
+    return [ctypes.pythonapi.PyMem_GetAllocator(domain, allocator) * 0 or allocator[:] for domain in range(3)]
+before = hooks()
+print("ready", flush=True)
+for line in sys.stdin:
+    if line == "keep\\n": keep()
+    print(hooks() == before, flush=True)
+""")
+        with subprocess.Popen([self.python, "main.py"], cwd=self.folder, env=self.environment(),
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as program:
+            def has_own_hooks(line="ask"):
+                print(line, file=program.stdin, flush=True)
+                return program.stdout.readline() == "True\n"
+
+            self.assertEqual(program.stdout.readline(), "ready\n")
+            for _ in range(2):
+                with self.attached(program.pid):
+                    self.assertFalse(has_own_hooks("keep"))
+                self.assertTrue(has_own_hooks())
+                self.assert_keeper_holds("--at=exit")
+            program.stdin.close()
+            self.assertEqual(program.wait(), 0)
+
 
 class Reports(PythonTest):
     PARSER = """import json

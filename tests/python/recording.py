@@ -1,5 +1,6 @@
 """Runs a Python under cairn in a scratch folder, and reads the profile back."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -54,6 +55,21 @@ class RecordingTest(unittest.TestCase):
 
     def record_program(self, *command, options=(), **variables):
         return self.must(self.cairn, "run", "-o", "out.cairn", *options, *command, **variables)
+
+    @contextlib.contextmanager
+    def attached(self, pid):
+        yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+        if os.getuid() != 0 and yama.exists() and yama.read_text() != "0\n":
+            self.skipTest("Yama forbids attaching")
+        with subprocess.Popen([self.cairn, "attach", "-o", "out.cairn", str(pid)], cwd=self.folder,
+                              env=self.environment(), stderr=subprocess.PIPE, text=True) as cairn:
+            try:
+                self.assertIn("recording process", cairn.stderr.readline())
+                yield
+            finally:
+                cairn.terminate()
+                said = cairn.stderr.read()
+            self.assertEqual(cairn.wait(), 0, said)
 
     def summary(self, *options):
         return json.loads(self.must(self.cairn, "summary", "--json", "out.cairn", *options))

@@ -84,12 +84,14 @@ Cause identify(const Symbols& symbols, std::uint32_t version) {
   if (version >> 24 != 3 || layout == kLayouts.end() || (version & 0xff) < kReleaseCandidate) {
     return Cause::unknown_version;
   }
+  Api api{};
   // A code object's instructions follow all its fields, so their offset is its type's basic size.
-  if (symbols.has("_Py_NegativeRefcount") || !find_api(symbols, interpreter.api) ||
+  if (symbols.has("_Py_NegativeRefcount") || !find_api(symbols, api) ||
       field(symbols.address("PyCode_Type"), kTypeBasicSize) != layout->code_instructions) {
     return Cause::unusual_build;
   }
   interpreter.layout = *layout;
+  interpreter.api = api;
   return Cause::none;
 }
 
@@ -168,6 +170,26 @@ void hook_if_starting(Anchor anchor) {
       interpreter.api.main_interpreter() != 0 && interpreter.api.is_finalizing() == 0) {
     hook();
   }
+}
+
+// A type that is ready proves that Python's code has run, and so has been relocated.
+void hook_if_running() {
+  const Api& api = interpreter.api;
+  if (interpreter.phase == Phase::loaded &&
+      (field(api.type_type, kTypeFlags) & kTypeIsReady) != 0 && api.main_interpreter() != 0 &&
+      api.is_finalizing() == 0) {
+    hook();
+  }
+}
+
+void detach() {
+  const bool was_running = interpreter.phase == Phase::running;
+  ledger::publish(interpreter.phase, Phase::absent);
+  if (was_running && !unhook_allocators() && recorder.file.is_open()) {
+    recorder.file.header().gaps.python = {Cause::displaced, 0};
+  }
+  interpreter.map = nullptr;
+  interpreter.gap = {};
 }
 
 // The reader counts itself and then tests for finalization. The finalizing thread sets that and

@@ -81,6 +81,9 @@ void forget_if_unloaded(bool (*is_loaded)(const link_map*));
 
 // For a heap call that is being recorded: puts the hooks in, if Python has just got far enough.
 void hook_if_starting(Anchor anchor);
+// For `cairn attach`: puts them in if Python has started, and takes them out again.
+void hook_if_running();
+void detach();
 
 // Lets a thread that may not have the GIL read its own frames. Finalization frees those of daemon
 // threads, but holds that back while any thread has one of these.

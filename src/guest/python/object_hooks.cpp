@@ -141,16 +141,19 @@ void hook_allocators() {
     hooked.pool = new_private_pool();
   }
   forget_newest_object();
-  if (std::exchange(hooked.is_installed, true)) return;
   const Api& api = interpreter.api;
+  // They may still be there, under another's. But from 3.12 on, a new start resets all allocators.
+  ArenaAllocator arenas{};
+  api.get_arena_allocator(&arenas);
+  if (std::exchange(hooked.is_installed, true) && arenas.free != hooked.original_arenas.free)
+    return;
   for (const Domain domain : kDomains) {
     api.get_allocator(domain, &hooked.originals[domain]);
     Allocator hooks = hooks_for(domain);
     std::atomic_thread_fence(std::memory_order_release);
     api.set_allocator(domain, &hooks);
   }
-  api.get_arena_allocator(&hooked.original_arenas);
-  ArenaAllocator arenas = hooked.original_arenas;
+  hooked.original_arenas = arenas;
   arenas.free = free_arena_unless_read;
   std::atomic_thread_fence(std::memory_order_release);
   api.set_arena_allocator(&arenas);

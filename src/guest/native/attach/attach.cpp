@@ -12,6 +12,7 @@
 #include "guest/native/process/seccomp.h"
 #include "guest/native/recorder/recorder.h"
 #include "guest/native/start.h"
+#include "guest/python/interpreter.h"
 
 constinit cairn::ledger::Attachment cairn_attachment{};
 
@@ -45,6 +46,7 @@ std::optional<Allocators> list_hooks() {
 }
 
 void forget_recording() {
+  python::detach();
   recorder.release_everything();
   ledger::publish(cairn_attachment.launcher_lock, 0);
 }
@@ -65,6 +67,7 @@ AttachResult start_under_loaders_lock() {
 
   sys(SYS_getpid, ledger::kHooksAreListed);
   if (ledger::load(cairn_attachment.is_on) == 0) return AttachResult::abandoned;
+  python::hook_if_running();
   begin_recording();
   recorder.file.announce(recorder.session);
   return AttachResult::recording;
