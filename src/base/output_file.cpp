@@ -23,9 +23,11 @@ namespace fs = std::filesystem;
   throw Error("cannot write {}: {}", path.string(), std::strerror(error));
 }
 
-bool is_stream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
+// In a user namespace, root's files show as another user's. That one also owns "/".
+bool is_own_or_roots(const struct stat& file) {
+  struct stat top {};
+  return file.st_uid == ::geteuid() || file.st_uid == 0 ||
+         (::stat("/", &top) == 0 && file.st_uid == top.st_uid);
 }
 
 // The file that a chain of links ends at, which need not exist yet.
@@ -33,12 +35,23 @@ fs::path link_target(const fs::path& path) {
   constexpr int kMaxLinks = 40;
   fs::path target = path;
   std::error_code error;
-  for (int links = 0; fs::is_symlink(target, error); ++links) {
+  struct stat link {};
+  for (int links = 0; ::lstat(target.c_str(), &link) == 0 && S_ISLNK(link.st_mode); ++links) {
     if (links == kMaxLinks) cannot_write(path, ELOOP);
+    if (!is_own_or_roots(link)) {
+      throw Error("cannot write {}: {} is another user's link; remove it, or choose another name",
+                  path.string(), target.string());
+    }
     target = target.parent_path() / fs::read_symlink(target, error);
     if (error) cannot_write(path, error.value());
   }
   return target;
+}
+
+bool is_stream(const fs::path& path) {
+  link_target(path);  // For its refusals.
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
 }
 
 void write_all(const Descriptor& file, std::string_view content, const fs::path& path) {
@@ -126,7 +139,9 @@ class Draft {
 };
 
 void write_stream(const fs::path& path, std::string_view content) {
-  const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
+  // Only the kernel can follow a link such as /dev/stdout to its pipe.
+  const int links = link_target(path) == path ? O_NOFOLLOW : 0;
+  const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | links));
   if (!stream) cannot_write(path, errno);
   if (::isatty(stream.get()) != 0) return write_all(stream, printable_lines(content), path);
   write_all(stream, content, path);

@@ -14,8 +14,8 @@ void check_output_file(const std::filesystem::path& path);
 
 // Replaces the file at once: a reader sees the old content or the new, never a part, and no draft
 // stays behind. The file gets no reader that the one it replaces, or one of its `sources`, lacks.
-// A link is followed. A device or a pipe is written to, not replaced; a terminal gets printable
-// text.
+// A link is followed, if it is the user's or root's. A device or a pipe is written to, not
+// replaced; a terminal gets printable text.
 void write_output_file(const std::filesystem::path& path, std::string_view content,
                        const std::vector<Readers>& sources = {});
 
