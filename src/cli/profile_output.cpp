@@ -27,7 +27,7 @@ WriteResult try_to_write(const Profile& profile, RunOutputs& outputs, const std:
     return {.file = outputs.write(name, content)};
   } catch (const Error& failure) {
     try {
-      if (!fallback.empty()) write_output_file(fallback, content);
+      if (!fallback.empty()) write_output_file(fallback, content, {Readers()});
     } catch (const Error&) {
       // Its ledgers can still be read.
     }

@@ -32,6 +32,8 @@ enum class AttachResult : std::uint32_t {
   no_space,
   no_hook,  // For the program's malloc.
   abandoned,
+  forking,  // Another thread is, so nothing was done.
+  stopped,
 };
 
 // How the recorder's state for a thread begins.
@@ -47,7 +49,7 @@ struct Attachment {
   std::uint32_t is_loaded;
   std::uint32_t is_busy;        // In `start` or `stop`, which go on if cairn is killed.
   std::uint64_t start;          // AttachResult start()
-  std::uint64_t stop;           // void stop(), which frees all. No thread may be in the recorder.
+  std::uint64_t stop;           // Likewise. It frees all, so no thread may be in the recorder.
   std::uint64_t launcher_lock;  // The address of the session's; 0 if there is nothing to stop.
   std::uint64_t status;         // The address of a byte that every hook tests.
   std::uint64_t off_status;
@@ -61,6 +63,7 @@ struct Attachment {
   // cairn writes these, before it calls `start`.
   struct Request {
     std::array<char, 512> folder;
+    std::array<char, 512> library_folder;
     std::uint32_t seccomp_word_count;
     std::uint32_t is_memory_locked;
   } request;

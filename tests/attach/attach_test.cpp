@@ -85,6 +85,14 @@ TEST_F(Attach, IsNotNoticedInAnyWait) {
             done)");
 }
 
+TEST_F(Attach, LetsASignalThatComesMeanwhileEndTheWait) {
+  make("waits.c");
+  make_library("killer");
+  script(R"sh(serve ./prog read
+    RAISE_IN_CALL=1 LD_PRELOAD=./killer.so cairn attach $server -o out.cairn --duration=1ms || true
+    eventually test ! -e /proc/$server/exe; wait $server)sh");
+}
+
 TEST_F(Attach, LeavesTheCodeAndTheMemoryAsTheyWere) {
   make("storm.cpp");
   make_library("plugin");
@@ -169,6 +177,27 @@ TEST_F(Attach, AlsoLeavesTheChildren) {
   EXPECT_EQ(figures_of(load("both.cairn"), "in_child", 1).at_end, (Amount{4444, 1}));
 }
 
+TEST_F(Attach, HandsNoLockToAChild) {
+  make("forks.c");
+  script("serve ./prog; cycles 5; stop_server");
+}
+
+TEST_F(Attach, EndsAtAnExec) {
+  make("server.c");
+  script(R"sh(serve ./prog exec; begin; kill -USR1 $server; wait $cairn
+    eventually awk '/ready/ { ++count } END { exit count != 2 }' server.out
+    mv out.cairn first.cairn; begin; poke; finish; stop_server)sh");
+  EXPECT_EQ(load("first.cairn").processes.size(), 1);
+  EXPECT_EQ(figures_of(load(), "leak").at_end, (Amount{600'000, 600}));
+}
+
+TEST_F(Attach, LetsAThreadExecWhileOthersAreBeingStopped) {
+  make("execs.c");
+  script(R"sh(serve ./prog
+    timeout -s KILL 60 cairn attach $server -o out.cairn --duration=1ms || [ $? = 2 ]
+    touch over; wait $server)sh");
+}
+
 TEST_F(Attach, EndsWithTheProgram) {
   make("server.c");
   script("serve ./prog exit; begin; kill -USR1 $server; wait $cairn; wait $server || [ $? = 5 ]");
@@ -195,15 +224,40 @@ TEST_F(Attach, ReachesIntoAContainerAndFollowsNoLinkThere) {
     begin
     folder=$(echo /proc/$server/root/tmp/cairn-*)
     stat -c '%u %a' $folder $folder/session
+    [ -z "$(find /proc/$server/root/tmp -name '*.so' ! -user root)" ]
     for name in notes ended; do rm -rf $folder/$name; ln -s $PWD/victim $folder/$name; done
     poke; cairn snapshot $server -o half.cairn; cairn top -n 1 $server >top.txt; finish
-    grep -q 'leak  server.c' top.txt
+    grep -q 'leak  server.c' top.txt; stat -c %a half.cairn out.cairn
     [ "$(cairn summary --json out.cairn | grep -m1 '"pid"' | tr -dc 0-9)" = $server ]
     ls -A victim /proc/$server/root/tmp | grep -v : | grep . || true)sh");
-  EXPECT_EQ(out, "1234 700\n1234 600\n");
+  EXPECT_EQ(out, "1234 700\n1234 600\n600\n600\n");
   for (const char* name : {"half.cairn", "out.cairn"}) {
     EXPECT_EQ(figures_of(load(name), "leak").at_end, (Amount{600'000, 600})) << name;
   }
+}
+
+TEST_F(Attach, IsNotMisledByOtherUsers) {
+  if (!is_root()) GTEST_SKIP() << "it needs root";
+  make("server.c");
+  EXPECT_THAT(script(R"sh(serve ./prog leak; echo kept >victim
+    for target in victim /dev/null; do
+      ln -sf $target prog.$server.cairn; chown -h 1234 prog.$server.cairn
+      cairn attach $server --duration=1ms 2>&1 && exit 1
+    done
+    cat victim; exec 9</proc/$server; flock 9; cycles 1; stop_server)sh"),
+              ContainsRegex("another user's link.*another user's link.*\nkept"));
+}
+
+TEST_F(Attach, TakesNoLocksTimedWaitForASafePoint) {
+  make("server.c");
+  EXPECT_THAT(refusal_after("serve ./prog on_lock", "kill $server"),
+              HasSubstr("waiting for a lock"));
+}
+
+TEST_F(Attach, RefusesMusl) {
+  if (run("command -v musl-gcc").status != 0) GTEST_SKIP() << "it needs musl-gcc";
+  must(R"(musl-gcc -o prog "$SRC/tests/attach/programs/waits.c")");
+  EXPECT_THAT(refusal_after("serve ./prog read"), HasSubstr("uses musl"));
 }
 
 TEST_F(Attach, ObeysASeccompFilterOrRefuses) {
@@ -224,6 +278,8 @@ TEST_F(Attach, SaysWhyItRefuses) {
           "kill -CONT $server; stop_server"),
       HasSubstr("kill -CONT"));
   EXPECT_THAT(refusal_after("serve ./prog in_loader"), HasSubstr("held the loader's lock"));
+  EXPECT_THAT(refusal_after("serve ./prog traced", "kill -KILL $server"),
+              HasSubstr("is being traced by"));
   EXPECT_THAT(script("serve cairn run -o run.cairn ./prog leak; cairn attach $(pgrep -P $server "
                      "prog) 2>&1 || stop_server"),
               HasSubstr("being recorded already"));

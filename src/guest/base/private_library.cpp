@@ -47,7 +47,7 @@ bool PrivateLibrary::map_segments(const char* path) {
     const std::uintptr_t slack = start % cpu::page_bytes();
     const int protection = PROT_READ | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
     const bool is_writable = (segment.p_flags & PF_W) != 0;
-    // A recording's folder may be mounted noexec, so code is copied from there.
+    // That folder may be mounted noexec, so code is copied from there.
     if (is_writable || !private_library_folder.empty()) {
       is_mapped = sys(SYS_pread64, file, start, segment.p_filesz, segment.p_offset) ==
                       static_cast<long>(segment.p_filesz) &&

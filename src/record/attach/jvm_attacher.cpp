@@ -109,10 +109,9 @@ class JvmAttacher : public Attacher {
   }
 
   // The JVM keeps every file that it has loaded, so a copy is made only if it cannot read cairn's.
-  static std::string agent_for(const RecordingFolder& folder) {
+  std::string agent_for(const RecordingFolder& folder) {
     if (!folder.is_foreign()) return guest_library(kAgentFileName);
-    copy_guest_library(kAgentFileName, folder);
-    return folder.inner_path() / kAgentFileName;
+    return agent_.emplace(kAgentFileName, target_, folder).inner_folder() / kAgentFileName;
   }
 
   // The process could have put a link to another's socket there, so the peer is checked too.
@@ -185,6 +184,7 @@ class JvmAttacher : public Attacher {
   const Target& target_;
   ProcStatus status_;
   Descriptor temporary_;
+  std::optional<GuestLibraryCopy> agent_;
   const RecordingFolder* folder_ = nullptr;
 };
 

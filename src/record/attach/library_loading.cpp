@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -34,6 +35,7 @@ std::size_t recorder_hash() {
 }
 
 std::string memory_file_name() { return fmt::format("{:x}/libcairn-recorder.so", recorder_hash()); }
+std::string memory_file_path() { return fmt::format("/memfd:{} (deleted)", memory_file_name()); }
 
 // The loader takes a library whose path it has seen before for the same one, and a program may load
 // its own from a descriptor too. So the path is spelled as no other is.
@@ -48,6 +50,19 @@ bool write_all_at(const Descriptor& file, std::string_view bytes, std::size_t of
          std::ssize(bytes);
 }
 
+// Another thread could have put any file in the descriptor's place, and cairn may be root.
+Descriptor open_memory_file(const std::filesystem::path& path) {
+  const Descriptor found(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  std::error_code ignored;
+  if (struct stat file{}; ::fstat(found.get(), &file) != 0 || !S_ISREG(file.st_mode) ||
+                          file.st_nlink != 0 || file.st_size != 0 ||
+                          read_symlink(path_through(found), ignored) != memory_file_path()) {
+    throw Error("{} was closed or replaced before cairn could hand the recorder over; try again",
+                path.string());
+  }
+  return Descriptor(::open(path_through(found).c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+}
+
 void fill_with_recorder(const std::filesystem::path& path) {
   std::string_view image = recorder_file().image();
   // The rest is for debuggers, and would take memory for as long as the process lives.
@@ -57,7 +72,7 @@ void fill_with_recorder(const std::filesystem::path& path) {
       loaded_bytes = std::max(loaded_bytes, header.sh_offset + bytes.size());
   }
   image = image.substr(0, loaded_bytes);
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
+  const Descriptor file = open_memory_file(path);
   // The magic number comes last, so that if cairn is killed the loader refuses the file.
   if (!write_all_at(file, image.substr(SELFMAG), SELFMAG) ||
       !write_all_at(file, image.substr(0, SELFMAG), 0)) {
@@ -69,8 +84,7 @@ void fill_with_recorder(const std::filesystem::path& path) {
 }  // namespace
 
 const RemoteObject* attached_recorder_in(const RemoteRuntime& runtime) {
-  const std::string path = fmt::format("/memfd:{} (deleted)", memory_file_name());
-  const auto found = std::ranges::find(runtime.objects(), path, &RemoteObject::path);
+  const auto found = std::ranges::find(runtime.objects(), memory_file_path(), &RemoteObject::path);
   return found == runtime.objects().end() ? nullptr : &*found;
 }
 
@@ -85,7 +99,9 @@ void load_recorder(const RemoteRuntime& runtime) {
   if (system_call == 0 || open_library == 0)
     throw Error("the libc of process {} has no dlopen", process.pid());
 
-  RemoteCalls calls(runtime);
+  // The recorder registers fork handlers. Before glibc 2.36, which added arc4random, that takes a
+  // lock which fork holds while it runs the program's.
+  RemoteCalls calls(runtime, libc.defines("arc4random") ? RemoteRange() : libc.find("fork"));
   const std::size_t create = calls.add(
       system_call, {SYS_memfd_create, calls.set_text(0, memory_file_name()), MFD_CLOEXEC});
   const std::size_t load =
@@ -111,12 +127,40 @@ void load_recorder(const RemoteRuntime& runtime) {
       process.pid(), failure);
 }
 
-void copy_guest_library(std::string_view file_name, const RecordingFolder& folder) {
+GuestLibraryCopy::GuestLibraryCopy(std::string_view file_name, const Target& target,
+                                   const RecordingFolder& recording)
+    : inner_folder_(recording.inner_path()) {
   const std::unique_ptr<ElfFile> library = open_guest_library(file_name);
-  if (!write_all_at(open_file_in(folder.path(), file_name, O_WRONLY | O_CREAT), library->image(),
-                    0)) {
-    throw Error("cannot write into {}: {}", folder.inner_path().string(), std::strerror(errno));
+  if (recording.is_foreign()) make_own_folder(target, recording.inner_path().parent_path());
+  const Descriptor file = open_file_in(own_.folder ? path_through(own_.folder) : recording.path(),
+                                       file_name, O_WRONLY | O_CREAT);
+  if (!write_all_at(file, library->image(), 0) || ::fchmod(file.get(), 0444) != 0)
+    throw Error("cannot write into {}: {}", inner_folder_.string(), std::strerror(errno));
+}
+
+void GuestLibraryCopy::make_own_folder(const Target& target, const std::filesystem::path& place) {
+  own_.parent = open_folder_in(target.folder() / "root", place);
+  std::string path = path_through(own_.parent) / "cairn.lib.XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) {
+    // cairn's user does not exist in that user namespace, and so can own nothing there.
+    if (errno == EOVERFLOW) return;
+    throw Error("cannot make a folder in {}: {}", place.string(), std::strerror(errno));
   }
+  own_.name = std::filesystem::path(path).filename();
+  Descriptor folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  // Whoever owns the parent could have swapped it for another.
+  if (struct stat made{}; ::fstat(folder.get(), &made) != 0 || made.st_uid != ::geteuid() ||
+                          !std::filesystem::is_empty(path_through(folder)) ||
+                          ::fchmod(folder.get(), 0755) != 0) {
+    throw Error("cannot make a folder of cairn's own in {}", place.string());
+  }
+  own_.folder = std::move(folder);
+  inner_folder_ = place / own_.name;
+}
+
+GuestLibraryCopy::OwnFolder::~OwnFolder() {
+  if (folder) remove_all_in(path_through(folder));
+  if (!name.empty()) ::unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
 }
 
 }  // namespace cairn

@@ -29,6 +29,7 @@ void keep_trying(std::uint32_t pid, const char* obstacle, const Attempt& attempt
   }
 }
 
+constexpr const char* kInFork = "has a thread that stays in fork";
 constexpr const char* kInChangingCode = "has a thread that stays in code that has to be patched";
 
 const char* describe(AttachResult result) {
@@ -75,7 +76,8 @@ class RemoteRecorder {
                                 ::strnlen(now.request.folder.data(), now.request.folder.size()));
   }
 
-  void start(const RecordingFolder& folder, std::span<const sock_filter> filters) const {
+  void start(const RecordingFolder& folder, const std::filesystem::path& library_folder,
+             std::span<const sock_filter> filters) const {
     const Attachment before = shared();
     Attachment::Request request{
         .seccomp_word_count = static_cast<std::uint32_t>(filters.size()),
@@ -87,25 +89,15 @@ class RemoteRecorder {
       throw Error("process {} has seccomp filters of over {} instructions", process_.pid(),
                   before.most_seccomp_words);
     std::ranges::copy(path, request.folder.begin());
+    library_folder.native().copy(request.library_folder.data(), request.library_folder.size() - 1);
     process_.write(address_ + offsetof(Attachment, request), request);
     process_.write_bytes(before.seccomp_words, std::as_bytes(filters));
 
-    const RemoteMappings mappings = process_.mappings();
-    RemoteCalls calls(runtime_);
-    const std::size_t call = calls.add(before.start);
-    // They stay stopped until the recorder is counting.
-    std::optional<StoppedThreads> others;
-    calls.run([&](const trace::SystemCall& made, std::int64_t) {
-      if (made.number != SYS_getpid || made.arguments[0] != ledger::kHooksAreListed) return;
-      keep_trying(process_.pid(), kInChangingCode, [&] {
-        if (!try_to_patch(process_, others.emplace(process_, calls.thread()), mappings, changes(),
-                          Patching::put_in))
-          others.reset();
-        return others.has_value();
-      });
-      set_on(1);
+    AttachResult result{};
+    keep_trying(process_.pid(), kInFork, [&] {
+      result = call_start(before.start);
+      return result != AttachResult::forking;
     });
-    const auto result = static_cast<AttachResult>(calls.result_of(call));
     if (result != AttachResult::recording)
       throw Error("process {} cannot be recorded: {}", process_.pid(), describe(result));
   }
@@ -133,12 +125,34 @@ class RemoteRecorder {
     });
     // One of those may have been hooking a plug-in.
     if (needs_patching(process_, changes(), Patching::take_out)) take_hooks_out();
-    RemoteCalls calls(runtime_);
-    calls.add(state.stop);
-    calls.run();
+    keep_trying(process_.pid(), kInFork, [&] {
+      RemoteCalls calls(runtime_);
+      const std::size_t call = calls.add(state.stop);
+      calls.run();
+      return static_cast<AttachResult>(calls.result_of(call)) != AttachResult::forking;
+    });
   }
 
  private:
+  AttachResult call_start(std::uint64_t function) const {
+    const RemoteMappings mappings = process_.mappings();
+    RemoteCalls calls(runtime_);
+    const std::size_t call = calls.add(function);
+    // They stay stopped until the recorder is counting.
+    std::optional<StoppedThreads> others;
+    calls.run([&](const trace::SystemCall& made, std::int64_t) {
+      if (made.number != SYS_getpid || made.arguments[0] != ledger::kHooksAreListed) return;
+      keep_trying(process_.pid(), kInChangingCode, [&] {
+        if (!try_to_patch(process_, others.emplace(process_, calls.thread()), mappings, changes(),
+                          Patching::put_in))
+          others.reset();
+        return others.has_value();
+      });
+      set_on(1);
+    });
+    return static_cast<AttachResult>(calls.result_of(call));
+  }
+
   Attachment shared() const { return process_.read<Attachment>(address_); }
   void set_on(std::uint32_t value) const {
     process_.write(address_ + offsetof(Attachment, is_on), value);
@@ -202,29 +216,31 @@ class RemoteRecorder {
 
 class NativeAttacher : public Attacher {
  public:
-  explicit NativeAttacher(std::uint32_t pid) : process_(pid) {
+  explicit NativeAttacher(const Target& target) : target_(target), process_(target.pid()) {
     if (ProcStatus(process_.folder()).number("TracerPid") != 0)
       process_.explain_refusal(process_.folder());
     runtime_.emplace(process_);
     const RemoteObject* const library = attached_recorder_in(*runtime_);
     if (library != nullptr && RemoteRecorder(*runtime_, *library).has_live_launcher())
-      throw AlreadyRecorded(pid);
-    filters_ = checked_seccomp_filters(process_);
+      throw AlreadyRecorded(target.pid());
+    trace_on_own_thread([&] { filters_ = checked_seccomp_filters(process_); });
   }
 
   void attach(const RecordingFolder& folder) override {
     folder_ = &folder;
-    if (__ehdr_start.e_machine == EM_X86_64) copy_guest_library("libZydis.so", folder);
+    if (__ehdr_start.e_machine == EM_X86_64) decoder_.emplace("libZydis.so", target_, folder);
     if (attached_recorder_in(*runtime_) == nullptr) {
-      load_recorder(*runtime_);
+      trace_on_own_thread([&] { load_recorder(*runtime_); });
       runtime_.emplace(process_);
     }
     const RemoteObject* const library = attached_recorder_in(*runtime_);
     if (library == nullptr)
       throw Error("the recorder is not to be found in process {}", process_.pid());
     const RemoteRecorder recorder(*runtime_, *library);
-    recorder.stop();
-    recorder.start(folder, filters_);
+    trace_on_own_thread([&] {
+      recorder.stop();
+      recorder.start(folder, decoder_ ? decoder_->inner_folder() : "", filters_);
+    });
   }
 
   std::vector<std::string> detach(Collector& collector) override {
@@ -236,7 +252,7 @@ class NativeAttacher : public Attacher {
       collector.for_each_running([&](LedgerReader& ledger) {
         if (!done.insert(ledger.number()).second) return;
         try {
-          detach_from(ledger);
+          trace_on_own_thread([&] { detach_from(ledger); });
         } catch (const ProcessEnded&) {
           // Its ledger says how.
         } catch (const Error& error) {
@@ -267,7 +283,9 @@ class NativeAttacher : public Attacher {
     });
   }
 
+  const Target& target_;
   RemoteProcess process_;
+  std::optional<GuestLibraryCopy> decoder_;
   std::optional<RemoteRuntime> runtime_;
   std::vector<sock_filter> filters_;
   const RecordingFolder* folder_ = nullptr;
@@ -276,7 +294,7 @@ class NativeAttacher : public Attacher {
 }  // namespace
 
 std::unique_ptr<Attacher> make_native_attacher(const Target& target) {
-  return std::make_unique<NativeAttacher>(target.pid());
+  return std::make_unique<NativeAttacher>(target);
 }
 
 }  // namespace cairn

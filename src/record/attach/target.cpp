@@ -23,7 +23,8 @@ Target::Target(std::uint32_t pid) : pid_(pid), folder_(fmt::format("/proc/{}", p
   inner_pid_ = static_cast<std::uint32_t>(status.number("NSpid"));
   namespace_ = fs::read_symlink(folder_ / "ns/pid");
   refuse_if_unsuited();
-  lock_ = Descriptor(::open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_CLOEXEC));
+  // Whoever can open a file can lock it, and other users cannot open this one.
+  lock_ = Descriptor(::open((folder_ / "environ").c_str(), O_RDONLY | O_CLOEXEC));
   refuse_if_recorded();
 }
 

@@ -62,11 +62,13 @@ std::string RunOutputs::write(const std::string& name, std::string_view content)
   const auto own = written_.find(name);
   const bool is_first = own == written_.end();
   std::string used = is_first ? name : own->second.name;
+  std::vector<Readers> sources;
+  // Such a process has chosen the files that its names came from, and may not be able to read them.
+  if (folder_.is_foreign()) sources.emplace_back();
   if (used != name) {
-    write_output_file(used, content);
-  } else if (!write_output_file_if([&] { return !is_taken(name); }, name, content)) {
+    write_output_file(used, content, sources);
+  } else if (!write_output_file_if([&] { return !is_taken(name); }, name, content, sources)) {
     used = spare_name(name);
-    std::vector<Readers> sources;
     if (!is_first) sources.push_back(own->second.readers);
     if (is_first && Version::of(name)) sources.push_back(Readers::of_path(name));
     write_output_file(used, content, sources);

@@ -13,9 +13,13 @@
 namespace cairn {
 namespace {
 
-// Paths also come from inside files, so never wait on a pipe.
+// Paths also come from inside files, so never open a device, nor wait on a pipe.
 Descriptor open_regular_file(const std::string& path, struct stat& status) {
-  Descriptor fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  const Descriptor found(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (!found || ::fstat(found.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  Descriptor fd(::open(fmt::format("/proc/self/fd/{}", found.get()).c_str(), kFlags));
+  if (!fd && errno == ENOENT) fd = Descriptor(::open(path.c_str(), kFlags));  // Without /proc.
   if (!fd || ::fstat(fd.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   return fd;
 }

@@ -28,8 +28,10 @@ constexpr std::uint64_t kSignalsThatWait =
 
 }  // namespace
 
-RemoteCalls::RemoteCalls(const RemoteRuntime& runtime)
-    : runtime_(runtime), tracee_(stop_at_safe_point(runtime)), mask_(tracee_->signal_mask()) {
+RemoteCalls::RemoteCalls(const RemoteRuntime& runtime, RemoteRange unsafe_caller)
+    : runtime_(runtime),
+      tracee_(stop_at_safe_point(runtime, unsafe_caller)),
+      mask_(tracee_->signal_mask()) {
   const std::optional<trace::VectorState> vectors = trace::read_vector_state(thread());
   if (!vectors) throw ProcessEnded(runtime.process().pid());
   vectors_ = *vectors;
@@ -124,10 +126,16 @@ void RemoteCalls::follow(RemoteRange stub, const Observer& observe) {
       if (is_in_stub && call.number != SYS_rt_sigprocmask) return;
     } else if (stop == Tracee::Stop::call_exit && !is_in_stub && observe) {
       observe(call, trace::call_result(tracee_->registers()));
-    } else if (stop == Tracee::Stop::signal && is_in_stub && tracee_->signal() < __SIGRTMIN) {
-      // The kernel queues a blocked signal again, so that it interrupts the wait. That could change
-      // the order of real-time signals, whose handlers therefore run here.
-      tracee_->set_signal_mask(mask_ | kSignalsThatWait);
+    } else if (stop == Tracee::Stop::call_exit && is_in_stub) {
+      // The stub has restored the mask, but what has come meanwhile must interrupt the wait.
+      if ((tracee_->pending_signals() & ~mask_) != 0)
+        tracee_->set_signal_mask(mask_ | kSignalsThatWait);
+    } else if (stop == Tracee::Stop::signal && is_in_stub) {
+      // So must one that comes just now. The kernel queues it again if it is blocked, but behind
+      // any others of its number, and real-time signals have to keep their order.
+      if (tracee_->signal() < __SIGRTMIN ||
+          (tracee_->pending_signals() >> (tracee_->signal() - 1) & 1) == 0)
+        tracee_->set_signal_mask(mask_ | kSignalsThatWait);
     }
   }
 }

@@ -30,8 +30,8 @@ struct CallPlan {
 // Some calls of functions, on one thread of another process. The thread notices nothing.
 class RemoteCalls {
  public:
-  // Stops a thread at a safe point.
-  explicit RemoteCalls(const RemoteRuntime& runtime);
+  // Stops a thread at a safe point, which is not below a call of `unsafe_caller`.
+  explicit RemoteCalls(const RemoteRuntime& runtime, RemoteRange unsafe_caller = {});
 
   std::uint32_t thread() const { return tracee_->id(); }
 

@@ -7,6 +7,8 @@
 #include <map>
 #include <thread>
 
+#include "ledger/attachment.h"
+
 namespace cairn {
 namespace {
 
@@ -26,12 +28,16 @@ bool is_polling(const trace::SystemCall& call) {
 bool is_waiting(const trace::SystemCall& call) {
   constexpr std::int64_t kIoUringEnter = 426;
   constexpr auto kCalls = std::to_array<std::int64_t>(
-      {SYS_nanosleep,    SYS_clock_nanosleep, SYS_restart_syscall, SYS_read,   SYS_readv,
-       SYS_recvfrom,     SYS_recvmsg,         SYS_recvmmsg,        SYS_write,  SYS_writev,
-       SYS_sendto,       SYS_sendmsg,         SYS_wait4,           SYS_waitid, SYS_flock,
-       SYS_fcntl,        SYS_msgrcv,          SYS_mq_timedreceive, SYS_semop,  SYS_semtimedop,
-       SYS_io_getevents, kIoUringEnter});
+      {SYS_nanosleep, SYS_clock_nanosleep, SYS_read,   SYS_readv,      SYS_recvfrom,
+       SYS_recvmsg,   SYS_recvmmsg,        SYS_write,  SYS_writev,     SYS_sendto,
+       SYS_sendmsg,   SYS_wait4,           SYS_waitid, SYS_flock,      SYS_fcntl,
+       SYS_msgrcv,    SYS_mq_timedreceive, SYS_semop,  SYS_semtimedop, SYS_io_getevents,
+       kIoUringEnter});
   if (call.number == SYS_futex) return (call.arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+  // After any stop, a sleep, a poll or a timed futex goes on under this name. Only the arguments,
+  // which are still in their registers, tell a lock's wait from the others.
+  if (call.number == SYS_restart_syscall)
+    return static_cast<std::uint32_t>(call.arguments[1]) != FUTEX_WAIT_PRIVATE;
   return std::ranges::count(kCalls, call.number) != 0;
 }
 
@@ -47,13 +53,22 @@ bool has_room_on_stack(const Tracee& tracee, const RemoteMappings& mappings) {
   return top < descriptor && stack->contains(descriptor) && top - stack->begin > kForCalls;
 }
 
+bool may_be_called_from(RemoteRange function, const Tracee& tracee,
+                        const RemoteMappings& mappings) {
+  constexpr std::uint64_t kWithoutSignature = (std::uint64_t{1} << 48) - 1;  // Of arm64's.
+  return std::ranges::any_of(tracee.top_of_stack(mappings), [&](std::uint64_t word) {
+    return (word & kWithoutSignature) != function.begin &&
+           function.contains(word & kWithoutSignature);
+  });
+}
+
 class SafePointSearch {
  public:
-  explicit SafePointSearch(const RemoteRuntime& runtime)
-      : runtime_(runtime), process_(runtime.process()) {}
+  SafePointSearch(const RemoteRuntime& runtime, RemoteRange unsafe_caller)
+      : runtime_(runtime), process_(runtime.process()), unsafe_caller_(unsafe_caller) {}
 
   std::unique_ptr<Tracee> run() {
-    const TraceClock::time_point deadline = TraceClock::now() + std::chrono::seconds(3);
+    const TraceClock::time_point deadline = start_ + std::chrono::seconds(3);
     while (TraceClock::now() < deadline) {
       mappings_ = process_.mappings();
       for (const std::uint32_t thread : sleepers_first()) {
@@ -105,10 +120,19 @@ class SafePointSearch {
     return objection_to(tracee);
   }
 
+  // The recorder's timed waits are on shared futexes, and so cannot be told by their arguments.
+  bool is_recorders_wait(const trace::SystemCall& call, std::uint64_t address) const {
+    return call.number == SYS_restart_syscall && call.arguments[1] == FUTEX_WAIT &&
+           std::ranges::any_of(runtime_.objects(), [&](const RemoteObject& object) {
+             return object.range().contains(address) && object.defines(ledger::kAttachmentSymbol);
+           });
+  }
+
   const char* objection_to(const Tracee& tracee) const {
     const std::optional<trace::CallAtStop> call = tracee.call();
-    const bool is_in_wait =
-        call && (is_polling(call->call) || (call->will_restart && is_waiting(call->call)));
+    const bool is_in_wait = call && (is_polling(call->call) ||
+                                     (call->will_restart && is_waiting(call->call) &&
+                                      !is_recorders_wait(call->call, tracee.program_counter())));
     if (!is_in_wait &&
         ((call && call->will_restart) || runtime_.is_delicate(tracee.program_counter()) ||
          tracee.is_in_restartable_sequence())) {
@@ -118,6 +142,11 @@ class SafePointSearch {
       return "they were on stacks that may be too small, such as coroutines'";
     if (!trace::read_vector_state(tracee.id()))
       return "they have a shadow stack, or vector registers that cairn cannot save";
+    // A return address that stays for so long is stale, as a daemon's from its fork may be.
+    if (unsafe_caller_.begin != 0 && TraceClock::now() < start_ + std::chrono::seconds(2) &&
+        may_be_called_from(unsafe_caller_, tracee, mappings_)) {
+      return "they were in functions that libc had called with a lock held";
+    }
     // An owner that sleeps may be waiting for this very thread.
     for (const std::uint32_t owner : runtime_.loader_lock_owners()) {
       if (owner == 0 || owner == inner_ids_.at(tracee.id()) ||
@@ -137,6 +166,8 @@ class SafePointSearch {
 
   const RemoteRuntime& runtime_;
   const RemoteProcess& process_;
+  RemoteRange unsafe_caller_;
+  TraceClock::time_point start_ = TraceClock::now();
   RemoteMappings mappings_;
   std::map<std::uint32_t, std::uint32_t> inner_ids_;
   std::vector<std::uint32_t> sleepers_;  // By their inner ids.
@@ -145,8 +176,9 @@ class SafePointSearch {
 
 }  // namespace
 
-std::unique_ptr<Tracee> stop_at_safe_point(const RemoteRuntime& runtime) {
-  return SafePointSearch(runtime).run();
+std::unique_ptr<Tracee> stop_at_safe_point(const RemoteRuntime& runtime,
+                                           RemoteRange unsafe_caller) {
+  return SafePointSearch(runtime, unsafe_caller).run();
 }
 
 }  // namespace cairn

@@ -1,15 +1,20 @@
 #include "record/trace/tracee.h"
 
 #include <elf.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
+#include <exception>
 #include <fstream>
 #include <set>
+#include <thread>
 #include <utility>
 
+#include "base/blocked_signals.h"
 #include "record/trace/register_set.h"
 
 namespace cairn {
@@ -35,15 +40,55 @@ bool can_be_made_again(std::int64_t number) {
 
 std::uint64_t signal_bit(int signal) { return std::uint64_t{1} << (signal - 1); }
 
+// An exec kills the other threads, and waits for their tracer to reap them. Meanwhile it holds a
+// lock that PTRACE_SEIZE waits for. So while this lives, another thread reaps them.
+class ThreadReaper {
+ public:
+  explicit ThreadReaper(const RemoteProcess& process) : end_(::eventfd(0, EFD_CLOEXEC)) {
+    if (!end_) throw Error("cannot trace process {}: {}", process.pid(), std::strerror(errno));
+    const BlockedSignals blocked;
+    thread_ = std::thread([this, &process] {
+      constexpr int kMilliseconds = 20;
+      for (pollfd end{end_.get(), POLLIN}; ::poll(&end, 1, kMilliseconds) <= 0;) reap(process);
+    });
+  }
+  ThreadReaper(const ThreadReaper&) = delete;
+  ThreadReaper& operator=(const ThreadReaper&) = delete;
+  ~ThreadReaper() {
+    ::eventfd_write(end_.get(), 1);
+    thread_.join();
+  }
+
+ private:
+  static void reap(const RemoteProcess& process) {
+    for (const std::uint32_t thread : process.threads()) {
+      siginfo_t info{};
+      if (thread != process.pid() &&
+          ::waitid(P_PID, thread, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+          info.si_pid != 0 && info.si_code != CLD_TRAPPED) {
+        ::waitid(P_PID, thread, &info, WEXITED | WNOHANG | __WALL);
+      }
+    }
+  }
+
+  Descriptor end_;
+  std::thread thread_;
+};
+
 }  // namespace
 
 std::unique_ptr<Tracee> Tracee::interrupt(const RemoteProcess& process, std::uint32_t thread) {
   // With this option, a stop for a system call carries no signal that cairn's death could deliver.
   if (::ptrace(PTRACE_SEIZE, thread, 0L, long{PTRACE_O_TRACESYSGOOD}) != 0) {
     const int error = errno;
-    if (error == ESRCH || !ProcStatus(process.folder_of(thread)).is_alive()) return nullptr;
-    if (error == EPERM || error == EACCES) process.explain_refusal(process.folder_of(thread));
-    throw Error("cannot trace process {}: {}", process.pid(), std::strerror(error));
+    const ProcStatus status(process.folder_of(thread));
+    if (error == ESRCH || !status.is_alive()) return nullptr;
+    // It is still this thread's, if it did not stop in time before.
+    if (std::cmp_not_equal(status.number("TracerPid"), ::syscall(SYS_gettid))) {
+      if (process.has_ended()) return nullptr;
+      if (error == EPERM || error == EACCES) process.explain_refusal(process.folder_of(thread));
+      throw Error("cannot trace process {}: {}", process.pid(), std::strerror(error));
+    }
   }
   std::unique_ptr<Tracee> tracee(new Tracee(process, thread));
   if (!trace::kShowsRestartCodes) tracee->note_blocked_call();
@@ -74,9 +119,8 @@ Tracee::~Tracee() {
     }
     if (is_stopped() && with_eintr_) {
       const ProcStatus status(process_.folder_of(id_));
-      const std::uint64_t pending = status.number("SigPnd", 16) | status.number("ShdPnd", 16);
       const bool runs_handler =
-          (pending & status.number("SigCgt", 16) & ~status.number("SigBlk", 16)) != 0;
+          (pending_signals() & status.number("SigCgt", 16) & ~status.number("SigBlk", 16)) != 0;
       if (runs_handler) set_registers(*with_eintr_);
     }
   } catch (const std::exception&) {
@@ -86,6 +130,8 @@ Tracee::~Tracee() {
   if (stop_ != Stop::gone && ::ptrace(PTRACE_DETACH, id_, 0L, long{signal_}) != 0 && is_stopped()) {
     stop_ = Stop::none;
     wait(TraceClock::now() + 100ms);
+    // A thread that executes a program takes the first one's id.
+    if (is_stopped()) ::ptrace(PTRACE_DETACH, id_, 0L, long{signal_});
   }
 }
 
@@ -200,14 +246,24 @@ void Tracee::set_signal_mask(std::uint64_t mask) const {
   require(::ptrace(PTRACE_SETSIGMASK, id_, sizeof mask, &mask) == 0);
 }
 
-std::vector<trace::InterruptedContext> Tracee::signal_frames(const RemoteMappings& mappings) const {
+std::uint64_t Tracee::pending_signals() const {
+  const ProcStatus status(process_.folder_of(id_));
+  return status.number("SigPnd", 16) | status.number("ShdPnd", 16);
+}
+
+std::vector<std::uint64_t> Tracee::top_of_stack(const RemoteMappings& mappings) const {
   constexpr std::uint64_t kMostBytes = 128 << 10;
   const std::uint64_t top = trace::stack_pointer(registers_) & ~std::uint64_t{7};
   const RemoteMapping* const stack = mappings.around(top);
   std::vector<std::uint64_t> words(
       (stack == nullptr ? kMostBytes : std::min(stack->end - top, kMostBytes)) / 8);
   words.resize(process_.read_some(top, std::as_writable_bytes(std::span(words))) / 8);
-  return trace::find_signal_frames(top, words);
+  return words;
+}
+
+std::vector<trace::InterruptedContext> Tracee::signal_frames(const RemoteMappings& mappings) const {
+  return trace::find_signal_frames(trace::stack_pointer(registers_) & ~std::uint64_t{7},
+                                   top_of_stack(mappings));
 }
 
 bool Tracee::is_in_restartable_sequence() const {
@@ -221,6 +277,7 @@ bool Tracee::is_in_restartable_sequence() const {
 
 StoppedThreads::StoppedThreads(const RemoteProcess& process, std::uint32_t running) {
   const TraceClock::time_point give_up = TraceClock::now() + 5s;
+  const ThreadReaper reaper(process);
   // A thread may start another before it stops.
   for (std::set<std::uint32_t> seen = {running};;) {
     std::vector<std::unique_ptr<Tracee>> stopping;
@@ -251,6 +308,18 @@ StoppedThreads::StoppedThreads(const RemoteProcess& process, std::uint32_t runni
     seen = {running};
   }
   if (process.has_ended()) throw ProcessEnded(process.pid());
+}
+
+void trace_on_own_thread(const std::function<void()>& work) {
+  std::exception_ptr failure;
+  std::thread([&] {
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }).join();
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace cairn

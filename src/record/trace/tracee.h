@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -45,11 +46,14 @@ class Tracee {
   void set_vector_state(const trace::VectorState& state) const;
   std::uint64_t signal_mask() const;
   void set_signal_mask(std::uint64_t mask) const;
+  // Its own and its process's.
+  std::uint64_t pending_signals() const;
   std::uint64_t program_counter() const { return trace::program_counter(registers_); }
   std::uint64_t thread_pointer() const { return trace::thread_pointer(id_, registers_); }
   std::optional<trace::CallAtStop> call() const {
     return trace::call_at_stop(process_, registers_);
   }
+  std::vector<std::uint64_t> top_of_stack(const RemoteMappings& mappings) const;
   // Those near the top of its stack.
   std::vector<trace::InterruptedContext> signal_frames(const RemoteMappings& mappings) const;
   // False if the frame is stale: a handler has more signals blocked than what it interrupted.
@@ -89,5 +93,9 @@ class StoppedThreads {
  private:
   std::vector<std::unique_ptr<Tracee>> threads_;
 };
+
+// A tracee in an uninterruptible wait cannot be let go, and would stop for good when it wakes. Only
+// its tracer's end frees it, so this runs `work` on a thread that ends. Exceptions pass through.
+void trace_on_own_thread(const std::function<void()>& work);
 
 }  // namespace cairn

@@ -1,5 +1,8 @@
 // Preloaded into cairn: kills it just before its Nth change to another process, where N is KILL_AT.
+// With RAISE_IN_CALL, it instead sends a real-time signal to the thread that is about to make a
+// call.
 #define _GNU_SOURCE
+#include <linux/ptrace.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -7,11 +10,15 @@
 
 static void count_step(void) {
   static long steps = 0;
-  if (++steps == atol(getenv("KILL_AT"))) raise(SIGKILL);
+  const char* const last = getenv("KILL_AT");
+  if (last != NULL && ++steps == atol(last)) raise(SIGKILL);
 }
 
 long ptrace(int request, pid_t thread, void* address, void* data) {
   count_step();
+  static int masks = 0;
+  if (request == PTRACE_SETSIGMASK && ++masks == 1 && getenv("RAISE_IN_CALL") != NULL)
+    kill(thread, SIGRTMIN);
   return syscall(SYS_ptrace, request, thread, address, data);
 }
 

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <link.h>
 #include <linux/filter.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -76,15 +78,26 @@ static int serve(struct dl_phdr_info* object, size_t size, void* mode) {
       continue;
     }
     if (strcmp(mode, "exit") == 0) exit(5);
+    if (strcmp(mode, "exec") == 0) execl("./prog", "./prog", "leak", NULL);
     serve_requests();
     puts("done");
   }
   return 1;
 }
 
+// As tcmalloc waits for its lock.
+static void wait_for_lock(void) {
+  static int lock;
+  puts("ready");
+  fflush(stdout);
+  for (;;) syscall(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){1000, 0});
+}
+
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
   pthread_atfork(before_fork, after_fork, after_fork);
+  if (strcmp(argv[1], "on_lock") == 0) wait_for_lock();
+  if (strcmp(argv[1], "traced") == 0 && ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0) return 2;
   if (strcmp(argv[1], "strict_filter") == 0) kill_for(SYS_memfd_create);
   if (strcmp(argv[1], "mild_filter") == 0) kill_for(SYS_getcwd);
   return !(strcmp(argv[1], "in_loader") == 0 ? dl_iterate_phdr(serve, argv[1])

@@ -1,5 +1,5 @@
 // Usage: waits KIND. One thread, which waits in one kind of call or else computes, and says if it
-// notices anything. SIGTERM ends it, with 0 if it has not.
+// notices anything. SIGTERM or SIGRTMIN ends it, with 0 if it has not.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <poll.h>
@@ -55,6 +55,7 @@ int main(int argc, char** argv) {
   if (argc != 2 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) return 2;
   const int poller = epoll_create1(0);
   sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term}, NULL);
+  sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = on_term}, NULL);
   puts("ready");
   fflush(stdout);
   const char* noticed = NULL;

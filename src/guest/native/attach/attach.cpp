@@ -2,8 +2,10 @@
 
 #include <link.h>
 
+#include <atomic>
 #include <utility>
 
+#include "guest/base/mutex.h"
 #include "guest/base/own_memory.h"
 #include "guest/base/private_library.h"
 #include "guest/native/attach/code_changes.h"
@@ -33,6 +35,45 @@ struct ListedOnce {
 };
 constinit ListedOnce listed;
 
+// A child that was forked during `start` or `stop` would have half-made tables, and the loader's
+// lock held for ever. So these and forks exclude each other: each announces itself, and then tests
+// for the other. Neither waits for long, since the other may need a lock that its thread holds.
+constinit std::uint32_t forks_under_way = 0;
+
+void enter_fork() {
+  constexpr int kMostMilliseconds = 2000;
+  std::atomic_ref forks(forks_under_way);
+  for (int waits = 0;; ++waits) {
+    ++forks;
+    if (std::atomic_ref(cairn_attachment.is_busy) == 0 || waits == kMostMilliseconds) return;
+    --forks;
+    futex_wait(cairn_attachment.is_busy, 1, 1);
+  }
+}
+
+// These are registered last, and so enclose the recorder's own handlers.
+bool register_fork_exclusion() {
+  return recorder.fork.register_programs_handlers(
+             enter_fork, [] { --std::atomic_ref(forks_under_way); }, [] { forks_under_way = 0; },
+             nullptr) == 0;
+}
+
+AttachResult run_exclusively(AttachResult (*work)()) {
+  constexpr int kMostMilliseconds = 20;
+  if (std::atomic_ref(cairn_attachment.is_busy).exchange(1) != 0) return AttachResult::busy;
+  const ScopedActivity scope(Activity::in_recorder);
+  AttachResult result = AttachResult::forking;
+  for (int waits = 0; waits < kMostMilliseconds && result == AttachResult::forking; ++waits) {
+    if (const std::uint32_t forks = std::atomic_ref(forks_under_way); forks != 0) {
+      futex_wait(forks_under_way, forks, 1);
+    } else {
+      result = work();
+    }
+  }
+  ledger::publish(cairn_attachment.is_busy, 0);
+  return result;
+}
+
 std::optional<Allocators> list_hooks() {
   const DeferredChanges deferred;
   if (!listed.has_process_hooks) {
@@ -57,7 +98,7 @@ AttachResult start_under_loaders_lock() {
     return AttachResult::no_folder;
   }
   cairn_attachment.launcher_lock = address_of(recorder.session.shared().launcher_locks.data());
-  private_library_folder = recorder.session.folder();
+  private_library_folder = cairn_attachment.request.library_folder.data();
   const std::optional<Allocators> found = list_hooks();
   if (!found) return AttachResult::no_hook;
   const ledger::StopReason failure = open_empty_ledger(*found);
@@ -73,12 +114,8 @@ AttachResult start_under_loaders_lock() {
   return AttachResult::recording;
 }
 
-AttachResult start_for_cairn() {
-  if (std::uint32_t idle = 0;
-      cairn_attachment.launcher_lock != 0 || !ledger::replace(cairn_attachment.is_busy, idle, 1)) {
-    return AttachResult::busy;
-  }
-  const ScopedActivity scope(Activity::in_recorder);
+AttachResult start_attachment() {
+  if (cairn_attachment.launcher_lock != 0) return AttachResult::busy;
   adopt_seccomp_filters(cairn_attachment.request.seccomp_word_count);
   own_memory.is_locked = cairn_attachment.request.is_memory_locked != 0;
   read_memory_limits();
@@ -92,15 +129,16 @@ AttachResult start_for_cairn() {
       &result);
   // No thread has used any of it.
   if (result != AttachResult::recording) forget_recording();
-  ledger::publish(cairn_attachment.is_busy, 0);
   return result;
 }
 
-void stop_for_cairn() {
-  if (std::uint32_t idle = 0; !ledger::replace(cairn_attachment.is_busy, idle, 1)) return;
-  const ScopedActivity scope(Activity::in_recorder);
-  forget_recording();
-  ledger::publish(cairn_attachment.is_busy, 0);
+AttachResult start_for_cairn() { return run_exclusively(start_attachment); }
+
+AttachResult stop_for_cairn() {
+  return run_exclusively([] {
+    forget_recording();
+    return AttachResult::stopped;
+  });
 }
 
 }  // namespace
@@ -110,7 +148,7 @@ void await_attach() {
   const_cast<link_map&>(LoadedObject::recorder()).l_name =
       const_cast<char*>("libcairn-recorder.so");
   find_next_functions();
-  listed.has_fork_handlers = recorder.fork.register_handlers();
+  listed.has_fork_handlers = recorder.fork.register_handlers() && register_fork_exclusion();
   before_overwrite = note_code_change;
 
   ledger::Attachment& shared = cairn_attachment;

@@ -31,6 +31,9 @@ cairn_call_stub:
         mov     x2, #0
         mov     x3, #8
         svc     #0
+        // While a thread is stopped for a system call, the kernel discards a tracer's x7.
+        ldr     x7, [x19, #CAIRN_PLAN_RESULT]
+        ldr     x7, [x7, #7 * 8]
         mov     x8, x22
         ldp     x0, x1, [x19, #CAIRN_PLAN_ARGUMENTS]
         ldp     x2, x3, [x19, #CAIRN_PLAN_ARGUMENTS + 16]
