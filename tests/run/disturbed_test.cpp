@@ -41,7 +41,14 @@ TEST_F(Disturbed, ByAJump) {
   expect_others_exact("jump libc 10000");
   expect_others_exact("jump raw 900");
   // Past the limit on events that one thread may abandon, the profile says that it lacks some.
-  expect_others_exact("jump raw 10000", false);
+  // How many jumps land in events is up to the scheduler, so they go on until it does.
+  expect_others_exact(R"(jump raw 10000 enough &
+    while kill -0 $! && [ ! -e enough ]; do
+      cairn snapshot out.cairn.recording -o now.cairn && cairn summary now.cairn >now.txt &&
+        grep -q 'interrupted another' now.txt && touch enough || sleep 0.1
+    done >&2
+    wait $!)",
+                      false);
 }
 
 TEST_F(Disturbed, ByAnExitFromAHandler) {

@@ -1,9 +1,10 @@
-// Usage: disturbed stop|jump|cancel|exit|trace libc|raw ROUNDS
+// Usage: disturbed stop|jump|cancel|exit|trace libc|raw ROUNDS [FILE]
 //
 // A worker allocates from ever new stacks. In each round the main thread disturbs it at a random
 // moment, and then allocates from new stacks itself, in `steady`. A `raw` handler is installed
 // behind libc's back, so that cairn cannot defer it. Prints how many blocks `steady` allocated, and
 // then `recovered`, which the worker calls after each disturbance that it survives.
+// With a FILE, it goes on after those rounds until that exists.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -121,14 +122,17 @@ static void ask(int tracer, char stops) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
+  if (argc < 4) return 2;
   mode = argv[1];
   signal(SIGPIPE, SIG_IGN);
   _dl_find_object((void*)sem_post, &libc);
   install_handler(strcmp(argv[2], "raw") == 0);
   pthread_t worker;
   int tracer = -1;
-  for (long round = 0; round < atol(argv[3]); ++round) {
+  const long rounds = atol(argv[3]);
+  for (long round = 0; round < rounds || (argc > 4 && access(argv[4], F_OK) != 0); ++round) {
+    // On a shared processor, the worker runs only while this thread sleeps.
+    if (round >= rounds) usleep(1);
     if (round == 0 || is("cancel")) {
       pthread_create(&worker, NULL, work, (void*)round);
       await(&arrived);
