@@ -87,11 +87,23 @@ function isNamed({ trace: [place], type }: Site, { names, source }: Shown): bool
   return place.function === names[0] && (!place.line || source.endsWith(`:${place.line}`));
 }
 
-/** Takes a site that passes the test out of the list, so that no other row can claim it. */
-function claim(sites: Site[], test: (site: Site) => boolean, row: unknown): Site {
-  const index = sites.findIndex(test);
-  assert.ok(index >= 0, `the command lacks ${JSON.stringify(row)}`);
-  return sites.splice(index, 1)[0];
+/**
+ * Finds a row among the command's sites. Each row claims one with its amounts, so that none is
+ * counted twice. Names are checked apart, since several sites may have those amounts.
+ */
+function claimer(sites: Site[]) {
+  const left = [...sites];
+  const claim = (
+    row: unknown,
+    hasAmounts: (site: Site) => boolean,
+    hasName: (site: Site) => boolean,
+  ) => {
+    const index = left.findIndex(hasAmounts);
+    const isKnown = index >= 0 && sites.some((site) => hasAmounts(site) && hasName(site));
+    assert.ok(isKnown, `the command lacks ${JSON.stringify(row)}`);
+    return left.splice(index, 1)[0];
+  };
+  return { left, claim };
 }
 
 export function expectTiles({ commands, tiles }: View) {
@@ -114,17 +126,16 @@ export function expectHolders({ commands, heading, total, rows, footer, legend }
     : ["live", "blocks"];
   const whole = amountOf(json, measure);
   assert.deepEqual(total.figures, [whole]);
-  const left = json.sites.filter((site) => amountOf(site, measure) !== 0);
+  const { left, claim } = claimer(json.sites.filter((site) => amountOf(site, measure) !== 0));
   assert.deepEqual(
     rows.map((row) => Math.abs(row[measure === bytes ? "bytes" : "blocks"].figures[0])),
     largestFirst(left.map((site) => amountOf(site, measure))).slice(0, 12),
   );
   for (const row of rows) {
     const isIt = (site: Site) =>
-      isNamed(site, row.holder) &&
       amountOf(site, bytes) === row.bytes.figures[0] &&
       amountOf(site, blocks) === (row.blocks?.figures[0] ?? 0);
-    const site = claim(left, isIt, row);
+    const site = claim(row, isIt, (one) => isNamed(one, row.holder));
     if (row.share) assert.equal(row.share.text, formatShare(amountOf(site, measure), whole));
   }
   const rest = [bytes, blocks].map((id) => sum(left.map((site) => amountOf(site, id))));
@@ -143,7 +154,8 @@ export function expectHolders({ commands, heading, total, rows, footer, legend }
   // The timeline includes what the runtime keeps, and has bands that a range does not change.
   if (/--at=(exit|\S+\.\.)/.test(commands.Table)) return;
   for (const band of legend.filter(({ figures }) => figures[0] !== 0)) {
-    claim(json.sites, (site) => isNamed(site, band) && site.live_bytes === band.figures[0], band);
+    const isIt = (site: Site) => isNamed(site, band) && site.live_bytes === band.figures[0];
+    assert.ok(json.sites.some(isIt), band.text);
   }
 }
 
@@ -157,15 +169,19 @@ export function expectSiteTable({ commands, total, rows }: View) {
     rows.map((row) => Math.abs(row[measure].figures[0])),
     json.sites.slice(0, 100).map((site) => Math.abs(amountOf(site, measure))),
   );
+  const { claim } = claimer(json.sites);
   let soFar = 0;
   for (const row of rows) {
     const isIt = (site: Site) =>
       ["live", "blocks", "allocated", "allocations"].every(
         (id) => !row[id] || row[id].figures[0] === amountOf(site, id),
-      ) &&
-      site.type === (row.type?.names[0] ?? null) &&
-      (!row.code?.names[0] || site.trace.some((place) => place.function === row.code.names[0]));
-    const amount = amountOf(claim(json.sites, isIt, row), measure);
+      );
+    const hasName = ({ type, trace }: Site) =>
+      type === (row.type?.names[0] ?? null) &&
+      (!row.code ||
+        (trace.length === 0 && row.code.text.startsWith("Places that")) ||
+        trace.some((place) => place.function === row.code.names[0]));
+    const amount = amountOf(claim(row, isIt, hasName), measure);
     soFar += amount;
     if (!row.self) continue;
     assert.equal(row.self.text, formatPercent(amount, whole));
@@ -232,7 +248,8 @@ export function expectPanel(view: View, isOfOneStack: boolean, isUnfolded: boole
   const row = rows[selected];
   assert.ok(shown.includes((row.bytes ?? row.live).figures[0]), "the panel is not of its row");
   if (isOfOneStack) {
-    const site = claim(json.sites, (one) => figuresOf(one).join() === shown.join(), shown);
+    const site = json.sites.find((one) => figuresOf(one).join() === shown.join());
+    assert.ok(site, `the command lacks ${shown}`);
     if (panel.through) assert.deepEqual(panel.through.figures, [amountOf(site, measure)]);
     return;
   }
