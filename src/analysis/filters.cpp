@@ -1,14 +1,17 @@
 #include "analysis/filters.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/filtered_peak.h"
 #include "analysis/function_matcher.h"
 #include "analysis/shared_holdings.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
+#include "base/error.h"
 #include "profile/breakdown.h"
 
 namespace cairn {
@@ -84,11 +87,54 @@ void drop_unfocused(Profile& profile, FunctionMatcher& matcher, StackFates& fate
   });
 }
 
+// The threads that --thread keeps.
+class ThreadFilter {
+ public:
+  ThreadFilter(Profile& profile, const std::vector<std::string>& rules) : is_on_(!rules.empty()) {
+    if (!is_on_) return;
+    std::set<StringId> names;
+    for (const Process& process : profile.processes) {
+      for (const Site& site : process.sites) names.insert(site.thread);
+    }
+    names.erase(StringId::empty);
+    if (names.empty()) throw Error("--thread: this profile does not know its threads");
+    for (const std::string& rule : rules) {
+      bool has_matched = false;
+      for (const StringId id : names) {
+        const std::string name(profile.strings[id]);
+        if (name != rule && ::fnmatch(rule.c_str(), name.c_str(), 0) != 0) continue;
+        kept_.insert(id);
+        has_matched = true;
+      }
+      if (!has_matched) warn_of_no_match(profile, rule, names);
+    }
+  }
+
+  bool keeps(const Site& site) const { return !is_on_ || kept_.contains(site.thread); }
+
+ private:
+  static void warn_of_no_match(Profile& profile, const std::string& rule,
+                               const std::set<StringId>& names) {
+    constexpr std::size_t kMostListed = 8;
+    std::vector<std::string_view> listed;
+    for (const StringId name : names) {
+      if (listed.size() < kMostListed) listed.push_back(profile.strings[name]);
+    }
+    profile.warnings.push_back(fmt::format("--thread={} matched nothing: the threads {} {}", rule,
+                                           names.size() > kMostListed ? "include" : "are",
+                                           fmt::join(listed, ", ")));
+  }
+
+  bool is_on_;
+  std::set<StringId> kept_;
+};
+
 // The stand-ins stay, for what is left.
-void drop_shared_holdings(Profile& profile, StackFates& fates) {
+void drop_shared_holdings(Profile& profile, StackFates& fates, const ThreadFilter& threads) {
   for (SharedHoldings& shared : profile.shared_holdings) {
     for (const SiteId id : shared.sites.ids()) {
-      if (!fates.at(shared.sites[id].stack)) shared.live[id] = {};
+      if (!fates.at(shared.sites[id].stack) || !threads.keeps(shared.sites[id]))
+        shared.live[id] = {};
     }
   }
   for (const StackId stack : profile.stand_in_stacks) {
@@ -97,13 +143,15 @@ void drop_shared_holdings(Profile& profile, StackFates& fates) {
 }
 
 // This needs the sites that are about to be dropped. Returns whether there are any.
-bool bound_peak(const Profile& profile, Process& process, const StackFates& fates, bool ignores) {
+bool bound_peak(const Profile& profile, Process& process, const StackFates& fates,
+                const ThreadFilter& threads, bool ignores) {
   Table<SiteId, SiteFate> by_site;
   for (const Site& site : process.sites) {
     const std::optional<StackId> stack = fates.at(site.stack);
     const bool may_be_ignored = ignores && site.is_stack_cut && stack == StackId::empty;
     const SiteFate if_kept = may_be_ignored ? SiteFate::kept_in_doubt : SiteFate::kept;
-    by_site.add(stack ? if_kept : SiteFate::dropped);
+    const bool is_kept = stack && (threads.keeps(site) || profile.is_stand_in(site.stack));
+    by_site.add(is_kept ? if_kept : SiteFate::dropped);
   }
   if (std::ranges::count(by_site, SiteFate::dropped) == 0) return false;
   process.peak_bounds = bound_filtered_peak(profile, process, by_site);
@@ -153,7 +201,8 @@ void apply_filters(Profile& profile, const Filters& filters) {
   ignore_fns.add("--ignore-fn-pattern", MatchKind::pattern, filters.ignore_fn_patterns);
   FunctionMatcher focus(profile.strings);
   focus.add("--focus", MatchKind::name_or_pattern, filters.focus);
-  if (alloc_fns.empty() && ignore_fns.empty() && focus.empty()) return;
+  if (alloc_fns.empty() && ignore_fns.empty() && focus.empty() && filters.threads.empty()) return;
+  const ThreadFilter threads(profile, filters.threads);
 
   StackFates fates;
   for (const Process& process : profile.processes) {
@@ -169,12 +218,17 @@ void apply_filters(Profile& profile, const Filters& filters) {
   drop_unfocused(profile, focus, fates);
   strip_alloc_fns(profile, alloc_fns, fates);
   drop_ignored(profile, ignore_fns, fates);
-  drop_shared_holdings(profile, fates);
+  drop_shared_holdings(profile, fates, threads);
 
   bool dropped = false;
   for (Process& process : profile.processes) {
     dropped |= recount_stand_ins(profile, process);
-    dropped |= bound_peak(profile, process, fates, !ignore_fns.empty());
+    dropped |= bound_peak(profile, process, fates, threads, !ignore_fns.empty());
+    if (!filters.threads.empty()) {
+      rewrite_sites(process, [&](const Site& site) {
+        return threads.keeps(site) || profile.is_stand_in(site.stack);
+      });
+    }
     forget_written_trees(process);
     for (Snapshot& snapshot : process.timeline) snapshot.unlisted_bytes = 0;
   }

@@ -17,6 +17,8 @@ struct Filters {
   std::vector<std::string> ignore_fn_patterns;
   // Names or patterns. If there are any, only stacks that pass through one are kept.
   std::vector<std::string> focus;
+  // Names or patterns. If there are any, only what those threads allocated is kept.
+  std::vector<std::string> threads;
 };
 
 // Rewrites the profile, finds its peaks again, and warns of each filter that matched nothing.

@@ -14,8 +14,11 @@ namespace {
 constexpr auto kNoSite = static_cast<SiteId>(std::numeric_limits<std::uint32_t>::max());
 
 // The standard hash of a number is that number, whose low bits here are mostly the same.
+using KeyAndThread = std::pair<std::uint64_t, StringId>;
 struct SiteKeyHash {
-  std::size_t operator()(std::uint64_t key) const { return (key >> 32) + key * 0x9e3779b1; }
+  std::size_t operator()(const KeyAndThread& both) const {
+    return (both.first >> 32) + both.first * 0x9e3779b1 + index_of(both.second) * 0x85ebca6b;
+  }
 };
 
 void renumber_changes(Process& process, const Table<SiteId, SiteId>& new_ids) {
@@ -47,6 +50,11 @@ void restack_scan(Scan& scan, const Restack& restack) {
     std::erase_if(owner.held,
                   [&](const Holding& held) { return scan.sites[held.site].live == Amount(); });
   }
+}
+
+void renumber_samples(Process& process, const Table<SiteId, SiteId>& new_ids) {
+  for (BlockSample& sample : process.samples) sample.site = new_ids[sample.site];
+  std::erase_if(process.samples, [](const BlockSample& sample) { return sample.site == kNoSite; });
 }
 
 }  // namespace
@@ -98,18 +106,17 @@ std::optional<FrameId> AllocFnStripper::what_is_left(FrameId id) {
       {frame.address, frame.module, {rest, frame.locations.end()}, frame.language}));
 }
 
-void restack_sites(Process& process, const Restack& restack) {
+void rewrite_sites(Process& process, const std::function<bool(Site&)>& rewrite) {
   // The program's new sites, the runtime's, and the same two of those inherited by fork.
-  std::array<tsl::robin_map<std::uint64_t, SiteId, SiteKeyHash>, 4> by_key;
+  std::array<tsl::robin_map<KeyAndThread, SiteId, SiteKeyHash>, 4> by_key;
   Table<SiteId, SiteId> new_ids(process.sites.size(), kNoSite);
   std::size_t count = 0;
   for (const SiteId id : process.sites.ids()) {
     Site site = process.sites[id];
-    const std::optional<StackId> stack = restack(site.stack);
-    if (!stack) continue;
-    site.stack = *stack;
+    if (!rewrite(site)) continue;
     const std::size_t kind = (site.kept_by_runtime ? 1 : 0) + (site.allocated.blocks == 0 ? 2 : 0);
-    const auto [entry, is_new] = by_key[kind].try_emplace(site.key(), static_cast<SiteId>(count));
+    const auto [entry, is_new] =
+        by_key[kind].try_emplace({site.key(), site.thread}, static_cast<SiteId>(count));
     const SiteId merged = entry->second;
     if (is_new) {
       ++count;
@@ -121,7 +128,17 @@ void restack_sites(Process& process, const Restack& restack) {
     new_ids[id] = merged;
   }
   process.sites.resize(count);
-  if (count != new_ids.size()) renumber_changes(process, new_ids);
+  if (count == new_ids.size()) return;
+  renumber_changes(process, new_ids);
+  renumber_samples(process, new_ids);
+}
+
+void restack_sites(Process& process, const Restack& restack) {
+  rewrite_sites(process, [&](Site& site) {
+    const std::optional<StackId> stack = restack(site.stack);
+    site.stack = stack.value_or(site.stack);
+    return stack.has_value();
+  });
 }
 
 void restack_sites(Profile& profile, const Restack& restack) {

@@ -33,9 +33,12 @@ class AllocFnStripper {
   std::vector<StackId> path_;
 };
 
-// Gives each site another stack, or none to leave it out. Sites of one type that get the same stack
-// become one, unless only some are kept by the runtime or were inherited by fork. Snapshots'
-// heap_bytes are left as they were.
+// Changes each site, and leaves out those for which `rewrite` is false. Sites that then have the
+// same stack, type and thread become one, unless only some are kept by the runtime or were
+// inherited by fork. Snapshots' heap_bytes are left as they were.
+void rewrite_sites(Process& process, const std::function<bool(Site&)>& rewrite);
+
+// The same for giving each site another stack, or none to leave it out.
 using Restack = std::function<std::optional<StackId>(StackId)>;
 void restack_sites(Process& process, const Restack& restack);
 void restack_sites(Profile& profile, const Restack& restack);

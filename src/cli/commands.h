@@ -20,6 +20,8 @@ void add_snapshot_command(CLI::App& app);
 void add_symbolize_command(CLI::App& app);
 void add_top_command(CLI::App& app);
 void add_summary_command(CLI::App& app);
+void add_tree_command(CLI::App& app);
+void add_churn_command(CLI::App& app);
 void add_sites_command(CLI::App& app);
 void add_report_command(CLI::App& app);
 void add_diff_command(CLI::App& app);

@@ -4,6 +4,7 @@
 
 #include "analysis/judged_processes.h"
 #include "analysis/snapshot_choice.h"
+#include "analysis/threads.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/plain_text.h"
@@ -91,6 +92,7 @@ void export_profile(const ExportArguments& arguments) {
     throw Error("-o {} would overwrite the profile that is being exported", arguments.output);
   }
   Input input = read_input(arguments.input);
+  merge_threads(input.profile.processes[input.process]);
   const std::string content =
       arguments.format == "digest"
           ? digest_of(input, arguments)

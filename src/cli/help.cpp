@@ -40,6 +40,8 @@ void finish_help(CLI::App& app) {
       {"snapshot", "cairn snapshot 4321 -o now.cairn"},
       {"top", "cairn top 4321"},
       {"summary", "cairn summary app.cairn --alloc-fn=xmalloc"},
+      {"tree", "cairn tree app.cairn --bottom-up\n  cairn tree app.cairn --at=1s..exit"},
+      {"churn", "cairn churn app.cairn --top=3"},
       {"sites", "cairn sites app.cairn --by-type"},
       {"print", "cairn print app.cairn --threshold=5"},
       {"export", "cairn export app.cairn --format=pprof -o app.pb.gz"},

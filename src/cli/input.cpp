@@ -30,7 +30,7 @@ struct FilterOption {
   const char* help;
 };
 
-constexpr std::array<FilterOption, 5> kFilterOptions = {{
+constexpr std::array<FilterOption, 6> kFilterOptions = {{
     {"--alloc-fn", &Filters::alloc_fns, "NAME",
      "Treat this function as an allocator: blame its callers"},
     {"--alloc-fn-pattern", &Filters::alloc_fn_patterns, "GLOB",
@@ -40,6 +40,7 @@ constexpr std::array<FilterOption, 5> kFilterOptions = {{
      "The same, for every function that matches"},
     {"--focus", &Filters::focus, "NAME|GLOB",
      "Keep only what is allocated in or under this function"},
+    {"--thread", &Filters::threads, "NAME|GLOB", "Keep only what threads of this name allocated"},
 }};
 
 // A digest has no stacks left to filter, so it must have been made with the same filters.

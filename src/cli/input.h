@@ -57,4 +57,16 @@ Screen screen_for_stdout();
 // Throws unless all of it was written.
 void write_stdout(std::string_view content);
 
+// The same for output that comes in many small pieces. Call `flush` after the last.
+class BufferedStdout {
+ public:
+  void operator()(std::string_view piece) {
+    if (pending_.append(piece).size() >= 1 << 16) flush();
+  }
+  void flush() { write_stdout(std::exchange(pending_, {})); }
+
+ private:
+  std::string pending_;
+};
+
 }  // namespace cairn::cli

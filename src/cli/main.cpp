@@ -32,6 +32,8 @@ int dispatch(int argc, char** argv) {
   add_top_command(app);
   add_symbolize_command(app);
   add_summary_command(app);
+  add_tree_command(app);
+  add_churn_command(app);
   add_sites_command(app);
   add_report_command(app);
   add_diff_command(app);

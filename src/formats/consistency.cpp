@@ -42,7 +42,8 @@ void check_code(const Profile& profile) {
 
 void check_ids(const Profile& profile, const Site& site) {
   require_that(index_of(site.stack) < profile.stacks.size(), "a stack is out of range");
-  require_that(index_of(site.type) < profile.strings.size(), "a string is out of range");
+  require_that(index_of(std::max(site.type, site.thread)) < profile.strings.size(),
+               "a string is out of range");
 }
 
 // Returns what they hold together.
@@ -84,16 +85,19 @@ void check_shared_part(const Profile& profile, const Process& process, const Sha
 
 void check_sites(const Profile& profile, const Process& process) {
   Amount allocated;
-  std::vector<std::uint64_t> keys;
+  std::vector<std::pair<std::uint64_t, StringId>> keys;
   keys.reserve(process.sites.size());
   for (const Site& site : process.sites) {
     check_ids(profile, site);
     allocated = checked_sum(allocated, site.allocated);
-    keys.push_back(site.key());
+    keys.emplace_back(site.key(), site.thread);
   }
   std::sort(keys.begin(), keys.end());
   require_that(std::adjacent_find(keys.begin(), keys.end()) == keys.end(),
                "two sites share a stack and a type");
+  for (const BlockSample& sample : process.samples) {
+    require_that(index_of(sample.site) < process.sites.size(), "a sample's site is out of range");
+  }
 }
 
 void check_breakdowns(const Process& process) {

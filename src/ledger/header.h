@@ -29,6 +29,7 @@ enum Table : std::uint8_t {
   kTouched,  // Rows of Change: what each site that changed in the open interval held at its start.
   kMarks,
   kWarnings,
+  kBlockSamples,
   kLogs,
   kLoggedEvents,
   kJournal,
@@ -47,20 +48,24 @@ inline constexpr std::uint32_t kMaxMarks = 10'000;
 inline constexpr std::size_t kLongestMark = 200;
 inline constexpr std::uint32_t kMostLogs = 100'000;
 inline constexpr std::uint32_t kMaxWarnings = 16;
+inline constexpr std::uint32_t kMaxThreadNames = 200;
+// Stands for the threads whose names, or whose sites, there was no room for.
+inline constexpr std::uint32_t kOtherThreads = kMaxThreadNames + 1;
 inline constexpr std::uint32_t kJournalEntries = 1 << 15;
 
 // Beyond the limit on whole stacks, there is room for shortened ones.
 constexpr std::uint64_t most_stacks(std::uint64_t max_stacks) { return max_stacks * 9 / 8 + 16384; }
 
-// A stack has several sites if it allocates several types, or has blocks from before a fork.
-// A site's number has 24 bits.
+// A stack has several sites if it allocates several types, runs in threads of several names, or has
+// blocks from before a fork. A site's number has 24 bits.
 constexpr std::uint64_t most_sites(std::uint64_t max_stacks) {
-  return std::min<std::uint64_t>(4 * most_stacks(max_stacks), (1 << 24) - 1);
+  return std::min<std::uint64_t>(5 * most_stacks(max_stacks), (1 << 24) - 1);
 }
 
-// At worst, no two stacks have a caller in common, and each ends in a kVariantFrame.
+// At worst, no two stacks have a caller in common, and each ends in a kVariantFrame. Each further
+// thread of a stack takes a node too.
 constexpr std::uint64_t most_nodes(std::uint64_t max_stacks, std::uint64_t depth) {
-  return std::min<std::uint64_t>(most_stacks(max_stacks) * (depth + 1) + 1, UINT32_MAX);
+  return std::min<std::uint64_t>(most_stacks(max_stacks) * (depth + 3) + 1, UINT32_MAX);
 }
 
 // What the ledger's blocks are.
@@ -174,6 +179,9 @@ struct Header {
   std::uint64_t stacks_wrong;
   ClockState clock;
   Collections collections;
+  // How many rows of kSites repeat an earlier row's stack, for threads of another name.
+  std::uint32_t further_thread_sites;
+  alignas(8) std::array<Text, kMaxThreadNames> thread_names;  // Distinct, and then empty.
 
   // The open interval runs from the timeline's last point to now.
   alignas(64) Level now;

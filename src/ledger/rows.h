@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 
+#include "profile/block_fate.h"
 #include "profile/language.h"
 
 namespace cairn::ledger {
@@ -66,8 +67,10 @@ struct Node {
 // What tells a site from all others.
 struct SiteKey {
   std::uint32_t node;
-  std::uint32_t thread;  // 0, unless stacks are kept apart by thread.
-  Text type;             // Empty, unless the runtime knows its objects' types.
+  // One of the header's thread names, from 1, or kOtherThreads; 0 if it is not known. In a JVM that
+  // writes HPROF's text by itself, it is HPROF's number for the thread.
+  std::uint32_t thread;
+  Text type;  // Empty, unless the runtime knows its objects' types.
   // Unless 0, the row is for blocks from before a fork, and this is the number of their site. Its
   // counts then go on top of that site's shared holding, if there is one.
   std::uint32_t inherited_site;
@@ -101,6 +104,17 @@ struct alignas(64) Site {
   Count live_at_interval_peak(std::uint64_t current_epoch) const {
     return epoch == current_epoch ? at_interval_peak : live();
   }
+};
+
+// A block whose size and lifetime are noted; see guest/native/recorder/block_sampler.h.
+struct BlockSample {
+  std::uint64_t size;
+  // Its lifetime in nanoseconds, once it has a fate. Until then, the writer's.
+  std::uint64_t time;
+  std::uint32_t site;         // A row. It is written last.
+  std::uint32_t weight;       // How many recorded allocations it stands for.
+  std::uint32_t fate_weight;  // The same for its fate and its lifetime.
+  BlockFate fate;
 };
 
 // The whole heap at one moment.

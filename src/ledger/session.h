@@ -47,7 +47,7 @@ inline constexpr const char* kRecordingOption = "recording=";
 inline constexpr const char* kChildOptionVariable = "CAIRN_JAVA_OPTION";
 
 // Changes with any structure in this folder. Only a profile is promised to outlive a release.
-inline constexpr std::uint64_t kLayoutMagic = 0x04'47'44'4c'4e'52'49'43;
+inline constexpr std::uint64_t kLayoutMagic = 0x05'47'44'4c'4e'52'49'43;
 
 inline constexpr std::uint32_t kMaxDepth = 1024;
 inline constexpr std::uint32_t kMaxStacks = 12'000'000;

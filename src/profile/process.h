@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 #include "profile/amounts.h"
+#include "profile/block_fate.h"
 #include "profile/ids.h"
 #include "profile/runtime.h"
 #include "profile/scan.h"
@@ -37,9 +38,9 @@ struct WrittenHeader {
   bool operator==(const WrittenHeader&) const = default;
 };
 
-// Everything of one type that was allocated from one call stack. No two sites of a process have
-// both in common, except that the blocks which a forked child inherited have sites of their own,
-// with nothing allocated.
+// Everything of one type that threads of one name allocated from one call stack. No two sites of a
+// process have all three in common, except that the blocks which a forked child inherited have
+// sites of their own, with nothing allocated.
 struct Site {
   StackId stack = StackId::empty;
   Amount allocated;
@@ -47,13 +48,28 @@ struct Site {
   bool kept_by_runtime = false;          // libc's or libstdc++'s own, and so never a leak.
   StringId type = StringId::empty;       // Empty if it is not known.
   bool is_stack_cut = false;             // Massif left out its callers, as under the threshold.
+  StringId thread = StringId::empty;     // Its name at the time. Empty if it is not known.
 
-  // What tells it from the other sites of its process.
+  // What tells it from the other sites of its thread.
   std::uint64_t key() const {
     return std::uint64_t{index_of(stack)} << 32 | index_of(type) << 1 |
            (allocated.blocks == 0 ? 1 : 0);
   }
   bool operator==(const Site&) const = default;
+};
+
+// One of the blocks whose size and lifetime were noted. Each allocation has a known chance of being
+// picked, whatever its size.
+struct BlockSample {
+  SiteId site{};
+  BlockFate fate = BlockFate::unknown;
+  std::uint64_t size = 0;
+  std::uint64_t weight = 0;  // How many allocations its size stands for.
+  // How many freed blocks its fate and its lifetime stand for. 0 if its fate is unknown.
+  std::uint64_t fate_weight = 0;
+  std::uint64_t lifetime_nanoseconds = 0;
+
+  bool operator==(const BlockSample&) const = default;
 };
 
 enum class TimeUnit : std::uint8_t { milliseconds, bytes, instructions };
@@ -190,6 +206,7 @@ struct Process {
   JavaPeak java_peak;
   std::vector<Scan> scans;  // At most one for each point. An exit that is the peak has one only.
   Runtime runtime = Runtime::none;
+  std::vector<BlockSample> samples;  // Only in a native recording of heap blocks.
 
   bool operator==(const Process&) const = default;
 };

@@ -156,6 +156,7 @@ class CairnDecoder {
     if (const std::uint64_t number = message.number(field::peak_number)) process.peak = number - 1;
     process.memory = read_memory(message.message(field::memory));
     process.marks = read_marks(message.message(field::marks));
+    process.samples = read_samples(message.message(field::samples));
     process.java_peak = read_java_peak(message.message(field::java_peak));
     // A later release may know more runtimes.
     if (const std::uint64_t runtime = message.number(field::runtime);
@@ -286,13 +287,36 @@ class CairnDecoder {
     Column short_lived = message.column(field::short_lived_blocks, sites.size());
     Column kept = message.column(field::kept_by_runtime, sites.size());
     Column types = message.column(field::type, sites.size());
+    Column threads = message.column(field::thread, sites.size());
     for (Site& site : sites) {
       site = {narrowed<StackId>(stacks.next_delta()),
               {bytes.next(), blocks.next()},
               short_lived.next(),
               kept.next() != 0,
               narrowed<StringId>(types.next())};
+      site.thread = narrowed<StringId>(threads.next());
     }
+  }
+
+  std::vector<BlockSample> read_samples(const Message& message) {
+    namespace field = schema::samples;
+    Column sites = message.column(field::site);
+    std::vector<BlockSample> samples(afford<BlockSample>(sites.size()));
+    Column fates = message.column(field::fate, samples.size());
+    Column sizes = message.column(field::size, samples.size());
+    Column weights = message.column(field::weight, samples.size());
+    Column further_weights = message.column(field::further_fate_weight, samples.size());
+    Column lifetimes = message.column(field::lifetime_nanoseconds, samples.size());
+    for (BlockSample& sample : samples) {
+      sample = {narrowed<SiteId>(sites.next()),
+                at_most(BlockFate::replaced_by_other, fates.next(), "a block's fate"),
+                sizes.next(),
+                weights.next_delta(),
+                further_weights.next(),
+                lifetimes.next()};
+      if (sample.fate != BlockFate::unknown) sample.fate_weight += sample.weight;
+    }
+    return samples;
   }
 
   // Rows that have nothing yet but their times.

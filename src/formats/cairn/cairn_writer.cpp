@@ -103,6 +103,19 @@ void put_sites(pbf_writer message, const Table<SiteId, Site>& sites) {
   put_column(message, schema::sites::short_lived_blocks, sites, &Site::short_lived_blocks);
   put_column(message, schema::sites::kept_by_runtime, sites, &Site::kept_by_runtime);
   put_column(message, schema::sites::type, sites, &Site::type);
+  put_column(message, schema::sites::thread, sites, &Site::thread);
+}
+
+void put_samples(pbf_writer message, const std::vector<BlockSample>& samples) {
+  namespace field = schema::samples;
+  put_column(message, field::site, samples, &BlockSample::site);
+  put_column(message, field::fate, samples, &BlockSample::fate);
+  put_column(message, field::size, samples, &BlockSample::size);
+  put_deltas(message, field::weight, samples, &BlockSample::weight);
+  put_column(message, field::further_fate_weight, samples, [](const BlockSample& sample) {
+    return sample.fate == BlockFate::unknown ? 0 : sample.fate_weight - sample.weight;
+  });
+  put_column(message, field::lifetime_nanoseconds, samples, &BlockSample::lifetime_nanoseconds);
 }
 
 template <class Row>
@@ -238,6 +251,7 @@ void put_process(pbf_writer message, const Process& process) {
   if (process.peak) message.add_uint64(field::peak_number, *process.peak + 1);
   put_memory({message, field::memory}, process.memory);
   put_marks({message, field::marks}, process.marks);
+  if (!process.samples.empty()) put_samples({message, field::samples}, process.samples);
   if (process.java_peak != JavaPeak())
     put_java_peak({message, field::java_peak}, process.java_peak);
   if (process.runtime != Runtime::none)

@@ -64,6 +64,7 @@ enum : Field {
   shared_number,
   unshared,
   scan,
+  samples = 20,
   runtime = 24,
 };
 }
@@ -116,8 +117,12 @@ enum : Field {
   allocated_blocks,
   short_lived_blocks,
   kept_by_runtime,
-  type
+  type,
+  thread,
 };
+}
+namespace samples {
+enum : Field { site = 1, fate, size, weight, further_fate_weight, lifetime_nanoseconds };
 }
 // The first fields of snapshots and of marks.
 namespace moments {

@@ -102,15 +102,18 @@ Agent::Recorder& Agent::recorder_for_this_thread() {
   Recorder* const recorder = idle_recorders_.back();
   if (::pthread_setspecific(recorder_key_, recorder) != 0) throw std::bad_alloc();
   idle_recorders_.pop_back();
+  recorder->thread_name.reset();
   return *recorder;
 }
 
-void Agent::on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes) {
+void Agent::on_allocation(JNIEnv& jni, jthread thread, jobject object, jclass type, jlong bytes) {
   if (liveness_->is_sweeper(jni)) return;
   Recorder& recorder = recorder_for_this_thread();
   if (!recorder.sampler.keeps(bytes)) return;
-  const std::uint32_t thread = options_.is_by_thread ? report_->thread_number(jvmti_, jni) : 0;
-  const std::uint32_t site = recorder.finder.find(jni, type, thread);
+  const std::uint32_t number = !report_ ? recorder.thread_name.number(jvmti_, jni, catalog_, thread)
+                               : options_.is_by_thread ? report_->thread_number(jvmti_, jni)
+                                                       : 0;
+  const std::uint32_t site = recorder.finder.find(jni, type, number);
   liveness_->track(jni, recorder.new_objects, object, site, bytes);
   liveness_->watch_peak(jvmti_, jni, recorder.growth, site, bytes);
 }

@@ -10,6 +10,7 @@
 #include "guest/jvm/liveness.h"
 #include "guest/jvm/options.h"
 #include "guest/jvm/site_finder.h"
+#include "guest/jvm/thread_name.h"
 
 namespace cairn::jvm {
 
@@ -44,7 +45,7 @@ class Agent {
   // `sweep` must call on_sweeper_start, and `hook` on_last_hook.
   void on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
                 void(JNICALL* hook)(JNIEnv*, jobject));
-  void on_allocation(JNIEnv& jni, jobject object, jclass type, jlong bytes);
+  void on_allocation(JNIEnv& jni, jthread thread, jobject object, jclass type, jlong bytes);
   void on_pause_end() { liveness_->on_pause_end(); }
   void on_sweeper_start(JNIEnv& jni);
   void on_thread_start(JNIEnv& jni) { report_->thread_number(jvmti_, jni); }
@@ -67,6 +68,7 @@ class Agent {
     SiteFinder finder;
     NewObjects& new_objects;
     CollectionPacer::Growth growth{};
+    ThreadName thread_name{};
   };
 
   Recorder& recorder_for_this_thread();

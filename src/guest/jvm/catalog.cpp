@@ -1,5 +1,6 @@
 #include "guest/jvm/catalog.h"
 #include "guest/session/sibling_tree.h"
+#include "guest/session/thread_names.h"
 
 namespace cairn::jvm {
 namespace {
@@ -39,6 +40,12 @@ std::uint32_t Catalog::site_of(TraceId trace, jclass type) {
   return sites_[key] = site;
 }
 
+std::uint32_t Catalog::number_of_thread(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  has_thread_names_ = true;
+  return guest::intern_thread_name(file_, name);
+}
+
 void Catalog::warn(std::string_view clause, bool is_loss) {
   const std::lock_guard lock(mutex_);
   add_warning(file_, clause, is_loss);
@@ -68,10 +75,11 @@ std::uint32_t Catalog::intern_frame(const FrameName& name) {
 TraceId Catalog::intern_trace(std::span<const std::uint32_t> frames, std::uint32_t thread) {
   // Past the limit a new stack is cut short, and well past it, to nothing.
   constexpr std::size_t kShortenedFrames = 2;
-  const std::size_t most_frames = traces_.size() < max_traces_ ? frames.size()
-                                  : traces_.size() < ledger::most_stacks(max_traces_)
-                                      ? kShortenedFrames
-                                      : 0;
+  // Threads' names have a limit of their own, so that they never cause a stack to be shortened.
+  const std::size_t count = has_thread_names_ ? stacks_.size() : traces_.size();
+  const std::size_t most_frames = count < max_traces_                        ? frames.size()
+                                  : count < ledger::most_stacks(max_traces_) ? kShortenedFrames
+                                                                             : 0;
   const bool may_add = frames.size() <= most_frames;
   std::uint32_t node = 0;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
@@ -83,8 +91,17 @@ TraceId Catalog::intern_trace(std::span<const std::uint32_t> frames, std::uint32
       if (node == 0) break;
     }
   }
-  if (may_add) traces_.insert({node, thread});
-  if (may_add || (node != 0 && traces_.contains({node, thread}))) return {node, thread};
+  const bool is_known =
+      has_thread_names_ ? stacks_.contains(node) : traces_.contains({node, thread});
+  if (may_add || (node != 0 && is_known)) {
+    if (has_thread_names_ && is_known && !traces_.contains({node, thread}) &&
+        traces_.size() - stacks_.size() >= ledger::most_stacks(max_traces_)) {
+      thread = ledger::kOtherThreads;
+    }
+    stacks_.insert(node);
+    traces_.insert({node, thread});
+    return {node, thread};
+  }
   file_.header().gaps.shortened_stacks = 1;
   return intern_trace(frames.first(frames.size() > kShortenedFrames ? kShortenedFrames : 0),
                       thread);

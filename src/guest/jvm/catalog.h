@@ -34,6 +34,8 @@ class Catalog {
   // The frames are those of the caller's own stack.
   TraceId trace_of(JNIEnv& jni, std::span<const jvmtiFrameInfo> frames, std::uint32_t thread);
   std::uint32_t site_of(TraceId trace, jclass type);
+  // As in a ledger::SiteKey.
+  std::uint32_t number_of_thread(std::string_view name);
   void warn(std::string_view clause, bool is_loss);
 
  private:
@@ -55,6 +57,8 @@ class Catalog {
   PairMap<std::uint32_t> frames_by_name_;
   PairMap<std::uint32_t> sites_;
   tsl::robin_set<WordPair, WordPairHash> traces_;
+  tsl::robin_set<std::uint32_t> stacks_;  // Their nodes.
+  bool has_thread_names_ = false;
 };
 
 }  // namespace cairn::jvm

@@ -32,9 +32,9 @@ void JNICALL on_jvm_start(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
 jvmtiEventCallbacks event_callbacks() {
   jvmtiEventCallbacks on{};
   on.VMInit = on_jvm_start;
-  on.SampledObjectAlloc = [](jvmtiEnv*, JNIEnv* jni, jthread, jobject object, jclass type,
+  on.SampledObjectAlloc = [](jvmtiEnv*, JNIEnv* jni, jthread thread, jobject object, jclass type,
                              jlong bytes) {
-    handle<&Agent::on_allocation>(*jni, object, type, bytes);
+    handle<&Agent::on_allocation>(*jni, thread, object, type, bytes);
   };
   on.GarbageCollectionFinish = [](jvmtiEnv*) { handle<&Agent::on_pause_end>(); };
   on.ThreadStart = [](jvmtiEnv*, JNIEnv* jni, jthread) { handle<&Agent::on_thread_start>(*jni); };

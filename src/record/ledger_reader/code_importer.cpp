@@ -116,6 +116,15 @@ std::uint32_t CodeImporter::site_in(std::uint32_t row) {
   return inherited != 0 || row == 0 ? inherited : last_inherited_site_ + row;
 }
 
+StringId CodeImporter::thread_in(std::uint32_t row) {
+  const std::uint32_t thread = key_in(row).thread;
+  if (thread == 0) return StringId::empty;
+  if (thread > ledger::kOtherThreads) throw DamagedLedger("threads");
+  if (thread == ledger::kOtherThreads) return code_.intern("(other threads)");
+  if (ledger_.header().thread_names[thread - 1].length == 0) ledger_.refresh();
+  return import_text(ledger_.header().thread_names[thread - 1]);
+}
+
 StackId CodeImporter::stack_of_site(std::uint32_t site) {
   if (site == 0) return StackId::empty;
   const auto [importer, row] = origin_of(site);

@@ -60,6 +60,7 @@ class CodeImporter {
 
   // The number of the site in a row; see ledger::Ancestor.
   std::uint32_t site_in(std::uint32_t row);
+  StringId thread_in(std::uint32_t row);
   // For a site's number, which may be an ancestor's.
   StackId stack_of_site(std::uint32_t site);
   StringId type_of_site(std::uint32_t site);

@@ -1,6 +1,7 @@
 #include "record/ledger_reader/read_process.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "record/ledger_reader/ledger_copy.h"
@@ -37,7 +38,8 @@ std::vector<RowInProcess> add_sites(MemoryTables& tables, CodeImporter& importer
         {.stack = importer.stack_of_site(number),
          .allocated = amount_of(site.allocated),
          .short_lived_blocks = std::min(site.short_lived_blocks, site.allocated.blocks),
-         .type = importer.type_of_site(number)});
+         .type = importer.type_of_site(number),
+         .thread = importer.thread_in(row)});
     if (shared == nullptr) continue;
     const auto found = std::ranges::lower_bound(shared->numbers, number);
     if (found == shared->numbers.end() || *found != number) continue;
@@ -51,6 +53,31 @@ std::vector<RowInProcess> add_sites(MemoryTables& tables, CodeImporter& importer
     if (std::ranges::adjacent_find(unshared) != unshared.end()) throw DamagedLedger("sites");
   }
   return rows;
+}
+
+// The digits below a lifetime's first few bits are noise, and would not compress.
+std::uint64_t rounded_lifetime(std::uint64_t nanoseconds) {
+  constexpr int kKeptBits = 4;
+  const int dropped = std::max<int>(static_cast<int>(std::bit_width(nanoseconds)) - kKeptBits, 0);
+  return nanoseconds >> dropped << dropped;
+}
+
+// A sample can be ahead of its site's counts, if the process is running or was killed.
+void add_samples(const LedgerReader& ledger, MemoryTables& tables,
+                 const std::vector<RowInProcess>& rows, Process& process) {
+  const auto add = [&](const ledger::BlockSample& sample) {
+    if (sample.site >= rows.size() || tables.sites()[sample.site].allocated.blocks == 0) return;
+    if (sample.fate > BlockFate::replaced_by_other) throw DamagedLedger("samples");
+    const std::uint64_t blocks =
+        ledger::blocks_per_sample(sample.size, ledger.header().sample_bytes);
+    const bool has_fate = sample.fate != BlockFate::unknown;
+    process.samples.push_back({rows[sample.site].id, sample.fate, sample.size,
+                               sample.weight * blocks, has_fate ? sample.fate_weight * blocks : 0,
+                               has_fate ? rounded_lifetime(sample.time) : 0});
+  };
+  const std::uint32_t count = ledger.count<ledger::BlockSample>(ledger::kBlockSamples);
+  process.samples.reserve(count);
+  ledger.scan<ledger::BlockSample>(ledger::kBlockSamples, 0, count, add);
 }
 
 // For the first snapshot: the shared holdings that the ledger does not list there.
@@ -168,7 +195,9 @@ Process read_process(LedgerReader& ledger, SharedCode& code, const NumberedHoldi
     throw DamagedLedger("its parent");
   }
   if (shared != nullptr) process.shared.emplace();
-  add_timeline(tables, add_sites(tables, importer, shared, process), is_running, process);
+  const std::vector<RowInProcess> rows = add_sites(tables, importer, shared, process);
+  add_timeline(tables, rows, is_running, process);
+  add_samples(ledger, tables, rows, process);
   for (const ledger::Mark& mark : ledger.read_all<ledger::Mark>(ledger::kMarks)) {
     if (process.marks.size() == ledger::kMaxMarks || mark.name.length > ledger::kLongestMark) {
       throw DamagedLedger("marks");

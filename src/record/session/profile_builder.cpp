@@ -120,6 +120,7 @@ void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
   const Process& process = gathered.process;
   std::uint64_t bytes = process.sites.size() * sizeof(Site) +
                         process.timeline.capacity() * sizeof(Snapshot) +
+                        process.samples.capacity() * sizeof(BlockSample) +
                         process.memory.capacity() * sizeof(MemorySample) +
                         (process.shared ? process.shared->unshared.capacity() * sizeof(SiteId) : 0);
   for (const Snapshot& snapshot : process.timeline) {

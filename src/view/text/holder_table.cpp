@@ -8,23 +8,11 @@
 #include "analysis/sampling_error.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
+#include "view/text/place_text.h"
 #include "view/text/units.h"
 
 namespace cairn {
 namespace {
-
-std::string short_name_of(const Profile& profile, const CodePlace& place) {
-  return printable(brief_name_of(profile, place));
-}
-
-// "parser.cpp:42", or else the module, unless the name already gives that.
-std::string source_of(const Profile& profile, const CodePlace& place) {
-  const auto& [function, file, line] = place.location;
-  if (file == StringId::empty && function == StringId::empty) return "";
-  if (file == StringId::empty) return printable(profile.modules[place.module].name());
-  const std::string name = printable(file_name_of(profile.strings[file]));
-  return line == 0 ? name : fmt::format("{}:{}", name, line);
-}
 
 using Cut = std::string(std::string_view, std::size_t);
 

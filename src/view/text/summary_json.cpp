@@ -7,7 +7,9 @@
 #include "analysis/curve.h"
 #include "analysis/peak_certainty.h"
 #include "analysis/sampling_error.h"
+#include "analysis/threads.h"
 #include "view/text/findings.h"
+#include "view/text/place_text.h"
 
 namespace cairn {
 namespace {
@@ -55,13 +57,6 @@ Json ending_json(const Ending& ending) {
           {"signal", known_if(ending.kind == Ending::Kind::killed, ending.code)}};
 }
 
-Json place_json(const Profile& profile, const CodePlace& place) {
-  return {{"function", name_of(profile, place)},
-          {"file", text_or_null(profile.strings[place.location.file])},
-          {"line", known_if(place.location.line != 0, place.location.line)},
-          {"module", text_or_null(profile.modules[place.module].path)}};
-}
-
 Json shares_json(const Profile& profile, const std::vector<Share>& shares) {
   Json list = Json::array();
   for (const Share& share : shares) {
@@ -103,6 +98,16 @@ Json growth_json(const Profile& profile, const std::vector<SteadyGrowth>& growin
   for (const auto& [holder, bytes_per_second] : growing) {
     list.push_back(holder_json(profile, holder));
     list.back()["bytes_per_second"] = known_if(bytes_per_second != 0, bytes_per_second);
+  }
+  return list;
+}
+
+Json threads_json(const Profile& profile, const Process& process) {
+  Json list;
+  for (const auto& [name, allocated] : threads_of(process)) {
+    list.push_back({{"name", text_or_null(profile.strings[name])},
+                    {"allocations", allocated.blocks},
+                    {"allocated_bytes", allocated.bytes}});
   }
   return list;
 }
@@ -206,13 +211,13 @@ std::string render_summary_json(const Profile& profile, std::size_t process) {
   }
   json["holders"] = std::move(holders);
   json["types"] = types_json(profile, findings.holders.types, kJsonHolders);
+  json["threads"] = threads_json(profile, shown);
   json["combined"] = combined_json(profile);
   Json& processes = json["processes"] = Json::array();
   for (std::size_t index = 0; index < profile.processes.size(); ++index) {
     processes.push_back(process_json(profile, index, totals_of(profile, profile.processes[index])));
   }
-  // As ASCII, since a terminal also obeys some control characters beyond it.
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+  return json_text(json);
 }
 
 }  // namespace cairn

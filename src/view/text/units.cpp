@@ -12,6 +12,15 @@ std::string format_error(std::uint64_t error, std::uint64_t estimate) {
                      std::ceil(100 * static_cast<double>(error) / static_cast<double>(estimate)));
 }
 
+std::string format_lifetime(std::uint64_t nanoseconds) {
+  auto value = static_cast<double>(nanoseconds);
+  for (const char* const unit : {"ns", "µs", "ms", "s"}) {
+    if (value < 999.5) return fmt::format("{:.{}f} {}", value, value < 9.95 ? 1 : 0, unit);
+    value /= 1000;
+  }
+  return format_duration(nanoseconds / 1000);
+}
+
 std::string format_share(std::uint64_t part, std::uint64_t whole) {
   if (part == 0) return "0%";
   if (part >= whole) return "100%";

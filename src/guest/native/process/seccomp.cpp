@@ -10,7 +10,7 @@
 #include "guest/base/initial_stack.h"
 #include "guest/base/mutex.h"
 #include "guest/base/syscall_hook.h"
-#include "guest/native/recorder/recorder.h"
+#include "guest/native/recorder/record.h"
 #include "guest/native/recorder/state.h"
 #include "guest/session/session_link.h"
 #include "ledger/seccomp_filter.h"
@@ -101,7 +101,9 @@ long call_prctl(const SystemCallArguments& with) {
   if (option == PR_SET_TSC && with[1] == PR_TSC_SIGSEGV && recorder.settings().order_by_cycles) {
     stop_recording(ledger::StopReason::forbidden_call);
   }
-  return call_kernel(SYS_prctl, with);
+  const long result = call_kernel(SYS_prctl, with);
+  if (option == PR_SET_NAME) note_thread_renamed(::pthread_self());
+  return result;
 }
 
 long hook_prctl(int option, long b, long c, long d, long e) {

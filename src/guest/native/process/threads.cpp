@@ -170,6 +170,14 @@ int thrd_create(thrd_t* id, thrd_start_t run, void* argument) {
   return create_thread(id, [&] { return next(id, run, argument); });
 }
 
+int pthread_setname_np(pthread_t thread, const char* name) noexcept {
+  static constinit decltype(&pthread_setname_np) next = nullptr;
+  if (next == nullptr) find_next(next, "pthread_setname_np");
+  const int error = next(thread, name);
+  note_thread_renamed(thread);
+  return error;
+}
+
 }  // extern "C"
 #pragma GCC visibility pop
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -54,8 +54,8 @@ void Inheritance::release() {
   *this = {};
 }
 
-std::uint32_t Inheritance::add_own_site(std::uint32_t node) const {
-  const std::uint32_t row = recorder.file.add_site({node});
+std::uint32_t Inheritance::add_own_site(std::uint32_t node, std::uint32_t thread) const {
+  const std::uint32_t row = recorder.file.add_site({node, thread});
   if (row != 0 && last_inherited_site_ + row < kUnpickedSite) return last_inherited_site_ + row;
   stop_recording(row == 0 ? recorder.file.stop_reason() : ledger::StopReason::no_space);
   return 0;

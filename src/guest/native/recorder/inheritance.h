@@ -22,7 +22,7 @@ class Inheritance {
   // How many whole stacks the ledger may have.
   std::uint64_t max_stacks() const { return max_stacks_; }
   // Returns its number, or 0 if recording has stopped.
-  std::uint32_t add_own_site(std::uint32_t node) const;
+  std::uint32_t add_own_site(std::uint32_t node, std::uint32_t thread) const;
   bool has_site(std::uint32_t site) const;
 
   // The ledger's row for a site's number. 0 for 0, or if recording has stopped.

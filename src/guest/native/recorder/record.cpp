@@ -71,12 +71,22 @@ struct ThroughLog : BusyThread {
   }
 };
 
-[[gnu::always_inline]] inline void note_newest(Thread& thread, const Event& allocation) {
+[[gnu::always_inline]] inline void note_allocation(Thread& thread, const Event& allocation) {
   thread.newest_block = allocation.address;
   thread.newest_site = allocation.site;
+  thread.has_freed_since_newest = false;
+  if (--thread.countdown.allocations_left == 0) [[unlikely]] {
+    recorder.block_sampler.pick(thread, allocation.address, allocation.size, allocation.site);
+  }
 }
 
-[[gnu::always_inline]] inline void mark_if_short_lived(Thread& thread, Event& release) {
+// `new_size` is 0 unless the block is being resized.
+[[gnu::always_inline]] inline void note_release(Thread& thread, Event& release,
+                                                std::uint64_t new_size = 0) {
+  if (recorder.block_sampler.may_follow(release.address)) {
+    recorder.block_sampler.note_freed(thread, release.address, release.site, new_size);
+  }
+  thread.has_freed_since_newest = true;
   // The site is compared too, since another thread may have freed the block and reused its address.
   const bool is_newest =
       (release.address == thread.newest_block) & (release.site == thread.newest_site);
@@ -114,7 +124,7 @@ void submit_samples(std::span<const Event> events) {
   if (block.site != 0) [[unlikely]] {
     release_unseen(event.address, block);
   }
-  note_newest(thread, event);
+  note_allocation(thread, event);
   return true;
 }
 
@@ -150,7 +160,7 @@ void record_free_by(std::uintptr_t address) {
   const Delivery delivery;
   Event event = event_of(Event::release, address, recorder.shadow.take(address));
   if (event.site == 0) return;
-  mark_if_short_lived(delivery.thread, event);
+  note_release(delivery.thread, event);
   delivery.submit(event);
 }
 
@@ -159,7 +169,7 @@ void record_resize_by(Event from, Event to, Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
   const Delivery delivery;
-  mark_if_short_lived(delivery.thread, from);
+  note_release(delivery.thread, from, to.size);
   if (place_block<Delivery>(delivery.thread, to, anchor)) delivery.submit(from, to);
 }
 
@@ -187,12 +197,12 @@ bool place_sample(Event& event, Anchor anchor) {
   return place_block<Delivery>(thread, event, anchor);
 }
 
-void note_sample_freed(Thread& thread, Event& release) {
+void note_sample_freed(Thread& thread, Event& release, std::uint64_t new_size = 0) {
   if (release.site == kUnpickedSite) return;
   recorder.sampler.remove(release.address);
   // An allocation that was skipped left no trace but its random number.
   if (thread.newest_random != this_thread.random) thread.newest_block = 0;
-  mark_if_short_lived(thread, release);
+  note_release(thread, release, new_size);
 }
 
 template <class Delivery>
@@ -220,7 +230,7 @@ template <class Delivery>
 void sample_resize(Event from, Event to, Anchor anchor) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
-  note_sample_freed(*this_thread.attached, from);
+  note_sample_freed(*this_thread.attached, from, to.size);
   if (!place_sample<Delivery>(to, anchor)) to.site = kUnpickedSite;
   submit_samples<Delivery>(std::array{from, to});
 }
@@ -308,8 +318,8 @@ std::uint32_t find_site(Anchor anchor, std::size_t size) {
 void record_event(Event event) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
-  if (event.kind == Event::allocation) note_newest(*this_thread.attached, event);
-  if (event.kind == Event::release) mark_if_short_lived(*this_thread.attached, event);
+  if (event.kind == Event::allocation) note_allocation(*this_thread.attached, event);
+  if (event.kind == Event::release) note_release(*this_thread.attached, event);
   recorder.route().submit({&event, 1});
 }
 
@@ -317,9 +327,14 @@ void record_resize(Event from, Event to) {
   const RecorderScope scope;
   if (!scope.is_recording()) return;
   from.kind = Event::resize_from;
-  mark_if_short_lived(*this_thread.attached, from);
-  note_newest(*this_thread.attached, to);
+  note_release(*this_thread.attached, from, to.size);
+  note_allocation(*this_thread.attached, to);
   recorder.route().submit(std::array{from, to});
+}
+
+void note_thread_renamed(pthread_t thread) {
+  const RecorderScope scope;
+  if (scope.is_recording()) recorder.threads.note_renamed(thread);
 }
 
 void record_mark(std::string_view name) {

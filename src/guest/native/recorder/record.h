@@ -50,6 +50,9 @@ inline ledger::Event event_of(ledger::Event::Kind kind, std::uintptr_t address, 
   return {address, block.size, block.site, kind};
 }
 
+// After the kernel has got a new name for that thread.
+void note_thread_renamed(pthread_t thread);
+
 // Puts a name on the timeline, at the present moment.
 void record_mark(std::string_view name);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "guest/native/recorder/block_sampler.h"
 #include "guest/native/recorder/code_map.h"
 #include "guest/native/recorder/event_log.h"
 #include "guest/native/recorder/event_sink.h"
@@ -42,6 +43,7 @@ struct Recorder {
   ThreadTable threads;
   ForkHandover fork;
   Inheritance inheritance;
+  BlockSampler block_sampler;
 
   // These too last for one program. They come last since they are large.
   SessionLink session;

@@ -1,10 +1,13 @@
 #include "guest/native/recorder/site_finder.h"
 
+#include <linux/prctl.h>
+
 #include <bit>
 
 #include "guest/native/recorder/recorder.h"
 #include "guest/native/recorder/source_frames.h"
 #include "guest/session/ledger_file.h"
+#include "guest/session/thread_names.h"
 #include "profile/unknown_callers.h"
 
 namespace cairn::guest {
@@ -26,6 +29,13 @@ void note_if_cut(std::span<const std::uint32_t> stack) {
       (stack.size() == 1 || frames[stack[stack.size() - 2]].module != last.module)) {
     recorder.file.header().gaps.cut_stacks = 1;
   }
+}
+
+// 0 for `cairn massif`, which has no threads, and if a sandbox forbids asking.
+std::uint32_t read_own_thread_name() {
+  std::array<char, 17> name{};
+  if (recorder.settings().journal || sys(SYS_prctl, PR_GET_NAME, name.data()) != 0) return 0;
+  return intern_thread_name(recorder.file, name.data());
 }
 
 }  // namespace
@@ -74,6 +84,16 @@ std::span<const std::uint32_t> SiteFinder::marked_if_cut(std::span<std::uint32_t
   stack = {stack.data(), kept + 1};
   stack.back() = unknown_callers_;
   return stack;
+}
+
+// The name is read after the store, so that no other thread's `check_name_again` is lost.
+[[gnu::noinline]] void SiteFinder::refresh() {
+  const std::uint32_t generation = recorder.code.generation();
+  std::atomic_ref(checked_generation_).store(generation);
+  const std::uint32_t name = read_own_thread_name();
+  const bool is_renamed = name != 0 && name != trie_.thread();
+  if (is_renamed) trie_.set_thread(name);
+  if (is_renamed || generation != generation_) forget();
 }
 
 [[gnu::noinline]] std::uint32_t SiteFinder::walk(Anchor anchor) {

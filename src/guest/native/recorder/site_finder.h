@@ -19,8 +19,8 @@ class SiteFinder {
 
   // 0 if recording has stopped.
   [[gnu::always_inline]] std::uint32_t find(Anchor anchor, std::uint32_t code_generation) {
-    if (generation_ != code_generation) [[unlikely]] {
-      forget();
+    if (ledger::load(checked_generation_) != code_generation) [[unlikely]] {
+      refresh();
     }
     if (python::is_present()) [[unlikely]] {
       const std::uint32_t site = python_.find(*this, anchor);
@@ -35,6 +35,13 @@ class SiteFinder {
   }
 
   void forget();
+  // Any thread may call it, after this one may have got another name.
+  void check_name_again() { ledger::publish(checked_generation_, kUnchecked); }
+  // For a new ledger, which numbers names anew.
+  void forget_name() {
+    trie_.set_thread(0);
+    check_name_again();
+  }
   // When its thread is gone.
   void shrink() {
     paths_.release();
@@ -50,10 +57,15 @@ class SiteFinder {
   }
 
  private:
+  static constexpr std::uint32_t kUnchecked = UINT32_MAX;
+
+  void refresh();
   std::span<const std::uint32_t> marked_if_cut(std::span<std::uint32_t> stack);
   std::uint32_t walk(Anchor anchor);
   std::uint32_t walk_and_remember(Anchor anchor, const PathCache::Miss& miss);
 
+  // The same as generation_, unless the thread's name has to be read again.
+  std::uint32_t checked_generation_ = kUnchecked;
   std::uint32_t generation_ = 0;
   std::uint32_t unknown_callers_ = 0;  // Their frame, once it is needed.
   PathCache paths_;

@@ -15,12 +15,53 @@ ledger::Node& node_row(std::uint32_t node) {
   return recorder.file.rows<ledger::Node>(ledger::kNodes)[node];
 }
 
+// A node's own site is for the first thread that reached it. Each further name has a callee with a
+// frame that no code has, which leads to its site. Those sites have a limit of their own, so that
+// threads never cause stacks to be shortened.
+[[gnu::noinline]] FoundSite further_thread_site(std::uint32_t node, std::uint32_t thread) {
+  constexpr std::uint32_t kThreadFrame = 1U << 31;
+  LedgerFile& file = recorder.file;
+  std::uint32_t& further_sites = file.header().further_thread_sites;
+  for (;;) {
+    std::uint32_t callee = 0;
+    std::uint32_t& link = find_callee(file, node, kThreadFrame | thread, callee);
+    if (callee != 0) return {node_row(callee).site, false};
+    if (thread != ledger::kOtherThreads &&
+        ledger::load(further_sites) >= ledger::most_stacks(recorder.inheritance.max_stacks())) {
+      thread = ledger::kOtherThreads;
+      continue;
+    }
+    ledger::increment(further_sites);
+    const std::uint32_t site = recorder.inheritance.add_own_site(node, thread);
+    if (site == 0 || !file.claim<ledger::Node>(ledger::kNodes, 1, callee)) {
+      recorder.stop_for_full_ledger();
+      return {};
+    }
+    node_row(callee) = {node, kThreadFrame | thread, site};
+    if (std::uint32_t none = 0; ledger::replace(link, none, callee)) return {site, true};
+  }
+}
+
+FoundSite site_for_thread(std::uint32_t node, std::uint32_t own_site, std::uint32_t thread) {
+  // While all threads have one name, this spares a miss in the cache.
+  if (thread <= 1 && recorder.file.header().thread_names[1].length == 0) return {own_site, false};
+  const auto* keys = recorder.file.rows<ledger::SiteKey>(ledger::kSiteKeys);
+  if (keys[recorder.inheritance.row_of(own_site)].thread == thread) return {own_site, false};
+  return further_thread_site(node, thread);
+}
+
+// How many of the ledger's sites count towards the cap on stacks.
+std::uint64_t count_stacks() {
+  const std::uint32_t sites = recorder.file.count(ledger::kSites);
+  return sites - std::min(sites, ledger::load(recorder.file.header().further_thread_sites));
+}
+
 }  // namespace
 
 FoundSite StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
   const std::uint64_t inherited = ledger::load(recorder.file.header().inherited_sites);
   const std::uint64_t cap = recorder.inheritance.max_stacks();
-  FoundSite found = whole_.find_or_add(innermost_first, inherited + cap + 1);
+  FoundSite found = whole_.find_or_add(innermost_first, thread_, inherited + cap + 1);
   if (found.site != 0) [[likely]] {
     return found;
   }
@@ -32,14 +73,14 @@ FoundSite StackTrie::site_for(std::span<const std::uint32_t> innermost_first) {
   for (const std::size_t length : kShortLengths) {
     spare = length == 0 ? 0 : spare / 2;
     found = shortened_.find_or_add(innermost_first.first(std::min(length, innermost_first.size())),
-                                   inherited + ledger::most_stacks(cap) - spare);
+                                   thread_, inherited + ledger::most_stacks(cap) - spare);
     if (found.site != 0) break;
   }
   return found;
 }
 
 FoundSite TriePath::find_or_add(std::span<const std::uint32_t> innermost_first,
-                                std::uint64_t most_sites) {
+                                std::uint32_t thread, std::uint64_t most_sites) {
   const std::size_t most = std::min(length_, innermost_first.size());
   const std::uint32_t* frame = innermost_first.data() + innermost_first.size();
   std::size_t shared = 0;
@@ -51,10 +92,10 @@ FoundSite TriePath::find_or_add(std::span<const std::uint32_t> innermost_first,
     std::uint32_t* const link = follow(innermost_first);
     if (link == nullptr) {
       const std::uint32_t site = ledger::load(node_row(last_node()).site);
-      if (site != 0) return {site, false};
+      if (site != 0) return site_for_thread(last_node(), site, thread);
     }
-    if (recorder.file.count(ledger::kSites) >= most_sites) return {};
-    if (link == nullptr) return add_site();
+    if (count_stacks() >= most_sites) return {};
+    if (link == nullptr) return add_site(thread);
     if (!add_nodes(innermost_first, *link)) {
       recorder.stop_for_full_ledger();
       return {};
@@ -90,13 +131,13 @@ bool TriePath::add_nodes(std::span<const std::uint32_t> innermost_first, std::ui
   return true;
 }
 
-FoundSite TriePath::add_site() {
-  const std::uint32_t site = recorder.inheritance.add_own_site(last_node());
+FoundSite TriePath::add_site(std::uint32_t thread) {
+  const std::uint32_t site = recorder.inheritance.add_own_site(last_node(), thread);
   std::uint32_t earlier = 0;
   if (site == 0 || ledger::replace(node_row(last_node()).site, earlier, site)) {
     return {site, site != 0};
   }
-  return {earlier, false};
+  return site_for_thread(last_node(), earlier, thread);
 }
 
 }  // namespace cairn::guest

@@ -26,14 +26,15 @@ class TriePath {
     length_ = 0;
   }
 
-  // Adds nothing once the ledger has `most_sites`.
-  FoundSite find_or_add(std::span<const std::uint32_t> innermost_first, std::uint64_t most_sites);
+  // Adds no stack once the ledger has `most_sites`.
+  FoundSite find_or_add(std::span<const std::uint32_t> innermost_first, std::uint32_t thread,
+                        std::uint64_t most_sites);
 
  private:
   std::uint32_t last_node() const { return length_ == 0 ? 0 : path_[length_ - 1].node; }
   std::uint32_t* follow(std::span<const std::uint32_t> innermost_first);
   bool add_nodes(std::span<const std::uint32_t> innermost_first, std::uint32_t& link);
-  FoundSite add_site();
+  FoundSite add_site(std::uint32_t thread);
 
   Link* path_ = nullptr;
   std::size_t length_ = 0;
@@ -50,9 +51,14 @@ class StackTrie {
 
   FoundSite site_for(std::span<const std::uint32_t> innermost_first);
 
+  // As in a ledger::SiteKey.
+  std::uint32_t thread() const { return thread_; }
+  void set_thread(std::uint32_t thread) { thread_ = thread; }
+
  private:
   static constexpr std::array<std::size_t, 4> kShortLengths = {8, 3, 1, 0};
 
+  std::uint32_t thread_ = 0;
   TriePath whole_;
   TriePath shortened_;
   std::array<TriePath::Link, kShortLengths[0]> shortened_links_{};

@@ -45,9 +45,17 @@ void ThreadTable::attach() {
   }
   if (thread == nullptr) return stop_recording(ledger::StopReason::no_memory);
   ledger::publish(thread->activity, &this_thread.activity);
+  ledger::publish(thread->handle, ::pthread_self());
+  thread->sites.check_name_again();
   thread->newest_block = 0;
   recorder.sampler.seed_this_thread();
   this_thread.attached = thread;
+}
+
+void ThreadTable::note_renamed(pthread_t handle) {
+  for (Thread* thread = ledger::load(first_); thread != nullptr; thread = thread->next) {
+    if (ledger::load(thread->handle) == handle) thread->sites.check_name_again();
+  }
 }
 
 Thread* ThreadTable::take_over_idle(long id) {
@@ -93,7 +101,8 @@ Thread* ThreadTable::add(long id) {
   if (memory == nullptr) return nullptr;
   auto* thread = new (memory) Thread{.id = id, .next = ledger::load(first_)};
   thread->sites.start(recorder.settings().depth, thread + 1);
-  ledger::increment(count_);
+  // Threads that do the same work should not pick the same blocks.
+  thread->countdown.random = ledger::increment(count_) * 0x9e3779b97f4a7c15;
   while (!ledger::replace(first_, thread->next, thread)) {
   }
   return thread;
@@ -163,7 +172,9 @@ void ThreadTable::keep_only_this_thread() {
   first_->log = {};
   first_->sites.shrink();
   first_->sites.forget();
+  first_->sites.forget_name();
   first_->newest_block = 0;
+  first_->countdown = {};
 }
 
 }  // namespace cairn::guest

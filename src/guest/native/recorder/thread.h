@@ -1,9 +1,12 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
+#include "guest/native/recorder/block_sampler.h"
 #include "guest/native/recorder/event_log.h"
 #include "guest/native/recorder/fork.h"
 #include "guest/native/recorder/site_finder.h"
@@ -16,6 +19,8 @@ namespace cairn::guest {
 struct Thread {
   std::uintptr_t newest_block = 0;
   std::uint32_t newest_site = 0;
+  bool has_freed_since_newest = false;
+  SampleCountdown countdown;
   std::uint64_t newest_random = 0;  // Tells whether a sampled block is still the newest.
   // Set during a logged event, and for good if the event was cancelled or jumped out of.
   bool is_busy = false;
@@ -25,6 +30,7 @@ struct Thread {
 
   // The kernel's; 0 once the thread is known to be dead. Whoever replaces it owns this Thread.
   long id = 0;
+  pthread_t handle = 0;
   const Activity* activity = nullptr;  // In its thread-local storage.
   Thread* next = nullptr;
 };
@@ -36,6 +42,8 @@ class ThreadTable {
   // there is no memory, and does nothing if this thread has left too many busy.
   void attach();
   const Thread* first() const { return ledger::load(first_); }
+  // What that thread allocates from now on counts under its new name.
+  void note_renamed(pthread_t handle);
 
   // Once recording has stopped. False if some other thread stays in the recorder for too long.
   bool wait_for_events_to_end() const;
