@@ -78,10 +78,8 @@ void list_sites(const SitesArguments& arguments) {
       table.total.allocated == Amount() && table.rows.empty()) {
     print_warning(profile.warnings.emplace_back("no site matches the selection"));
   }
-  std::string pending;
-  const auto write = [&](std::string_view piece) {
-    if (pending.append(piece).size() >= 1 << 16) write_stdout(std::exchange(pending, {}));
-  };
+  BufferedStdout out;
+  const auto write = std::ref(out);
   if (arguments.json) {
     write_sites_json(profile, table, at, write);
   } else if (table.is_range) {
@@ -89,7 +87,7 @@ void list_sites(const SitesArguments& arguments) {
   } else {
     write_sites_report(profile, table, std::time(nullptr), write);
   }
-  write_stdout(pending);
+  out.flush();
 }
 
 }  // namespace

@@ -1,11 +1,13 @@
 #include "view/terminal/top.h"
 
 #include <memory>
+#include <thread>
 
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "record/session/recording_reader.h"
-#include "view/terminal/live_screen.h"
+#include "view/terminal/live_explorer.h"
+#include "view/terminal/terminal.h"
 #include "view/text/summary.h"
 
 namespace cairn::cli {
@@ -73,25 +75,88 @@ class Watched {
   Symbolizer symbolizer_{recording_.name_options()};
 };
 
-std::string draw_top(const TopView& view, bool in_place) {
+std::string plain_frame(const TopView& view) {
   const SummaryOptions fitted = summary_options_for(STDOUT_FILENO);
-  TopOptions options{fitted.colour, fitted.width};
-  if (in_place) {
-    options.height = LiveScreen::rows() == 0 ? options.height : LiveScreen::rows();
-    options.keys = "q quits";
-  }
-  return view.render(options);
+  return view.render({fitted.colour, fitted.width}).text();
 }
 
+// Where the frames go: each in place of the last on a terminal, and otherwise one after another.
+class TopDisplay {
+ public:
+  TopDisplay(const TopView& view, bool may_use_terminal) : view_(view) {
+    if (may_use_terminal) terminal_ = Terminal::open(summary_options_for(STDOUT_FILENO).colour);
+  }
+
+  bool is_exploring() const { return tree_ != nullptr; }
+
+  // After the view has been updated. A tree that shows an earlier moment stays as it is.
+  void show_new_frame() {
+    if (!terminal_) return print_frame();
+    if (tree_ && tree_->explorer.is_at_end()) {
+      tree_ = std::make_unique<LiveExplorer>(view_.profile(), *tree_);
+    }
+    draw();
+  }
+
+  // It stays on the screen.
+  void print_last_frame() {
+    terminal_.reset();
+    print_frame();
+  }
+
+  // False if the user has quit.
+  bool wait(std::chrono::milliseconds limit) {
+    if (!terminal_) {
+      std::this_thread::sleep_for(limit);
+      return true;
+    }
+    const Key key = terminal_->wait(limit);
+    if (key.kind == Key::none) return true;
+    if (!press(key)) return false;
+    draw();
+    return true;
+  }
+
+ private:
+  void print_frame() {
+    write_stdout((std::exchange(has_printed_, true) ? "\n" : "") + plain_frame(view_));
+  }
+
+  bool press(Key key) {
+    if (!tree_) {
+      if (key.kind == Key::interrupt || key.is('q') || key.is('Q')) return false;
+      if (key.kind == Key::redraw || key.kind == Key::escape) return true;
+      tree_ = std::make_unique<LiveExplorer>(view_.profile());
+      if (key.kind != Key::character) return true;
+    }
+    const Explorer::Outcome outcome = tree_->explorer.press(key);
+    if (outcome == Explorer::Outcome::back) tree_.reset();
+    return outcome != Explorer::Outcome::quit;
+  }
+
+  void draw() {
+    const std::size_t width = terminal_->width();
+    const std::size_t height = terminal_->height();
+    if (tree_) return terminal_->show(tree_->explorer.render(width, height));
+    Screen frame = view_.render({false, width, height - 1});
+    while (frame.height() + 1 < height) frame.line();
+    frame.line({{"? help  q quit  → show the callers, and Esc to come back", Style::faint}});
+    terminal_->show(frame);
+  }
+
+  const TopView& view_;
+  std::unique_ptr<Terminal> terminal_;
+  std::unique_ptr<LiveExplorer> tree_;
+  bool has_printed_ = false;
+};
+
+constexpr std::chrono::milliseconds kTopSlice(100);
+
 // False if the user has quit.
-bool wait_for_frame(TopClock::time_point due, Watched& watched, LiveScreen& screen,
-                    const TopView& view) {
-  constexpr std::chrono::milliseconds kSlice(100);
+bool wait_for_frame(TopClock::time_point due, Watched& watched, TopDisplay& display) {
   do {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - TopClock::now());
-    const LiveScreen::Event event = screen.wait(std::clamp(left, kSlice.zero(), kSlice));
-    if (event == LiveScreen::Event::quit) return false;
-    if (event == LiveScreen::Event::redraw) screen.show(draw_top(view, true));
+    if (!display.wait(std::clamp(left, kTopSlice.zero(), kTopSlice))) return false;
   } while (TopClock::now() < due && !watched.has_ended());
   return true;
 }
@@ -104,22 +169,23 @@ void watch_top(const TopArguments& arguments) {
       std::chrono::duration<double>(arguments.interval_seconds));
   Watched watched(arguments.pid);
   TopView view;
-  const bool in_place = LiveScreen::is_terminal() && arguments.iterations != 1;
-  std::optional<LiveScreen> screen(in_place);
+  TopDisplay display(view, arguments.iterations != 1);
   for (std::uint32_t frames = 1;; ++frames) {
     const TopClock::time_point started = TopClock::now();
     const bool has_ended = watched.has_ended();
     Profile profile = watched.read();
     view.update(std::move(profile), watched.number());
     if (has_ended || frames == arguments.iterations) break;
-    screen->show(draw_top(view, in_place));
+    display.show_new_frame();
     // A huge profile is not read for more than half of the time.
     const TopClock::time_point due = started + std::max(interval, 2 * (TopClock::now() - started));
-    if (!wait_for_frame(due, watched, *screen, view)) return;
+    if (!wait_for_frame(due, watched, display)) return;
   }
-  // The last frame stays.
-  if (in_place) screen.emplace(false);
-  screen->show(draw_top(view, false));
+  // The tree is not taken from under a user who is reading it.
+  if (display.is_exploring()) display.show_new_frame();
+  while (display.is_exploring() && display.wait(kTopSlice)) {
+  }
+  display.print_last_frame();
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <map>
 #include <memory>
 
@@ -7,7 +9,9 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "view/text/tree_text.h"
+#include "view/terminal/explorer.h"
+#include "view/terminal/terminal.h"
+#include "view/text/summary.h"
 
 namespace cairn::cli {
 namespace {
@@ -20,6 +24,7 @@ struct TreeArguments {
   std::uint32_t rows = 36;
   bool bottom_up = false;
   bool all_frames = false;
+  bool interactive = false;
   bool json = false;
 };
 
@@ -34,33 +39,18 @@ std::map<std::string, TreeMeasure> tree_measures() {
 
 TreeSubject subject_of(Input& input, const TreeArguments& arguments) {
   Profile& profile = input.profile;
-  TreeSubject subject{tree_measures().at(arguments.measure)};
-  if (!has_measure(profile, subject.measure)) {
+  const TreeMeasure measure = tree_measures().at(arguments.measure);
+  if (!has_measure(profile, measure)) {
     throw Error("--measure={}: this profile has only live bytes", arguments.measure);
   }
-  if (!is_live(subject.measure) && !arguments.at.empty()) {
+  if (!is_live(measure) && !arguments.at.empty()) {
     throw Error("--measure={} is known only for the whole run, so it cannot go with --at",
                 arguments.measure);
   }
-  const auto choose = [&](std::string_view at) {
-    if (at == "start") return std::size_t{0};
-    const SnapshotChoice choice = choose_snapshot(profile, profile.processes[input.process], at);
-    if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
-    return choice.index;
-  };
-  std::string_view end = arguments.at.empty() ? "peak" : std::string_view(arguments.at);
-  if (const std::size_t dots = end.find(".."); dots != std::string_view::npos) {
-    const std::string_view start = dots == 0 ? "start" : end.substr(0, dots);
-    end = dots + 2 == end.size() ? "exit" : end.substr(dots + 2);
-    subject.since = choose(start);
-  }
-  if (end == "start") throw Error("--at={}: start can only begin a range", arguments.at);
-  subject.snapshot = choose(end);
-  subject.leaves_out_runtime = end == "exit";
-  if (subject.since > subject.snapshot) {
-    throw Error("--at={}: the range ends before it starts", arguments.at);
-  }
-  return subject;
+  const SnapshotChoice choice = choose_snapshot_or_range(
+      profile, profile.processes[input.process], arguments.at.empty() ? "peak" : arguments.at);
+  if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
+  return {measure, choice.index, choice.since, choice.leaves_out_runtime};
 }
 
 // Empty if the tree starts where it usually does.
@@ -93,7 +83,22 @@ FoldedStacks fold(const Input& input, const Blame& blame,
   return {input.profile, blame, process, true};
 }
 
+void explore(Explorer& explorer) {
+  const auto terminal = Terminal::open(summary_options_for(STDOUT_FILENO).colour);
+  if (!terminal) {
+    throw Error(
+        "-i cannot use this terminal: check TERM, or install its description (ncurses-base)");
+  }
+  for (Key key{Key::redraw}; explorer.press(key) != Explorer::Outcome::quit;
+       key = terminal->wait(std::chrono::hours(1))) {
+    terminal->show(explorer.render(terminal->width(), terminal->height()));
+  }
+}
+
 void show_call_tree(const TreeArguments& arguments) {
+  if (arguments.interactive && ::isatty(STDOUT_FILENO) == 0) {
+    throw Error("-i needs a terminal; without it, cairn tree prints the tree");
+  }
   Input input = read_input(arguments.input);
   const TreeSubject subject = subject_of(input, arguments);
   const Profile& profile = input.profile;
@@ -104,8 +109,14 @@ void show_call_tree(const TreeArguments& arguments) {
   const Blame blame(profile);
   const Table<PlaceId, std::uint8_t> starts = places_named(profile, blame, arguments.root);
   const FoldedStacks stacks = fold(input, blame, starts, arguments.all_frames);
+  const auto direction = arguments.bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down;
+  if (arguments.interactive) {
+    Explorer explorer(profile, process, stacks, subject, direction, starts);
+    progress.reset();
+    return explore(explorer);
+  }
   CallTree tree(stacks, values_of_sites(process, subject));
-  tree.start(arguments.bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down, starts);
+  tree.start(direction, starts);
   const std::vector<PrunedRow> rows = prune(tree, arguments.rows);
   progress.reset();
 
@@ -125,6 +136,7 @@ void add_tree_command(CLI::App& app) {
   const auto arguments = std::make_shared<TreeArguments>();
   CLI::App& command =
       *app.add_subcommand("tree", "Show the call tree, from main down or from the allocations up");
+  command.add_flag("-i,--interactive", arguments->interactive, "Explore it on the whole screen");
   command.add_flag("--bottom-up", arguments->bottom_up,
                    "Start from the code that allocates, and show its callers");
   command
@@ -140,7 +152,7 @@ void add_tree_command(CLI::App& app) {
       ->type_name("N")
       ->capture_default_str();
   command.add_flag("--all-frames", arguments->all_frames, "Do not fold the libraries' frames");
-  command.add_flag("--json", arguments->json, "Print JSON, with whole names");
+  command.add_flag("--json", arguments->json, "Print JSON, with whole names")->excludes("-i");
   add_input_options(command, arguments->input);
   command.callback([arguments] { show_call_tree(*arguments); });
 }

@@ -200,5 +200,18 @@ TEST(Jvm, FlagsGiveExactCountsExceptWhereTheManualSaysSo) {
   });
 }
 
+TEST(JavaThreads, AreCountedByName) {
+  on_each_jdk([](const Jdk& jdk) {
+    ASSERT_EQ(jdk.record("NamedThreads").status, 0);
+    const Profile profile = jdk.profile();
+    std::map<std::string_view, std::uint64_t> items;
+    for (const Site& site : profile.processes.front().sites) {
+      if (profile.strings[site.type] != "NamedThreads$Item") continue;
+      items[profile.strings[site.thread]] += site.allocated.blocks;
+    }
+    EXPECT_EQ(items, (decltype(items){{"reader", 1000}, {"worker", 3000}}));
+  });
+}
+
 }  // namespace
 }  // namespace cairn::test

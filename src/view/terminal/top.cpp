@@ -78,13 +78,13 @@ void TopView::find_growth() {
                            [](const Holder& holder) { return holder.live.bytes; });
 }
 
-void TopView::show_heading(const TopOptions& options, Screen& screen) const {
+void TopView::show_heading(Screen& screen) const {
   const Process& process = profile_.processes.front();
   const Snapshot& now = process.timeline.back();
   const std::string ending = describe_ending(process.ending);
-  const std::string state = fmt::format(
-      "  pid {}, {} after {}{}", process.pid, ending.empty() ? "ended" : ending,
-      format_duration(now.time.microseconds), options.keys.empty() ? "" : "; " + options.keys);
+  const std::string state =
+      fmt::format("  pid {}, {} after {}", process.pid, ending.empty() ? "ended" : ending,
+                  format_duration(now.time.microseconds));
   const std::size_t room = screen.width() - std::min(screen.width() - 1, state.size());
   screen.line({{keep_start(command_line_of(process), room), Style::strong}, {state, Style::faint}});
 
@@ -100,7 +100,7 @@ void TopView::show_heading(const TopOptions& options, Screen& screen) const {
          top_figure(sample.resident_bytes()),
          {profile_.is_attached
               ? "  older blocks included"
-              : fmt::format("  heap {}, other mappings {}, files {}, stacks {}",
+              : fmt::format("  allocator {}, other mappings {}, files {}, stacks {}",
                             format_bytes(sample.heap_bytes), format_bytes(sample.anonymous_bytes),
                             format_bytes(sample.file_bytes), format_bytes(sample.stack_bytes))}});
   }
@@ -111,10 +111,10 @@ void TopView::show_heading(const TopOptions& options, Screen& screen) const {
   }
 }
 
-std::string TopView::render(const TopOptions& options) const {
+Screen TopView::render(const TopOptions& options) const {
   Screen screen(options.width, options.colour);
   Screen growth = screen;
-  show_heading(options, screen);
+  show_heading(screen);
 
   constexpr std::size_t kLeastLines = 8;
   const std::size_t lines =
@@ -140,7 +140,7 @@ std::string TopView::render(const TopOptions& options) const {
   screen.line({{held == 0 ? "Nothing is held now" : "Held now by", Style::strong}});
   show_holders(profile_, largest_, held, lines - growth.height() - 2, screen);
   screen.append(growth);
-  return screen.text();
+  return screen;
 }
 
 }  // namespace cairn

@@ -14,7 +14,6 @@ struct TopOptions {
   bool colour = false;
   std::size_t width = 100;
   std::size_t height = 23;
-  std::string keys;  // What the user can press.
 };
 
 // The live view of one process: who holds its memory now, and who has gained most of late.
@@ -23,7 +22,8 @@ class TopView {
   // The profile has one process. `identity` changes when that is another one than before.
   void update(Profile profile, std::uint32_t identity);
 
-  std::string render(const TopOptions& options) const;
+  const Profile& profile() const { return profile_; }
+  Screen render(const TopOptions& options) const;
 
  private:
   // By a place's names, since each profile numbers them anew.
@@ -36,7 +36,7 @@ class TopView {
   Reading reading_of(const Holders& holders, std::size_t snapshot) const;
   std::string key_of(const CodePlace& place) const;
   void find_growth();
-  void show_heading(const TopOptions& options, Screen& screen) const;
+  void show_heading(Screen& screen) const;
 
   Profile profile_;
   std::uint32_t identity_ = 0;

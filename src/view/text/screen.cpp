@@ -11,54 +11,56 @@
 
 namespace cairn {
 
-void Screen::put(std::string_view text, Style style) {
-  constexpr std::array kCodes = {"0", "1", "2", "36", "33"};
-  if (colour_ && style != Style::plain && !text.empty()) {
-    text_ += fmt::format("\033[{}m{}\033[0m", kCodes[index_of(style)], text);
-  } else {
-    text_ += text;
-  }
-}
-
 void Screen::line(const std::vector<Span>& spans) {
+  std::vector<Span>& line = lines_.emplace_back();
   std::size_t room = width_;
   for (const Span& span : spans) {
     if (room == 0) break;
-    put(keep_start(span.text, room), span.style);
+    line.push_back({keep_start(span.text, room), span.style});
     room -= std::min(room, columns_of(span.text));
   }
-  text_.erase(text_.find_last_not_of(' ') + 1);
-  text_ += '\n';
 }
 
 void Screen::paragraph(const Span& label, std::string_view text) {
   const std::size_t indent = columns_of(label.text);
-  put(label.text, label.style);
+  lines_.push_back({label, {}});
   std::size_t column = indent;
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
     if (column > indent && column + 1 + columns_of(word) > width_) {
-      text_.append("\n").append(indent, ' ');
+      lines_.push_back({{std::string(indent, ' ')}});
       column = indent;
     } else if (column > indent) {
-      text_ += ' ';
+      lines_.back().back().text += ' ';
       ++column;
     }
-    text_ += word;
+    lines_.back().back().text += word;
     column += columns_of(word);
   }
-  text_ += '\n';
 }
 
 void Screen::command(const Span& label, std::string_view command) {
-  put(label.text, label.style);
-  put(command, Style::accent);
-  text_ += '\n';
+  lines_.push_back({label, {std::string(command), Style::accent}});
 }
 
-std::size_t Screen::height() const {
-  return static_cast<std::size_t>(std::count(text_.begin(), text_.end(), '\n'));
+void Screen::append(const Screen& other) {
+  lines_.insert(lines_.end(), other.lines_.begin(), other.lines_.end());
+}
+
+std::string Screen::text() const {
+  constexpr std::array kCodes = {"0", "1", "2", "36", "33", "7"};
+  std::string text;
+  for (const std::vector<Span>& line : lines_) {
+    for (const Span& span : line) {
+      const bool is_styled = colour_ && span.style != Style::plain && !span.text.empty();
+      text += is_styled ? fmt::format("\033[{}m{}\033[0m", kCodes[index_of(span.style)], span.text)
+                        : span.text;
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
 }
 
 std::string sparkline(const std::vector<std::uint64_t>& values) {

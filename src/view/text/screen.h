@@ -8,7 +8,7 @@
 
 namespace cairn {
 
-enum class Style : std::uint8_t { plain, strong, faint, accent, warning };
+enum class Style : std::uint8_t { plain, strong, faint, accent, warning, selected };
 
 struct Span {
   std::string text;  // Printable.
@@ -26,18 +26,17 @@ class Screen {
   void paragraph(const Span& label, std::string_view text);
   // Never cut, since it is there to be copied.
   void command(const Span& label, std::string_view command);
-  void append(const Screen& other) { text_ += other.text_; }
+  void append(const Screen& other);
 
   std::size_t width() const { return width_; }
-  std::size_t height() const;
-  const std::string& text() const { return text_; }
+  std::size_t height() const { return lines_.size(); }
+  const std::vector<std::vector<Span>>& lines() const { return lines_; }
+  std::string text() const;
 
  private:
-  void put(std::string_view text, Style style);
-
   std::size_t width_;
   bool colour_;
-  std::string text_;
+  std::vector<std::vector<Span>> lines_;
 };
 
 // One bar a value, scaled to the largest.

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/curve.h"
+#include "analysis/snapshot_choice.h"
 #include "analysis/totals.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
@@ -60,15 +61,15 @@ TreeText::TreeText(const Profile& profile, const Process& process, const TreeSub
 std::string TreeText::moment(std::size_t snapshot) const {
   const TimeUnit unit = profile_.time_units.front();
   const std::uint64_t end = ticks_of(process_.timeline.back().time, unit);
-  std::string time = format_ticks(ticks_of(process_.timeline[snapshot].time, unit), unit);
+  std::string time = format_snapshot_time(profile_, process_, snapshot, unit);
   if (end == 0 && process_.timeline.size() == 1) return "";
   if (snapshot + 1 == process_.timeline.size() && process_.ending.kind == Ending::Kind::running) {
-    return fmt::format("the latest snapshot ({})", time);
+    return fmt::format("the latest moment, {}", time);
   }
   if (subject_.leaves_out_runtime && snapshot == subject_.snapshot && profile_.has(Measure::exit)) {
-    return fmt::format("the exit ({})", time);
+    return fmt::format("the exit, {}", time);
   }
-  return snapshot == peak_with_breakdown(process_) ? fmt::format("the peak ({})", time) : time;
+  return snapshot == peak_with_breakdown(process_) ? fmt::format("the peak, {}", time) : time;
 }
 
 std::string TreeText::title() const {

@@ -17,7 +17,7 @@ class TreeText {
   TreeText(const Profile& profile, const Process& process, const TreeSubject& subject,
            const CallTree& tree);
 
-  // "Live at the peak (900 ms): 8.00 MiB"
+  // "Live at the peak, 900 ms: 8.00 MiB"
   std::string title() const;
   std::string_view direction() const;
   std::string amount(std::int64_t value) const;
