@@ -79,9 +79,10 @@ Measurement measure_figure(const Profile& profile, std::size_t index, Budgeted f
 std::vector<std::size_t> processes_with(const CheckedRun& run, Budgeted figure) {
   if (figure != Budgeted::peak &&
       !run.profile.has(figure == Budgeted::leaked ? Measure::exit : Measure::allocations)) {
-    throw Error("Massif's formats do not {}", figure == Budgeted::leaked
-                                                  ? "record what is live at the exit"
-                                                  : "count allocations");
+    throw Error(
+        "{} not {}",
+        run.profile.processes[0].written_header ? "Massif's formats do" : "this profile does",
+        figure == Budgeted::leaked ? "record what is live at the exit" : "count allocations");
   }
   std::vector<std::size_t> having;
   std::ranges::copy_if(run.processes, std::back_inserter(having), [&](std::size_t index) {

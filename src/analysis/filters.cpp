@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/alloc_fns.h"
 #include "analysis/filtered_peak.h"
 #include "analysis/function_matcher.h"
 #include "analysis/shared_holdings.h"
@@ -43,9 +44,10 @@ void revise_fates(StackFates& fates, const Step& step) {
 
 void strip_alloc_fns(Profile& profile, FunctionMatcher& matcher, StackFates& fates) {
   if (matcher.empty()) return;
-  AllocFnStripper stripper(profile, [&](StringId function) { return matcher.matches(function); });
+  AllocFnFilter stripper(profile, matcher);
   revise_fates(fates, [&](StackId stack) { return stripper.strip(stack); });
-  warn_of_unused(profile, matcher, "no such function calls an allocator or another --alloc-fn");
+  warn_of_unused(profile, matcher,
+                 "no such function is a holder, or calls an allocator or another --alloc-fn");
 }
 
 // For each stack, its innermost part whose frame has a name.

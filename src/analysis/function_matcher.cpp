@@ -31,6 +31,14 @@ bool FunctionMatcher::matches(StringId function) {
   return known_[function] = matched;
 }
 
+bool FunctionMatcher::is_named(std::string_view name) {
+  bool matched = false;
+  for (Rule& rule : rules_) {
+    if (rule.kind != Kind::pattern && rule.text == name) matched = rule.used = true;
+  }
+  return matched;
+}
+
 std::vector<std::string> FunctionMatcher::unused_rules() const {
   std::vector<std::string> unused;
   for (const Rule& rule : rules_) {

@@ -20,6 +20,8 @@ class FunctionMatcher {
   void add(std::string_view option, Kind kind, const std::vector<std::string>& texts);
   bool empty() const { return rules_.empty(); }
   bool matches(StringId function);
+  // Whether one of the names, and not of the patterns, is exactly this.
+  bool is_named(std::string_view name);
 
   // As the user wrote them: "--focus=parse".
   std::vector<std::string> unused_rules() const;

@@ -63,7 +63,8 @@ bool is_runtime_source(std::string_view path) {
   if (path.find('/') != std::string_view::npos) {
     return contains_any(
         path, {"/include/c++/", "-linux-gnu/c++/", "/libstdc++-v3/", "/rustc/", "/rust/deps/",
-               "/rustlib/src/", "library/std/src/", "library/core/src/", "library/alloc/src/"});
+               "/rustlib/src/", "library/std/src/", "library/core/src/", "library/alloc/src/",
+               "/go/src/runtime/", "/usr/local/go/src/", "/usr/lib/go", "/usr/share/go-"});
   }
   // Massif gives a file without its folder, and an inlined function without its namespace.
   return starts_with_any(path, {"stl_", "basic_string.", "shared_ptr", "__", "dl-", "rtld"}) ||

@@ -15,6 +15,12 @@ PeakCertainty peak_certainty_of(const Profile& profile, const Process& process) 
             .remedy = "record with cairn run",
             .title = "Live heap"};
   }
+  if (is_single_moment(profile, process)) {
+    return {.least_bytes = recorded,
+            .reason = "the peak is only what was live when the pprof profile was written",
+            .remedy = "record with cairn run",
+            .title = "Live heap"};
+  }
   if (!profile.traits().is_garbage_collected) return {recorded, recorded};
   if (profile.sample_interval_bytes != 0) {
     return {.reason =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/execution_tree.h"
 #include "profile/breakdown.h"
 
 namespace cairn {
@@ -40,6 +41,7 @@ Totals totals_of(const Profile& profile, const Process& process) {
   if (profile.has(Measure::allocations)) {
     add_counts(process, totals);
     if (!profile.has(Measure::short_lived)) totals.short_lived_blocks.reset();
+    if (!profile.has(Measure::exit)) totals.live_at_end = totals.kept_by_runtime = std::nullopt;
   } else {
     for (const Snapshot& snapshot : process.timeline) {
       totals.peak_total_bytes = std::max(totals.peak_total_bytes, snapshot.total_bytes());
@@ -48,15 +50,25 @@ Totals totals_of(const Profile& profile, const Process& process) {
   return totals;
 }
 
+bool is_single_moment(const Profile& profile, const Process& process) {
+  return is_execution_tree(process) ||
+         (process.timeline.size() == 1 && process.timeline[0].time == Moment() &&
+          !profile.has(Measure::exit) && !process.written_header);
+}
+
 std::optional<std::size_t> peak_with_breakdown(const Process& process) {
-  if (process.peak && process.timeline[*process.peak].has_breakdown) return process.peak;
+  const bool is_marked = process.peak && process.timeline[*process.peak].has_breakdown;
+  if (is_marked && (!process.written_header || is_execution_tree(process))) return process.peak;
   std::optional<std::size_t> largest;
   for (std::size_t index = 0; index < process.timeline.size(); ++index) {
     const Snapshot& snapshot = process.timeline[index];
     if (!snapshot.has_breakdown) continue;
     if (!largest || snapshot.heap_bytes > process.timeline[*largest].heap_bytes) largest = index;
   }
-  return largest;
+  if (!is_marked || !largest) return largest;
+  // Massif notices a peak only when something is freed after it.
+  const std::uint64_t most = process.timeline[*largest].total_bytes();
+  return process.timeline[*process.peak].total_bytes() < most - most / 10 ? largest : process.peak;
 }
 
 bool ResidentSplit::is_mostly_not_heap() const {

@@ -22,7 +22,11 @@ struct Totals {
 
 Totals totals_of(const Profile& profile, const Process& process);
 
-// The snapshot that shows who holds the peak: the marked one, or the largest with a breakdown.
+// Whether the file has the heap at just one moment, which need be neither its peak nor its end.
+bool is_single_moment(const Profile& profile, const Process& process);
+
+// The snapshot that shows who holds the peak: the marked one, unless Massif marked one that is far
+// too low; or else the largest with a breakdown.
 std::optional<std::size_t> peak_with_breakdown(const Process& process);
 
 // Where the resident memory was when there was most of it.

@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <memory>
 #include <string>
@@ -29,6 +31,38 @@ class PlainFormatter : public CLI::Formatter {
   }
 };
 
+// Lists the commands by job. Shell completion and the man page read them from under the heading
+// "Subcommands:", up to the first blank line.
+class GroupingFormatter : public CLI::Formatter {
+ public:
+  std::string make_subcommands(const CLI::App* app, CLI::AppFormatMode /*mode*/) const override {
+    using Group = std::pair<const char*, std::vector<std::string>>;
+    const std::vector<Group> groups = {
+        {"Record a program", {"run", "attach", "massif"}},
+        {"Look into one that is running", {"top", "snapshot"}},
+        {"See where the memory goes",
+         {"summary", "tree", "churn", "leaks", "owners", "resident", "report", "sites", "print"}},
+        {"Catch a regression", {"diff", "check"}}};
+    std::vector<const CLI::App*> left = app->get_subcommands({});
+    const auto line_of = [](const CLI::App* command) {
+      return fmt::format("  {:<11}{}\n", command->get_name(), command->get_description());
+    };
+    std::string text = "\nSubcommands:\n";
+    for (const auto& [job, names] : groups) {
+      text += fmt::format("{}:\n", job);
+      for (const std::string& name : names) {
+        const auto command = std::ranges::find(left, name, &CLI::App::get_name);
+        if (command == left.end()) continue;
+        text += line_of(*command);
+        left.erase(command);
+      }
+    }
+    text += "Work on a profile's file:\n";
+    for (const CLI::App* command : left) text += line_of(command);
+    return text;
+  }
+};
+
 }  // namespace
 
 void finish_help(CLI::App& app) {
@@ -54,8 +88,9 @@ void finish_help(CLI::App& app) {
         ->footer("Example:\n  " + lines)
         ->formatter(std::make_shared<PlainFormatter>());
   }
+  app.formatter(std::make_shared<GroupingFormatter>());
   app.footer(
-      "Example:\n  cairn run -o app.cairn ./app\n  cairn report app.cairn --open\n\n"
+      "Example:\n  cairn run -o app.cairn ./app\n  cairn tree app.cairn\n\n"
       "`cairn SUBCOMMAND --help` tells more.");
 }
 

@@ -103,7 +103,7 @@ void choose_counterpart(Input& digest, const InputOptions& options, const Input&
 void add_input_options(CLI::App& command, InputOptions& options) {
   command
       .add_option("FILE", options.file,
-                  "A .cairn file, a massif.out, or ms_print's or HPROF's text; - for stdin")
+                  "A .cairn file, or one of Massif, ms_print, HPROF, pprof or DHAT; - for stdin")
       ->required()
       ->type_name("");
   add_selection_options(command, options);

@@ -7,6 +7,7 @@
 #include "base/plain_text.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/input.h"
 #include "cli/program_words.h"
 #include "record/launch/program.h"
 
@@ -41,6 +42,10 @@ int dispatch(int argc, char** argv) {
   add_export_command(app);
   add_print_command(app, {argv, static_cast<std::size_t>(argc)});
   finish_help(app);
+  if (argc == 1) {
+    write_stdout(app.help());
+    return kBadUsageOrInput;
+  }
 
   const std::size_t own_words = count_own_words(app, {argv, static_cast<std::size_t>(argc)});
   program.assign(argv + own_words, argv + argc);

@@ -1,6 +1,7 @@
 #include <map>
 #include <memory>
 
+#include "analysis/quantity.h"
 #include "analysis/site_table.h"
 #include "analysis/snapshot_choice.h"
 #include "base/error.h"
@@ -27,7 +28,7 @@ struct SitesArguments {
   InputOptions input;
   std::string at;
   std::string sort = "live";
-  std::optional<double> cutoff;
+  std::optional<std::string> cutoff;
   std::optional<int> depth;
   bool by_type = false;
   bool by_line = false;
@@ -35,12 +36,32 @@ struct SitesArguments {
   bool json = false;
 };
 
-SiteTableOptions table_options(const SitesArguments& arguments) {
-  if (const double cutoff = arguments.cutoff.value_or(0); !(cutoff >= 0 && cutoff <= 1)) {
-    throw Error("--cutoff={}: expected a fraction from 0 to 1, such as 0.01 for 1%", cutoff);
+double parse_cutoff(const std::string& text) {
+  double fraction = -1;
+  if (text.ends_with('%')) {
+    fraction = parse_percent(text).value_or(-1) / 100;
+  } else if (!CLI::detail::lexical_cast(text, fraction)) {
+    fraction = -1;
   }
+  if (!(fraction >= 0 && fraction <= 1)) {
+    throw Error("--cutoff={}: expected a share such as 5%, or a fraction from 0 to 1", text);
+  }
+  return fraction;
+}
+
+// Counts have a long tail, which a cutoff that suits bytes would not cut.
+void keep_most_frequent(SiteTable& table) {
+  constexpr std::size_t kMostRows = 20;
+  if (table.rows.size() <= kMostRows) return;
+  fmt::print(stderr, "cairn: these are the first {} of {} sites; --cutoff=0 lists all\n", kMostRows,
+             table.rows.size() + table.omitted_sites);
+  table.rows.resize(kMostRows);
+}
+
+SiteTableOptions table_options(const SitesArguments& arguments) {
   if (arguments.depth.value_or(0) < 0) throw Error("--depth cannot be negative");
-  SiteTableOptions options{site_orders().at(arguments.sort), arguments.cutoff};
+  SiteTableOptions options{site_orders().at(arguments.sort), std::nullopt};
+  if (arguments.cutoff) options.cutoff = parse_cutoff(*arguments.cutoff);
   if (arguments.json && !arguments.cutoff) options.cutoff = 0;
   if (arguments.depth) options.depth = static_cast<std::size_t>(*arguments.depth);
   if (arguments.by_type) options.depth = 0;
@@ -66,13 +87,13 @@ void list_sites(const SitesArguments& arguments) {
   if (!choice.caveat.empty()) profile.warnings.push_back(choice.caveat);
   const bool is_by_live =
       options.order == SiteOrder::live_bytes || options.order == SiteOrder::live_objects;
-  if (choice.since && (!is_by_live || arguments.cutoff.value_or(0) != 0)) {
+  if (choice.since && (!is_by_live || options.cutoff.value_or(0) != 0)) {
     throw Error("--at={}: a range takes no --cutoff, and is sorted by live bytes or objects", at);
   }
   print_warnings(input, arguments.input);
 
   std::optional<Progress> progress(std::in_place, "listing the sites");
-  const SiteTable table = tabulate_sites(profile, process, choice, options);
+  SiteTable table = tabulate_sites(profile, process, choice, options);
   progress.reset();
   if (!options.selection.is_everything() && table.total.live == Amount() &&
       table.total.allocated == Amount() && table.rows.empty()) {
@@ -85,6 +106,9 @@ void list_sites(const SitesArguments& arguments) {
   } else if (table.is_range) {
     write_site_changes(profile, table, write);
   } else {
+    const bool is_by_count =
+        options.order == SiteOrder::live_objects || options.order == SiteOrder::allocated_objects;
+    if (is_by_count && !arguments.cutoff) keep_most_frequent(table);
     write_sites_report(profile, table, std::time(nullptr), write);
   }
   out.flush();
@@ -107,8 +131,8 @@ void add_sites_command(CLI::App& app) {
       ->check(CLI::IsMember(site_orders()));
   command
       .add_option("--cutoff", arguments->cutoff,
-                  "Leave out sites under this fraction of the total; 0 keeps all")
-      ->type_name("FRACTION");
+                  "Leave out sites under this share of the total: 5% or 0.05; 0 keeps all")
+      ->type_name("SHARE");
   command.add_option("--depth", arguments->depth, "Keep so many frames of a trace (default: all)")
       ->type_name("N");
   command.add_flag("--by-type", arguments->by_type, "One row for each type");

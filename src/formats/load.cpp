@@ -12,10 +12,13 @@
 #include "base/plain_text.h"
 #include "formats/cairn/cairn_reader.h"
 #include "formats/compression.h"
+#include "formats/dhat/dhat_reader.h"
 #include "formats/digest/digest.h"
+#include "formats/foreign_formats.h"
 #include "formats/hprof/hprof_reader.h"
 #include "formats/massif/massif_reader.h"
 #include "formats/massif/ms_print_reader.h"
+#include "formats/pprof/pprof_reader.h"
 
 namespace cairn {
 namespace {
@@ -46,13 +49,15 @@ struct Format {
 
 // The first that recognises a file reads it.
 constexpr std::array kFormats = {
-    Format{looks_like_cairn, read_cairn},   Format{looks_like_digest, read_digest},
+    Format{looks_like_cairn, read_cairn},   Format{looks_like_pprof, read_pprof},
+    Format{looks_like_digest, read_digest}, Format{looks_like_dhat, read_dhat},
     Format{looks_like_massif, read_massif}, Format{looks_like_ms_print, read_ms_print},
     Format{looks_like_hprof, read_hprof},
 };
 
 Profile parse_uncompressed(std::string_view content) {
   if (content.empty()) throw Error("is empty");
+  refuse_foreign_format(content);
   for (const Format& format : kFormats) {
     if (format.recognises(content)) return format.read(content);
   }
@@ -60,8 +65,8 @@ Profile parse_uncompressed(std::string_view content) {
     throw Error("is UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
   }
   throw Error(
-      "is not a profile: cairn reads .cairn files, massif.out files, and the text of ms_print and "
-      "of HPROF");
+      "is not a profile: cairn reads .cairn files, massif.out files, the text of ms_print and "
+      "of HPROF, pprof's heap profiles and DHAT's JSON");
 }
 
 }  // namespace

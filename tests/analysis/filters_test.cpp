@@ -68,6 +68,24 @@ TEST_F(FilterTest, ARealFunctionTakesItsWholeFrame) {
   EXPECT_EQ(filtered({.alloc_fns = {"save"}}).back(), "main 3");
 }
 
+TEST(AllocFn, TakesAHolderWithTheLibraryFramesThroughWhichItAllocates) {
+  Sketch sketch;
+  sketch.site({in_libc("vasprintf"), in_libc(), {"format"}, in_libc("qsort"), {"sort"}, {"main"}});
+  sketch.site({{"compare"}, in_libc("qsort"), {"sort"}, {"main"}});
+  sketch.snapshot(1, {100, 20});
+  apply_filters(sketch.profile, {.alloc_fns = {"format", "sort", "main2"}});
+  EXPECT_THAT(sites_at_peak(sketch.profile), ElementsAre("main 100", "compare qsort sort main 20"));
+  EXPECT_THAT(sketch.profile.warnings, ElementsAre(HasSubstr("--alloc-fn=main2 matched nothing")));
+}
+
+TEST(AllocFn, TakesAHolderThatIsOnlyAnAddress) {
+  Sketch sketch;
+  sketch.site({in_libc("strdup"), in_module("/opt/app"), in_module("/opt/host")});
+  sketch.snapshot(1, {100});
+  apply_filters(sketch.profile, {.alloc_fns = {"app+0x20"}});
+  EXPECT_THAT(sites_at_peak(sketch.profile), ElementsAre("host+0x30 100"));
+}
+
 TEST_F(FilterTest, IgnoreFnSeesWhatAllocFnLeavesAndThePeakMoves) {
   EXPECT_THAT(filtered({.alloc_fns = {"xmalloc"}, .ignore_fns = {"load"}}),
               ElementsAre("xcalloc xmalloc(int) load main 20", "grab wrap save main 50"));

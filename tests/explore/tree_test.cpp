@@ -32,7 +32,8 @@ TEST_F(CallTrees, LeadToTheCallerInBothDirections) {
   EXPECT_EQ(entry_of(range, "function", "remember")["value"], 50'000);
   EXPECT_THAT(must("cairn tree p.cairn"), Not(HasSubstr("_M_allocate")));
   EXPECT_THAT(must("cairn tree p.cairn --root='*_M_allocate'"), HasSubstr("_M_allocate"));
-  for (const std::string bad : {"--root=nothing", "--at=exit..peak", "--measure=count --at=exit", "-i"}) {
+  for (const std::string bad :
+       {"--root=nothing", "--at=exit..peak", "--measure=count --at=exit", "-i"}) {
     EXPECT_EQ(run("cairn tree p.cairn " + bad).status, 2) << bad;
   }
 }
@@ -44,7 +45,8 @@ Sketch random_heap(std::mt19937& random) {
     std::vector<Call> calls(random() % 12);
     for (Call& call : calls) {
       const std::string name = "f" + std::to_string(random() % 6);
-      call = random() % 4 == 0 ? in_libc(name) : Call{name, "/a/a.c", 1 + static_cast<std::uint32_t>(random() % 2)};
+      call = random() % 4 == 0 ? in_libc(name)
+                               : Call{name, "/a/a.c", 1 + static_cast<std::uint32_t>(random() % 2)};
     }
     sketch.site(calls, {random() % 1000, 1});
     bytes.push_back(random() % 3 * (random() % 1000));
@@ -74,7 +76,8 @@ TEST(AnyCallTree, AddsUpAndFitsItsRows) {
     CallTree tree(stacks, values_of_sites(sketch.process(), {}));
     tree.start(round % 2 == 0 ? TreeDirection::top_down : TreeDirection::bottom_up);
     EXPECT_EQ(tree[NodeId::root].value, sketch.process().timeline[0].heap_bytes);
-    EXPECT_THAT(prune(tree, 10 + round).size(), testing::AllOf(testing::Ge(5U), testing::Le(10 + round)));
+    EXPECT_THAT(prune(tree, 10 + round).size(),
+                testing::AllOf(testing::Ge(5U), testing::Le(10 + round)));
     tree.set_values(values_of_sites(sketch.process(), {TreeMeasure::allocated_bytes}));
     EXPECT_EQ(tree[NodeId::root].value, tree.total());
     expect_sums(tree, NodeId::root);
@@ -96,18 +99,19 @@ class InTmux : public ExploreTest {
       shows() { tm capture-pane -p | grep -qE -- "$1"; }
       press() { tm send-keys "${@:1:$#-1}"; await shows "${!#}"; }
       gone() { await eval "! shows '$1'"; }
-      tm -f /dev/null new -d -x 80 -y 24 'trap : INT; stty -g >before; )" + command + R"(
+      tm -f /dev/null new -d -x 80 -y 24 'trap : INT; stty -g >before; )" +
+                                command + R"(
         echo "left with $?"; stty -g >after; echo done; read'
-      )" + script + R"(
+      )" + script + R"sh(
       await shows done
       shows 'left with 0' && cmp before after &&
-        [ "$(tm display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" = '0 1 0' ])");
+        [ "$(tm display -p '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}')" = '0 1 0' ])sh");
     EXPECT_EQ(outcome.status, 0) << outcome.err << outcome.out;
   }
 };
 
 TEST_F(InTmux, TheExplorerFollowsKeysAndResizesAndRestoresTheTerminal) {
-  drive("cairn tree -i - <p.cairn", R"(
+  drive("cairn tree -i - <p.cairn", R"sh(
     await shows '3.00 MiB.*▸ import_catalog'
     press Down Right Right 'Stack .*make_orders ← import_catalog ← main'
     await shows 'Types +Order\[\] 100%'
@@ -117,8 +121,8 @@ TEST_F(InTmux, TheExplorerFollowsKeysAndResizesAndRestoresTheTerminal) {
     press '?' 'Change the measure'
     press Left d '4.00 MiB.*▾ make_orders'
     press / B a s k Enter '/Bask'
-    gone import_catalog
-    press Escape import_catalog
+    gone '% .*import_catalog'
+    press Escape '% .*import_catalog'
     press / z z Enter 'No row has "zz"'
     press e '48.8 KiB +100%.*remember'
     press m 'Live at the exit.*: 500 blocks'
@@ -130,12 +134,14 @@ TEST_F(InTmux, TheExplorerFollowsKeysAndResizesAndRestoresTheTerminal) {
     await shows 'The window is'
     tm resize-window -x 120 -y 40
     await shows '^(─){120}$'
-    tm send-keys C-c)");
+    tm send-keys C-c)sh");
 }
 
 TEST_F(InTmux, TopDrillsDownAndKeepsItsPlaceAsTheProgramRuns) {
-  drive("cairn run -o q.cairn ./prog go 2>/dev/null & until cairn snapshot $! -o now 2>/dev/null;"
-        " do sleep 0.05; done; cairn top --interval=0.1 $!", R"(
+  drive(
+      "cairn run -o q.cairn ./prog go 2>/dev/null & until cairn snapshot $! -o now 2>/dev/null;"
+      " do sleep 0.05; done; cairn top --interval=0.1 $!",
+      R"sh(
     await shows '4.00 MiB.*make_orders'
     press Right '1.00 MiB.*▸ read_basket'
     press Down Down Right '1.00 MiB.*  main'
@@ -143,7 +149,7 @@ TEST_F(InTmux, TopDrillsDownAndKeepsItsPlaceAsTheProgramRuns) {
     await eval '[ "$(tm capture-pane -p | head -1)" != "$title" ]'
     await shows '▾ read_basket'
     press Escape 'Held now by'
-    tm send-keys q)");
+    tm send-keys q)sh");
 }
 
 }  // namespace

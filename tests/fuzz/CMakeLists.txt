@@ -1,5 +1,5 @@
 # Every build compiles these, so that they keep up with the code. Only the fuzz preset links them.
-foreach(name cairn compressed digest hprof massif ms_print seeds suppressions)
+foreach(name cairn compressed dhat digest hprof massif ms_print pprof seeds suppressions)
   if(CAIRN_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${name} ${name}.cpp)
   else()

@@ -10,6 +10,7 @@
 #include "formats/massif/massif_writer.h"
 #include "profile/breakdown.h"
 #include "view/export/hprof_writer.h"
+#include "view/text/churn_text.h"
 #include "view/text/diff/diff_report.h"
 #include "view/text/ms_print/ms_print.h"
 #include "view/text/summary.h"
@@ -33,7 +34,7 @@ inline void check_breakdowns(const Process& process) {
   }
 }
 
-// The peak against the exit, and the table of sites.
+// The peak against the exit, the table of sites, and the busiest of them.
 inline void compare_and_tabulate(const Profile& profile, const Process& process) {
   if (!peak_with_breakdown(process)) return;
   const SnapshotChoice peak = choose_snapshot(profile, process, "peak");
@@ -41,6 +42,9 @@ inline void compare_and_tabulate(const Profile& profile, const Process& process)
   render_diff_markdown({diff_heaps({profile, process, peak.live}, {profile, process, end.live})},
                        5);
   write_hprof(profile, tabulate_sites(profile, process, end, {}), 0);
+  const Blame blame(profile);
+  Screen screen(80, false);
+  show_churn(profile, process, find_churn(profile, blame, process, 3), screen);
 }
 
 // A reader may refuse its input. What it accepts, every report must be able to show.

@@ -14,6 +14,7 @@
 #include "massif_text/random_recording.h"
 #include "view/export/digest_writer.h"
 #include "view/export/hprof_writer.h"
+#include "view/export/pprof_writer.h"
 #include "view/text/ms_print/ms_print.h"
 
 namespace cairn::test {
@@ -42,6 +43,12 @@ void write_seeds(const std::filesystem::path& folder) {
     save("hprof", "txt", hprof + hprof.substr(hprof.find("SITES BEGIN")));
     save("hprof", "pasted", with_each_line(hprof, kPastings[seed]));
     save("digest", "json", write_digest(profile, std::array<std::size_t, 2>{}, {{"--focus=a"}}));
+    save("pprof", "pb", gunzip(write_pprof(profile, recording.process(), peak.live)));
+    save(
+        "dhat", "json",
+        R"json({"dhatFileVersion":2,"mode":"heap","tu":"instrs","cmd":"a b","te":9,"tg":5,"pps":[{"tb":8,
+         "tbk":2,"gb":4,"gbk":1,"eb":0,"ebk":0,"acc":[-4,1],"fs":[1,2]}],"ftbl":["[root]",
+         "0x1: f (a.c:1)","0x2: ??? (in /a.so)"]})json");
     save("suppressions", "txt", "# Known\nb(int, char)  # why\nleak:^inl*d$\nc::*\n[a-b]?\n");
     save("compressed", "gz", gzip(seed % 2 == 0 ? massif : own));
     save("compressed", "zst", zstd(seed % 2 == 0 ? report : massif));

@@ -37,7 +37,7 @@ TEST_F(Inspection, SnapshotHasTheTreeSoFarAndAnIdleThreadsLastEvents) {
     EXPECT_EQ(held_under(profile, process, "small_blocks").blocks, 2 * 8192);
     EXPECT_EQ(held_under(profile, process, "later_block"), Amount{});
     EXPECT_EQ(profile.processes[1].ending, (Ending{Ending::Kind::exited, 7}));
-    EXPECT_THAT(profile.warnings, ElementsAre(HasSubstr("1 process was still running")));
+    EXPECT_THAT(profile.warnings, ElementsAre());
   }
   const Profile profile = load_profile(scratch / "out.cairn");
   EXPECT_EQ(held_under(profile, profile.processes[0], "later_block").bytes, 4 << 20);

@@ -88,7 +88,7 @@ TEST_F(Pages, EachKindOfCallIsExact) {
   EXPECT_THAT(summary, HasSubstr("Still mapped"));
   EXPECT_THAT(summary, HasSubstr("large_block"));
   EXPECT_THAT(summary, HasSubstr("(mapped at the start)"));
-  EXPECT_THAT(summary, Not(HasSubstr("runtime keeps")));
+  EXPECT_THAT(summary, Not(HasSubstr("libraries keep")));
 }
 
 TEST_F(Pages, MallocsArenasAreBlamedOnNoCall) {

@@ -14,7 +14,7 @@ TEST_F(Command, KeepsTheProgramsInputOutputAndStatus) {
   EXPECT_EQ(outcome.status, 42);
   EXPECT_EQ(outcome.out, "in\n");
   EXPECT_THAT(outcome.err, testing::AllOf(testing::StartsWith("err\n"), HasSubstr("Peak heap"),
-                                          HasSubstr("Next: cairn print out.cairn")));
+                                          HasSubstr("Next: cairn tree out.cairn")));
   EXPECT_EQ(load().processes[0].ending, (Ending{Ending::Kind::exited, 42}));
 }
 

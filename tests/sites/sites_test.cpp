@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "support/scratch.h"
 
@@ -39,7 +40,7 @@ TEST_F(Sites, ANativeProgramIsShownAtItsPeak) {
   EXPECT_EQ(sites("a.cairn --at=exit --sort=allocated")[0], at_exit[2]);
 
   const std::string text = scratch.must("cairn sites a.cairn");
-  EXPECT_THAT(text, HasSubstr("    1 97.56% 97.56%     30000   30     30000    30 300001 "));
+  EXPECT_THAT(text, HasSubstr("    1 97.56%  97.56%     30000   30     30000    30 300001 "));
   EXPECT_THAT(text, HasSubstr("TRACE 300001:\n\twork(leaky.c:12)\n\tmain(leaky.c:20)\n"));
 
   scratch.must("cairn export --format=hprof a.cairn -o a.txt");
@@ -68,6 +69,21 @@ TEST_F(Sites, CutoffIsAFractionOfTheTotal) {
   for (const std::string option : {"--cutoff=5", "--cutoff=nan", "--depth=-1", "--sort=size"}) {
     EXPECT_EQ(scratch.run("cairn sites shop.txt " + option).status, 2) << option;
   }
+}
+
+TEST_F(Sites, ColumnsAreAlignedAndNameTheBlamedFunction) {
+  const std::string text = scratch.must("cairn sites shop.txt --cutoff=10% | tee table.txt");
+  std::istringstream lines(text.substr(0, text.find("SITES END")));
+  std::set<std::size_t> columns;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find(" @ ") != line.npos) columns.insert(line.find(" @ "));
+  }
+  EXPECT_EQ(columns.size(), 1U);
+  EXPECT_THAT(text, ContainsRegex("long.. +@ Shop.stock\n"));
+  EXPECT_EQ(sites("table.txt").size(), 3U);
+  EXPECT_EQ(sites("table.txt")[0]["type"], sites("shop.txt")[0]["type"]);
+  scratch.must("cairn run -o p.cairn bash -c :");
+  EXPECT_EQ(scratch.must("cairn sites p.cairn --sort=count | grep -c '^TRACE'"), "20\n");
 }
 
 TEST_F(Sites, ThePastedReportOfJRuby) {

@@ -46,16 +46,16 @@ TEST_F(SummaryTest, ReadsLikeThis) {
             R"(./app  exited with status 0 after 1.50 s
 
 Peak heap     8.00 MiB  at 900 ms; 9.00 MiB with overhead
-Allocated     90.0 MiB  in 12,020 allocations, 25% of them short-lived
-Live at exit     100 B  in 1 block, besides 4.00 KiB that the runtime keeps
+Allocated     90.0 MiB  in 12,020 allocations
+Live at exit     100 B  in 1 block, besides 4.00 KiB that system libraries keep
 Timeline      ▁▁▃▃▃▃▃▃▃▃▃▃▃▃▃▃▃▃▃███████▁▁▁▁▁▁  1.50 s
 
 Held at the peak by
   6.00 MiB   75%  1 block   Index<>::add  index.h:42
-                            via std::vector<>::push_back; from main
+                            calls std::vector<>::push_back; called by main
   2.00 MiB   25%  2 blocks  main  main.cpp:30
 
-Next: cairn print 'my app.cairn'
+Next: cairn tree 'my app.cairn' --bottom-up
 )");
 }
 
@@ -76,7 +76,7 @@ TEST_F(SummaryTest, FitsOneScreenWhateverItHasToSay) {
     EXPECT_LE(columns_of(line), 80) << line;
   EXPECT_LE(count, 24) << lines.str();
   EXPECT_THAT(lines.str(), HasSubstr("41 processes"));
-  EXPECT_THAT(lines.str(), HasSubstr("cairn print a --process='#2'"));
+  EXPECT_THAT(lines.str(), HasSubstr("cairn tree a --process='#2'"));
 }
 
 TEST_F(SummaryTest, SplitsResidentMemoryAndPointsAtPages) {

@@ -63,7 +63,8 @@ TEST(Types, AppearInEveryReport) {
       rest = malloc(8000);
     })");
   const std::string summary = scratch.must("gcc -g a.c && cairn run -o a.cairn ./a.out 2>&1");
-  EXPECT_NE(summary.find("\nPeak by type  node 75%, unknown 25%\n"), std::string::npos) << summary;
+  EXPECT_NE(summary.find("\nPeak by type  node 75%; no type found for 25%\n"), std::string::npos)
+      << summary;
   EXPECT_NE(summary.find("a.c:6\n                             node\n"), std::string::npos)
       << summary;
   EXPECT_EQ(scratch.must(R"(cairn summary --json a.cairn | python3 -c '

@@ -14,47 +14,79 @@ namespace {
 // its size.
 using ParsedJson = nlohmann::json;
 
-std::uint64_t number_in(const ParsedJson& json) {
-  if (!json.is_number_unsigned()) throw Error("is a damaged digest: a number is not a whole one");
-  return json.get<std::uint64_t>();
+[[noreturn]] void refuse_key(const char* key, std::string_view fault) {
+  throw Error("is a damaged digest: its \"{}\" {}", key, fault);
 }
 
-std::uint64_t number_in(const ParsedJson& object, const char* field) {
-  return object.contains(field) ? number_in(object[field]) : 0;
+void require_key(const ParsedJson& object, const char* key) {
+  if (!object.contains(key)) refuse_key(key, "is missing");
+}
+
+std::uint64_t number_in(const ParsedJson& object, const char* key) {
+  if (!object.contains(key)) return 0;
+  if (!object[key].is_number_unsigned()) refuse_key(key, "is not a whole number");
+  return object[key].get<std::uint64_t>();
+}
+
+std::string text_in(const ParsedJson& object, const char* key) {
+  if (object.contains(key) && !object[key].is_string()) refuse_key(key, "is not a string");
+  return object.value(key, "");
+}
+
+bool flag_in(const ParsedJson& object, const char* key, bool if_absent) {
+  if (object.contains(key) && !object[key].is_boolean()) refuse_key(key, "is not true or false");
+  return object.value(key, if_absent);
+}
+
+// The key must be there.
+template <class Pair>
+Pair pair_in(const ParsedJson& object, const char* key) {
+  const ParsedJson& pair = object[key];
+  if (!pair.is_array() || pair.size() < 2 || !pair[0].is_number_unsigned() ||
+      !pair[1].is_number_unsigned()) {
+    refuse_key(key, "is not a pair of whole numbers");
+  }
+  return {pair[0].get<std::uint64_t>(), pair[1].get<std::uint64_t>()};
 }
 
 Amounts amounts_in(const ParsedJson& object) {
   Amounts amounts;
   for (std::size_t column = 0; column < amounts.size(); ++column) {
-    if (!object.contains(kColumns[column])) continue;
-    const ParsedJson& pair = object[kColumns[column]];
-    amounts[column] = {number_in(pair.at(0)), number_in(pair.at(1))};
+    if (object.contains(kColumns[column]))
+      amounts[column] = pair_in<Amount>(object, kColumns[column]);
   }
   return amounts;
 }
 
-const ParsedJson& list_in(const ParsedJson& object, const char* field) {
+enum class Entries : std::uint8_t { objects, strings, either };
+
+const ParsedJson& list_in(const ParsedJson& object, const char* key,
+                          Entries entries = Entries::objects) {
   static const ParsedJson none = ParsedJson::array();
-  const ParsedJson& list = object.contains(field) ? object[field] : none;
-  if (!list.is_array()) throw Error("is a damaged digest: its \"{}\" is not a list", field);
+  const ParsedJson& list = object.contains(key) ? object[key] : none;
+  if (!list.is_array()) refuse_key(key, "is not a list");
+  for (const ParsedJson& entry : list) {
+    if (!(entry.is_object() && entries != Entries::strings) &&
+        !(entry.is_string() && entries != Entries::objects)) {
+      refuse_key(key, "has an entry of the wrong kind");
+    }
+  }
   return list;
 }
 
 // What is known of the peak, besides its figure.
 void read_peak_doubts(const ParsedJson& json, Process& process) {
   if (json.contains("peak_bounds")) {
-    const ParsedJson& pair = json["peak_bounds"];
-    const Bounds bounds{number_in(pair.at(0)), number_in(pair.at(1))};
-    if (bounds.least > bounds.most) throw Error("is a damaged digest: its peak's bounds cross");
+    const auto bounds = pair_in<Bounds>(json, "peak_bounds");
+    if (bounds.least > bounds.most) refuse_key("peak_bounds", "cross");
     process.peak_bounds = bounds;
   }
   if (json.contains("java_peak")) {
     const ParsedJson& java = json["java_peak"];
+    if (!java.is_object()) refuse_key("java_peak", "is not an object");
     const auto method =
-        std::find(kJavaMethods.begin(), kJavaMethods.end(), java.value("method", ""));
-    if (method == kJavaMethods.end()) {
-      throw Error("is a damaged digest: its Java peak's method is unknown");
-    }
+        std::find(kJavaMethods.begin(), kJavaMethods.end(), text_in(java, "method"));
+    if (method == kJavaMethods.end()) refuse_key("java_peak", "has an unknown \"method\"");
     process.java_peak = {static_cast<JavaPeak::Method>(method - kJavaMethods.begin()),
                          number_in(java, "least_bytes"), number_in(java, "most_bytes")};
   }
@@ -63,7 +95,8 @@ void read_peak_doubts(const ParsedJson& json, Process& process) {
 class DigestImporter {
  public:
   Profile to_profile(const ParsedJson& json) && {
-    if (const std::uint64_t version = number_in(json.at(kVersionField)); version > kVersion) {
+    require_key(json, kVersionField);
+    if (const std::uint64_t version = number_in(json, kVersionField); version > kVersion) {
       throw Error("is a digest of version {}, which needs a newer cairn", version);
     }
     read_head(json);
@@ -76,16 +109,17 @@ class DigestImporter {
 
  private:
   void read_process(const ParsedJson& json) {
-    if (const std::string program = json.value("program", ""); !program.empty()) {
+    if (const std::string program = text_in(json, "program"); !program.empty()) {
       process_.command = {program};
     }
-    if (!json.value("has_exit", true)) process_.ending = {Ending::Kind::replaced};
+    if (!flag_in(json, "has_exit", true)) process_.ending = {Ending::Kind::replaced};
     read_peak_doubts(json, process_);
     Amounts unlisted = amounts_in(json);
     process_.timeline = {{.heap_bytes = unlisted[peak].bytes, .has_breakdown = true},
                          {.heap_bytes = unlisted[at_exit].bytes, .has_breakdown = true}};
     process_.peak = 0;
-    for (const ParsedJson& site : json.at("sites")) {
+    require_key(json, "sites");
+    for (const ParsedJson& site : list_in(json, "sites")) {
       const Amounts amounts = amounts_in(site);
       for (std::size_t column = 0; column < amounts.size(); ++column) {
         if (amounts[column].bytes > unlisted[column].bytes ||
@@ -95,7 +129,7 @@ class DigestImporter {
         }
         unlisted[column] -= amounts[column];
       }
-      add_site(stack_of(site), profile_.strings.intern(site.value("type", "")), amounts);
+      add_site(stack_of(site), profile_.strings.intern(text_in(site, "type")), amounts);
     }
     if (!is_nothing(unlisted)) add_site(StackId::empty, StringId::empty, unlisted);
     profile_.processes.push_back(std::exchange(process_, {}));
@@ -103,18 +137,19 @@ class DigestImporter {
 
   void read_head(const ParsedJson& json) {
     const auto subject =
-        std::ranges::find(kSubjects, json.value("subject", ""), &SubjectTraits::name);
-    if (subject == kSubjects.end()) throw Error("is a damaged digest: its subject is unknown");
+        std::ranges::find(kSubjects, text_in(json, "subject"), &SubjectTraits::name);
+    if (subject == kSubjects.end()) refuse_key("subject", "is missing or unknown");
     profile_.subject = static_cast<Subject>(subject - kSubjects.begin());
     profile_.time_units = {TimeUnit::bytes};
-    profile_.measures = json.value("has_counts", true) ? counted_measures() : Measures();
+    profile_.measures = flag_in(json, "has_counts", true) ? counted_measures() : Measures();
     profile_.sample_interval_bytes = number_in(json, "sample_interval_bytes");
-    profile_.digest = {json.at("filters").get<std::vector<std::string>>(),
-                       json.value("has_every_process", false)};
+    require_key(json, "filters");
+    profile_.digest = {list_in(json, "filters", Entries::strings).get<std::vector<std::string>>(),
+                       flag_in(json, "has_every_process", false)};
   }
 
   StackId stack_of(const ParsedJson& site) {
-    const ParsedJson& callers = list_in(site, "callers");
+    const ParsedJson& callers = list_in(site, "callers", Entries::either);
     StackId stack = StackId::empty;
     for (auto caller = callers.rbegin(); caller != callers.rend(); ++caller) {
       stack =
@@ -125,14 +160,14 @@ class DigestImporter {
 
   StackId add_call(StackId caller, const ParsedJson& site) {
     Frame frame{number_in(site, "offset")};
-    if (const std::string path = site.value("module", ""); !path.empty()) {
+    if (const std::string path = text_in(site, "module"); !path.empty()) {
       ModuleId& module = modules_[path];
       if (module == ModuleId::none) module = profile_.modules.add({path});
       frame.module = module;
     }
-    if (const std::string function = site.value("function", ""); !function.empty()) {
+    if (const std::string function = text_in(site, "function"); !function.empty()) {
       frame.locations = {{profile_.strings.intern(function),
-                          profile_.strings.intern(site.value("file", "")),
+                          profile_.strings.intern(text_in(site, "file")),
                           static_cast<std::uint32_t>(number_in(site, "line"))}};
     }
     return profile_.stacks.add({caller, profile_.frames.add(std::move(frame))});

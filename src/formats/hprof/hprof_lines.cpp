@@ -44,7 +44,7 @@ std::optional<Row> parse_row(std::string_view line) {
     if (!number) return std::nullopt;
     *cell = *number;
   }
-  line = trimmed(line);
+  line = trimmed(line.substr(0, line.find(kBeforeFunction)));
   if (line.empty()) return std::nullopt;
   row.type = line == kUnknownType ? "" : line;
   return row;

@@ -217,10 +217,6 @@ bool looks_like_hprof(std::string_view content) {
 }
 
 Profile read_hprof(std::string_view content) {
-  if (content.starts_with("JAVA PROFILE ") && content.substr(0, 20).find('\0') != content.npos) {
-    throw Error(
-        "is a binary heap dump, which has no allocation sites; record with cairn run --jvm");
-  }
   if (content.find(kNoBreakSpace) == content.npos) return HprofImporter(content).to_profile();
   const std::string plain = with_plain_spaces(content);
   return HprofImporter(plain).to_profile();

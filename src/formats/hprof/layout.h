@@ -19,6 +19,8 @@ inline constexpr std::string_view kTitle = "JAVA PROFILE 1.0.1";
 inline constexpr std::string_view kUnknownSource = "<Unknown Source>";
 inline constexpr std::string_view kUnknownLine = "Unknown line";
 inline constexpr std::string_view kUnknownType = "<unknown>";
+// `cairn sites` follows a type with this, and with the function that is blamed.
+inline constexpr std::string_view kBeforeFunction = " @ ";
 inline constexpr std::string_view kEmptyTrace = "\t<empty>\n";
 inline constexpr std::string_view kSitesEnd = "SITES END\n";
 

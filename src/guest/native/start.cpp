@@ -161,6 +161,7 @@ void begin_recording() {
   header.sample_bytes = recorder.settings().sample_bytes;
   header.has_resolved_paths = is_attached ? 1 : 0;
   recorder.sampler.start(recorder.settings(), recorder.file.number(), allocators.is_glibc_alone);
+  recorder.block_sampler.start();
   recorder.logs.start(recorder.settings().order_by_cycles);
   const bool has_room = recorder.events.start();
   choose_routes();

@@ -165,7 +165,7 @@ void ProfileBuilder::add_warnings(const ProcessTable& process_table) {
     profile_.warnings.push_back(
         fmt::format("this profile covers only the {}s made since cairn attached",
                     profile_.traits().block_noun));
-  } else if (running != 0) {
+  } else if (running != 0 && !is_snapshot_) {
     profile_.warnings.push_back(fmt::format("{} {} still running when this profile was taken",
                                             running,
                                             running == 1 ? "process was" : "processes were"));

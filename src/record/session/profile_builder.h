@@ -29,6 +29,8 @@ class ProfileBuilder : public Follower {
 
   // For processes whose ledgers there was no room to keep.
   void note_left_out(std::uint64_t processes) { left_out_ += processes; }
+  // A process that still runs is then no cause for a warning.
+  void mark_as_snapshot() { is_snapshot_ = true; }
   bool is_empty() const { return gathered_.empty(); }
 
   // The profile, with names. `command` stands in if no process was recorded. The builder is spent.
@@ -66,6 +68,7 @@ class ProfileBuilder : public Follower {
   KeepLargest kept_;
   std::uint64_t left_out_ = 0;
   bool has_forks_ = false;
+  bool is_snapshot_ = false;
   std::map<std::string, Affected> gaps_;
 };
 

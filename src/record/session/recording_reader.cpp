@@ -139,6 +139,7 @@ Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
   if (!is_recording(folder_)) throw Error("the program has just ended; read its profile instead");
   const std::uint64_t dropped = EndedLedgers::dropped_from(folder_);
   builder.note_left_out(dropped);
+  builder.mark_as_snapshot();
   const bool is_empty = builder.is_empty();
   Profile profile = builder.build(process_table, symbolizer, {});
   if (is_empty) {
@@ -155,6 +156,7 @@ Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
 
 Profile RecordingReader::read_one(LedgerReader& ledger, Symbolizer& symbolizer) const {
   ProfileBuilder builder(session_->settings, folder_);
+  builder.mark_as_snapshot();
   add_process(ledger, {}, builder);
   const bool is_empty = builder.is_empty();
   Profile profile = builder.build({}, symbolizer, {});

@@ -29,7 +29,7 @@ std::string describe_saving(const Estimate& saved) {
 std::string describe_origin(const Profile& profile, const ChurnSite& site) {
   std::vector<std::string> parts;
   if (site.type != StringId::empty) parts.push_back(printable(profile.strings[site.type]));
-  if (site.via) parts.push_back("allocates in " + short_name_of(profile, *site.via));
+  if (site.via) parts.push_back("calls " + short_name_of(profile, *site.via));
   if (site.caller) parts.push_back("called by " + short_name_of(profile, *site.caller));
   return fmt::format("{}", fmt::join(parts, "; "));
 }

@@ -30,13 +30,14 @@ bool needs_pages(const ResidentSplit& resident) {
 
 }  // namespace
 
-Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders) {
-  return findings_of(profile, Blame(profile), process, max_holders);
+Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders,
+                     const std::optional<SnapshotChoice>& at) {
+  return findings_of(profile, Blame(profile), process, max_holders, at);
 }
 
 Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
-                     std::size_t max_holders) {
-  Findings findings{totals_of(profile, process), peak_with_breakdown(process)};
+                     std::size_t max_holders, const std::optional<SnapshotChoice>& at) {
+  Findings findings{totals_of(profile, process), at ? at->index : peak_with_breakdown(process)};
   findings.growing = find_steady_growth(profile, blame, process, max_holders);
   findings.resident = largest_resident(process);
   if (profile.traits().is_garbage_collected) {
@@ -60,7 +61,8 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
         "Most resident memory is not heap. To see who maps it: cairn run --pages");
   }
   if (const std::optional<std::size_t> snapshot = findings.holders_snapshot) {
-    const Breakdown breakdown = breakdown_at(process, *snapshot);
+    const Breakdown breakdown = at ? at->live : breakdown_at(process, *snapshot);
+    for (const Amount& live : breakdown) findings.held_bytes += live.bytes;
     findings.holders = find_holders(blame, process, breakdown, max_holders);
     if (auto hint = hint_at_names(profile, blame, process, breakdown)) {
       findings.hints.push_back(std::move(*hint));

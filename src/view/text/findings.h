@@ -7,6 +7,7 @@
 
 #include "analysis/growth.h"
 #include "analysis/holders.h"
+#include "analysis/snapshot_choice.h"
 #include "analysis/totals.h"
 
 namespace cairn {
@@ -15,16 +16,19 @@ namespace cairn {
 struct Findings {
   Totals totals;
   std::optional<std::size_t> holders_snapshot;
+  std::uint64_t held_bytes = 0;  // By all holders together.
   Holders holders;
   std::vector<SteadyGrowth> growing;
   std::optional<ResidentSplit> resident;
   std::vector<std::string> hints;  // What the user could do to learn more.
 };
 
-Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders);
+// The holders are those of the peak, unless `at` says otherwise.
+Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders,
+                     const std::optional<SnapshotChoice>& at = {});
 // For several processes, which can share one Blame.
 Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
-                     std::size_t max_holders);
+                     std::size_t max_holders, const std::optional<SnapshotChoice>& at = {});
 
 // "block", or "object".
 std::string_view block_noun(const Profile& profile);

@@ -16,7 +16,8 @@ namespace {
 
 using Cut = std::string(std::string_view, std::size_t);
 
-// "via parse 80%, load 15%", with as many names as fit. `describe` gives a name and its bytes.
+// "called by parse 80%, load 15%", with as many names as fit. `describe` gives a name and its
+// bytes.
 template <class Item, class Describe>
 std::string list_items(std::string_view lead, const std::vector<Item>& items, std::uint64_t whole,
                        std::size_t room, Cut cut, Describe describe) {
@@ -38,27 +39,28 @@ std::string list_items(std::string_view lead, const std::vector<Item>& items, st
   return list;
 }
 
-// What the holder allocates, how, and for whom.
+// What the holder allocates, how, and for whom. The callers get room before the library's
+// functions.
 std::string context_of(const Profile& profile, const Holder& holder, std::size_t room) {
   constexpr std::size_t kLeastColumns = 24;
-  std::string context = list_types(profile, holder.types, holder.live.bytes, room);
-  const auto add = [&](std::string_view lead, const std::vector<Share>& shares) {
+  const std::string types = list_types(profile, holder.types, holder.live.bytes, room);
+  std::size_t left = room - (types.empty() ? 0 : std::min(room, columns_of(types) + 2));
+  const auto take = [&](std::string_view lead, const std::vector<Share>& shares) {
     const auto list = [&](std::size_t columns) {
       return list_items(lead, shares, holder.live.bytes, columns, keep_end,
                         [&](const Share& share) {
                           return std::pair(short_name_of(profile, share.place), share.bytes);
                         });
     };
-    const std::string whole = list(room);
-    if (context.empty() || whole.empty()) {
-      context += whole;
-      return;
-    }
-    const std::size_t left = room - std::min(room, columns_of(context) + 2);
-    if (left >= kLeastColumns || columns_of(whole) <= left) context += "; " + list(left);
+    std::string part = left >= kLeastColumns || columns_of(list(room)) <= left ? list(left) : "";
+    if (!part.empty()) left -= std::min(left, columns_of(part) + 2);
+    return part;
   };
-  add("via ", holder.via);
-  add("from ", holder.callers);
+  const std::string callers = take("called by ", holder.callers);
+  std::string context;
+  for (const std::string& part : {types, take("calls ", holder.via), callers}) {
+    context += (context.empty() || part.empty() ? "" : "; ") + part;
+  }
   return context;
 }
 
@@ -81,7 +83,7 @@ class HolderRows {
     const std::string name = keep_end(short_name_of(profile_, holder.place), name_room);
     spans.push_back({name + "  "});
     spans.push_back({source, Style::accent});
-    const std::string note = source.empty() ? "(the runtime's own)" : "  (the runtime's own)";
+    const std::string note = std::string(source.empty() ? "" : "  ") + "(system library, no leak)";
     if (holder.kept_by_runtime && columns_of(name) + note.size() <= name_room)
       spans.push_back({note, Style::faint});
     screen.line(spans);
@@ -124,14 +126,10 @@ class HolderRows {
 
 std::string list_types(const Profile& profile, const std::vector<TypeShare>& types,
                        std::uint64_t whole, std::size_t room) {
-  if (std::ranges::none_of(types, [&](const TypeShare& share) {
-        return share.type != StringId::empty && share.live.bytes >= whole / 100;
-      })) {
-    return "";
-  }
-  return list_items("", types, whole, room, keep_start, [&](const TypeShare& share) {
-    const std::string_view name = profile.strings[share.type];
-    return std::pair(name.empty() ? "unknown" : printable(name), share.live.bytes);
+  std::vector<TypeShare> known = types;
+  std::erase_if(known, [](const TypeShare& share) { return share.type == StringId::empty; });
+  return list_items("", known, whole, room, keep_start, [&](const TypeShare& share) {
+    return std::pair(printable(profile.strings[share.type]), share.live.bytes);
   });
 }
 
@@ -165,7 +163,8 @@ void show_holders(const Profile& profile, const Holders& holders, std::uint64_t 
   // Beyond the first few, a holder of under 1% is noise.
   constexpr std::size_t kAlwaysWanted = 5;
   std::size_t wanted = holders.largest.size();
-  while (wanted > kAlwaysWanted && holders.largest[wanted - 1].live.bytes < heap_bytes / 100)
+  while (lines != kEveryHolder && wanted > kAlwaysWanted &&
+         holders.largest[wanted - 1].live.bytes < heap_bytes / 100)
     --wanted;
 
   // A row for the rest would take the same line as the only one left.

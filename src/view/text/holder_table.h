@@ -8,7 +8,8 @@
 
 namespace cairn {
 
-// "Order[] 80%, unknown 15%", with as many as fit. Empty if next to nothing has a known type.
+// "Order[] 80%, Item 15%", with as many known types as fit. Empty if next to nothing has a known
+// type.
 std::string list_types(const Profile& profile, const std::vector<TypeShare>& types,
                        std::uint64_t whole, std::size_t room);
 
@@ -16,7 +17,8 @@ std::string list_types(const Profile& profile, const std::vector<TypeShare>& typ
 void show_steady_growth(const Profile& profile, std::span<const SteadyGrowth> growing,
                         Screen& screen);
 
-// As many holders as fit in so many lines, and a row for the rest.
+// As many holders as fit in so many lines, and a row for the rest. kEveryHolder shows them all.
+inline constexpr std::size_t kEveryHolder = SIZE_MAX;
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
                   std::size_t lines, Screen& screen);
 

@@ -7,15 +7,17 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "analysis/block_statistics.h"
 #include "analysis/curve.h"
-#include "analysis/execution_tree.h"
 #include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
 #include "analysis/sampling_error.h"
 #include "analysis/snapshot_choice.h"
+#include "analysis/threads.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
 #include "view/text/holder_table.h"
+#include "view/text/next_commands.h"
 #include "view/text/screen.h"
 #include "view/text/units.h"
 
@@ -45,7 +47,7 @@ class SummaryPage {
         options_(options),
         index_(options.process ? *options.process : choose_process(profile, "")),
         process_(profile.processes[index_]),
-        findings_(findings_of(profile, process_, kMostHolders)),
+        findings_(findings_of(profile, process_, options.top.value_or(kMostHolders), options.at)),
         unit_(profile.time_units.front()) {}
 
   std::string render() const {
@@ -56,6 +58,7 @@ class SummaryPage {
     show_title(top);
     show_peak(top);
     show_counts(top);
+    show_threads(top);
     show_resident(top);
     show_timeline(top);
     show_types(top);
@@ -68,6 +71,12 @@ class SummaryPage {
  private:
   bool is_of_pages() const { return profile_.subject == Subject::pages; }
   bool is_tree() const { return profile_.processes.size() > 1; }
+  bool is_one_moment() const { return is_single_moment(profile_, process_); }
+  // A digest, a pprof profile and one table of HPROF's have none.
+  bool has_times() const {
+    return is_recorded(process_) ||
+           (!process_.timeline.empty() && process_.timeline.back().time != Moment());
+  }
   std::string when(const Snapshot& snapshot) const {
     return format_ticks(ticks_of(snapshot.time, unit_), unit_);
   }
@@ -125,8 +134,9 @@ class SummaryPage {
 
   void show_peak(Screen& screen) const {
     const Totals& totals = findings_.totals;
-    std::string detail =
-        totals.peak && totals.peak_bytes > 0 ? "at " + when(process_.timeline[*totals.peak]) : "";
+    std::string detail = totals.peak && totals.peak_bytes > 0 && has_times()
+                             ? "at " + when(process_.timeline[*totals.peak])
+                             : "";
     if (totals.peak_total_bytes > totals.peak_bytes) {
       detail += fmt::format("{}{} with overhead", detail.empty() ? "" : "; ",
                             format_bytes(totals.peak_total_bytes));
@@ -146,8 +156,8 @@ class SummaryPage {
     detail += certainty.most_bytes && !process_.peak_bounds
                   ? fmt::format("the true peak is {} to {}", format_bytes(certainty.least_bytes),
                                 format_bytes(*certainty.most_bytes))
-              : is_execution_tree(process_) ? "the peak is not known"
-                                            : "the true peak may be higher or lower";
+              : is_one_moment() ? "the peak is not known"
+                                : "the true peak may be higher or lower";
     show_figure(certainty.title, totals.peak_bytes, detail, screen);
   }
 
@@ -159,9 +169,8 @@ class SummaryPage {
       if (const std::uint64_t error = error_of_allocations(profile_, process_)) {
         detail += " " + format_error(error, totals.allocated->blocks);
       }
-      if (const std::uint64_t short_lived = totals.short_lived_blocks.value_or(0)) {
-        detail += fmt::format(", {} of them short-lived",
-                              format_share(short_lived, totals.allocated->blocks));
+      if (const std::optional<std::uint64_t> lifetime = median_lifetime_of(process_)) {
+        detail += ", half freed within ~" + format_lifetime(*lifetime);
       }
       show_figure("Allocated", totals.allocated->bytes,
                   error_before_detail(totals.allocated->bytes) + detail, screen);
@@ -171,13 +180,13 @@ class SummaryPage {
       std::string detail =
           "in " + format_count(live.blocks, is_of_pages() ? "mapping" : block_noun(profile_));
       if (const std::uint64_t kept = totals.kept_by_runtime.value_or(Amount()).bytes) {
-        detail += fmt::format(", besides {} that the runtime keeps", format_bytes(kept));
+        detail += fmt::format(", besides {} that system libraries keep", format_bytes(kept));
       }
       const bool is_running = process_.ending.kind == Ending::Kind::running;
       const char* const label = is_running ? "Live now" : "Live at exit";
       show_figure(is_of_pages() ? "Still mapped" : label, live.bytes,
                   error_before_detail(live.bytes) + detail, screen);
-    } else if (!process_.timeline.empty() && !is_execution_tree(process_)) {
+    } else if (!process_.timeline.empty() && has_times()) {
       const std::size_t last = process_.timeline.size() - 1;
       show_figure("Last snapshot", process_.timeline[last].heap_bytes,
                   "at " + format_snapshot_time(profile_, process_, last, unit_), screen);
@@ -230,14 +239,68 @@ class SummaryPage {
                  {"  " + format_ticks(ticks_of(end, unit), unit), Style::faint}});
   }
 
+  void show_threads(Screen& screen) const {
+    const std::vector<ThreadTotal> threads = threads_of(process_);
+    const Amount all = findings_.totals.allocated.value_or(Amount());
+    const auto matters = [&](const ThreadTotal& thread) {
+      return thread.allocated.bytes >= all.bytes / 20 || thread.allocated.blocks >= all.blocks / 20;
+    };
+    // Many names can each be small, as a pool's numbered threads are.
+    const bool is_spread = !threads.empty() && threads[0].allocated.bytes < all.bytes / 2;
+    if (std::ranges::count_if(threads, matters) < 2 && !is_spread) return;
+    const Span label = row_label("By thread");
+    std::string list;
+    for (std::size_t index = 0; index < threads.size(); ++index) {
+      const std::string_view name = profile_.strings[threads[index].name];
+      const std::string item =
+          fmt::format("{} {}", name.empty() ? "(unknown)" : keep_start(printable(name), 30),
+                      format_bytes(threads[index].allocated.bytes));
+      const std::string rest = fmt::format(", and {} more", threads.size() - index);
+      if (index > 0 && columns_of(label.text + list + item + rest) + 2 > screen.width()) {
+        list += rest;
+        break;
+      }
+      list += (index == 0 ? "allocated: " : ", ") + item;
+    }
+    screen.line({label, {list}});
+  }
+
   void show_types(Screen& screen) const {
     if (!findings_.holders_snapshot) return;
-    const Span label = row_label("Peak by type");
+    const Span label = row_label(options_.at || is_one_moment() ? "Held by type" : "Peak by type");
+    const std::vector<TypeShare>& shares = findings_.holders.types;
+    const auto untyped = std::ranges::find(shares, StringId::empty, &TypeShare::type);
+    std::string rest;
+    if (untyped != shares.end() && untyped->live.bytes >= findings_.held_bytes / 20) {
+      rest = fmt::format("; no type found for {}",
+                         format_share(untyped->live.bytes, findings_.held_bytes));
+    }
     const std::string types =
-        list_types(profile_, findings_.holders.types,
-                   process_.timeline[*findings_.holders_snapshot].heap_bytes,
-                   screen.width() - std::min(screen.width(), label.text.size()));
-    if (!types.empty()) screen.line({label, {types}});
+        list_types(profile_, shares, findings_.held_bytes,
+                   screen.width() - std::min(screen.width(), label.text.size() + rest.size()));
+    if (!types.empty()) screen.line({label, {types}, {rest, Style::faint}});
+  }
+
+  std::vector<Span> holders_heading(std::size_t snapshot) const {
+    const Span bytes{fmt::format(" ({}) by", format_bytes(findings_.held_bytes))};
+    if (is_one_moment()) return {{"Held by", Style::strong}};
+    if (options_.at && options_.at->leaves_out_runtime && profile_.has(Measure::exit) &&
+        process_.ending.kind != Ending::Kind::running) {
+      return {{"Held at the exit", Style::strong}, bytes};
+    }
+    if (options_.at) {
+      const std::string time = has_times()
+                                   ? format_snapshot_time(profile_, process_, snapshot, unit_)
+                                   : fmt::format("snapshot {}", snapshot);
+      return {{"Held at " + time, Style::strong}, bytes};
+    }
+    if (findings_.held_bytes == findings_.totals.peak_bytes) {
+      return {{"Held at the peak by", Style::strong}};
+    }
+    return {{snapshot == process_.peak ? "Held in the snapshot marked as the peak"
+                                       : "Held in the largest snapshot with a tree",
+             Style::strong},
+            bytes};
   }
 
   void show_peak_holders(std::size_t lines, Screen& screen) const {
@@ -247,24 +310,16 @@ class SummaryPage {
       screen.line({{"No snapshot has a tree, so who holds the memory is not known."}});
       return;
     }
-    const Snapshot& snapshot = process_.timeline[*findings_.holders_snapshot];
-    if (snapshot.heap_bytes == findings_.totals.peak_bytes) {
-      screen.line(
-          {{is_execution_tree(process_) ? "Held by" : "Held at the peak by", Style::strong}});
-    } else {
-      const bool marked = findings_.holders_snapshot == process_.peak;
-      screen.line({{marked ? "Held in the snapshot marked as the peak"
-                           : "Held in the largest snapshot with a tree",
-                    Style::strong},
-                   {fmt::format(" ({}) by", format_bytes(snapshot.heap_bytes))}});
-    }
-    show_holders(profile_, findings_.holders, snapshot.heap_bytes,
-                 std::max(lines, kLeastHolderLines + 2) - 2, screen);
+    screen.line(holders_heading(*findings_.holders_snapshot));
+    if (findings_.held_bytes == 0) screen.line({{"  nothing"}});
+    show_holders(profile_, findings_.holders, findings_.held_bytes,
+                 options_.top ? kEveryHolder : std::max(lines, kLeastHolderLines + 2) - 2, screen);
   }
 
   void show_advice(Screen& screen) const {
     const std::vector<std::string>& warnings = profile_.warnings;
-    if (warnings.empty() && findings_.hints.empty() && options_.file.empty()) return;
+    const std::vector<std::string> commands = next_commands(profile_, index_, findings_, options_);
+    if (warnings.empty() && findings_.hints.empty() && commands.empty()) return;
     screen.line();
     const Span warning{"Warning: ", Style::warning};
     for (std::size_t index = 0; index < std::min(warnings.size(), kMostWarnings); ++index) {
@@ -275,12 +330,9 @@ class SummaryPage {
                                             warnings.size() - kMostWarnings));
     }
     for (const std::string& hint : findings_.hints) screen.paragraph({"Hint: "}, printable(hint));
-    if (options_.file.empty()) return;
-    std::string command = "cairn print ";
-    command += shell_quoted(options_.file.starts_with('-') ? "./" + options_.file : options_.file);
-    if (is_tree()) command += fmt::format(" --process='#{}'", index_ + 1);
-    for (const std::string& option : options_.filters) command += " " + shell_quoted(option);
-    screen.command({"Next: "}, command);
+    const char* label = "Next: ";
+    for (const std::string& command : commands)
+      screen.command({std::exchange(label, "  or: ")}, command);
   }
 
   const Profile& profile_;

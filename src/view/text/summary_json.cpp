@@ -188,9 +188,11 @@ Json combined_json(const Profile& profile) {
 
 }  // namespace
 
-std::string render_summary_json(const Profile& profile, std::size_t process) {
+std::string render_summary_json(const Profile& profile, std::size_t process,
+                                const std::optional<SnapshotChoice>& at,
+                                std::optional<std::size_t> top) {
   const Process& shown = profile.processes[process];
-  const Findings findings = findings_of(profile, shown, kJsonHolders);
+  const Findings findings = findings_of(profile, shown, top.value_or(kJsonHolders), at);
   Json json = {
       {"complete", profile.complete},    {"warnings", profile.warnings},
       {"hints", findings.hints},         {"subject", profile.traits().name},
@@ -204,7 +206,7 @@ std::string render_summary_json(const Profile& profile, std::size_t process) {
   }
   const std::optional<std::size_t> snapshot = findings.holders_snapshot;
   json["holders_time"] = snapshot_time_json(profile, shown, snapshot);
-  json["holders_heap_bytes"] = snapshot ? Json(shown.timeline[*snapshot].heap_bytes) : Json();
+  json["holders_heap_bytes"] = snapshot ? Json(findings.held_bytes) : Json();
   Json holders = Json::array();
   for (const Holder& holder : findings.holders.largest) {
     holders.push_back(holder_json(profile, holder));

@@ -1,0 +1,8 @@
+#include "formats/pprof/pprof_reader.h"
+
+#include "fuzz/exercise.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  cairn::test::exercise(cairn::read_pprof, cairn::test::as_text(data, size));
+  return 0;
+}
