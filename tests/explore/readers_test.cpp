@@ -151,6 +151,20 @@ TEST_F(FirstScreen, LeadsToTheCallerAndTakesAMoment) {
   EXPECT_THAT(run("cairn").out, ContainsRegex("Record a program:\n  run "));
 }
 
+TEST_F(FirstScreen, NamesSteadyGrowthThatASpikeHides) {
+  write("a.c", R"(#include <stdlib.h>
+    void* volatile kept;
+    void spike(void) { free(kept = malloc(4 << 20)); }
+    void forget(void) { kept = malloc(100); }
+    void serve(void) { forget(); free(kept = malloc(10000)); }
+    int main() { spike(); for (int n = 0; n < 10000; ++n) serve(); })");
+  must("gcc -g a.c && cairn run -o p.cairn ./a.out");
+  EXPECT_THAT(must("cairn summary p.cairn"),
+              ContainsRegex("100%.*spike.*forget .a.c:4. grew steadily"));
+  EXPECT_THAT(must("cairn summary p.cairn | sed -n 's/^  or: //p' | bash"),
+              ContainsRegex("100% +forget[^\n]*\n[^\n]*serve"));
+}
+
 TEST_F(FirstScreen, PassesOverAMassifPeakThatIsFarTooLow) {
   std::string file = "desc: (none)\ncmd: ./app\ntime_unit: B\n";
   for (const auto& [number, bytes, tree] :

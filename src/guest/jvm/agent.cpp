@@ -160,7 +160,10 @@ void Agent::stop_counting(JNIEnv& jni, bool takes_last_count) {
 }
 
 void Agent::delete_references(JNIEnv& jni) {
-  for (Recorder& recorder : recorders_) recorder.finder.forget(jni);
+  for (Recorder& recorder : recorders_) {
+    recorder.finder.forget(jni);
+    recorder.thread_name.forget(jni);
+  }
   if (liveness_) liveness_->delete_references(jni);
 }
 

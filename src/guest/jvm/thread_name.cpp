@@ -27,15 +27,17 @@ jfieldID find_name_field(jvmtiEnv& jvmti, JNIEnv& jni, jthread thread) {
 
 }  // namespace
 
+void ThreadName::forget(JNIEnv& jni) {
+  number_ = 0;
+  if (name_ != nullptr) jni.DeleteWeakGlobalRef(std::exchange(name_, nullptr));
+}
+
 // No event tells of a new name. Most threads get theirs as they start, so later checks are rarer.
 std::uint32_t ThreadName::number(jvmtiEnv& jvmti, JNIEnv& jni, Catalog& catalog, jthread thread) {
   constexpr std::uint64_t kAlwaysChecked = 4096;
   constexpr std::uint64_t kAllocationsPerCheck = 64;
   const bool is_due = allocations_ < kAlwaysChecked || allocations_ % kAllocationsPerCheck == 0;
-  if (allocations_++ == 0) {
-    number_ = 0;
-    jni.DeleteWeakGlobalRef(std::exchange(name_, nullptr));
-  }
+  if (allocations_++ == 0) forget(jni);
   if (!is_due || thread == nullptr) return number_;
   if (name_field_ == nullptr) name_field_ = find_name_field(jvmti, jni, thread);
   if (name_field_ == nullptr) return number_;
@@ -45,8 +47,9 @@ std::uint32_t ThreadName::number(jvmtiEnv& jvmti, JNIEnv& jni, Catalog& catalog,
     std::string text(3 * kLongestName + 1, '\0');
     jni.GetStringUTFRegion(name, 0, std::min(jni.GetStringLength(name), kLongestName), text.data());
     text.resize(text.find('\0'));
+    forget(jni);
     number_ = catalog.number_of_thread(text);
-    jni.DeleteWeakGlobalRef(std::exchange(name_, weak_reference_to(jni, name)));
+    name_ = weak_reference_to(jni, name);
   }
   return number_;
 }

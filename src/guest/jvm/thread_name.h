@@ -13,6 +13,7 @@ class ThreadName {
  public:
   // For a new thread.
   void reset() { allocations_ = 0; }
+  void forget(JNIEnv& jni);
   std::uint32_t number(jvmtiEnv& jvmti, JNIEnv& jni, Catalog& catalog, jthread thread);
 
  private:

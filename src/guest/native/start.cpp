@@ -217,6 +217,7 @@ void Recorder::release_everything() {
   fork.release();
   inheritance.release();
   sampler.release();
+  block_sampler.release();
   release_pools();
   file.close();
   session.disconnect();

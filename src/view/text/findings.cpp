@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "analysis/curve.h"
 #include "analysis/peak_certainty.h"
 #include "base/name_list.h"
 #include "base/plain_text.h"
@@ -69,6 +70,33 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
     }
   }
   return findings;
+}
+
+bool has_early_peak(const Profile& profile, const Process& process, const Findings& findings) {
+  if (!findings.totals.peak) return false;
+  const Moment& peak = process.timeline[*findings.totals.peak].time;
+  const Moment& end = process.timeline.back().time;
+  const TimeUnit unit = profile.time_units.front();
+  // Freeing a whole heap moves as many bytes as building it did, so bytes need a lower bar.
+  return (unit != TimeUnit::bytes && ticks_of(peak, unit) < ticks_of(end, unit) / 3 * 2) ||
+         peak.bytes < end.bytes / 2;
+}
+
+std::vector<SteadyGrowth> notable_growth(const Profile& profile, const Process& process,
+                                         const Findings& findings) {
+  constexpr std::size_t kMostNotable = 2;
+  constexpr std::uint64_t kAlwaysNotableBytes = 16 << 10;
+  std::vector<SteadyGrowth> notable;
+  for (const SteadyGrowth& growth : findings.growing) {
+    const std::uint64_t bytes = growth.holder.live.bytes;
+    if (notable.size() == kMostNotable ||
+        bytes < std::min(kAlwaysNotableBytes, findings.totals.peak_bytes / 100))
+      continue;
+    const Snapshot& last = process.timeline.back();
+    const std::uint64_t left = findings.totals.live_at_end.value_or(Amount{last.heap_bytes}).bytes;
+    if (left >= bytes / 2 || has_early_peak(profile, process, findings)) notable.push_back(growth);
+  }
+  return notable;
 }
 
 std::string_view block_noun(const Profile& profile) { return profile.traits().block_noun; }

@@ -30,6 +30,14 @@ Findings findings_of(const Profile& profile, const Process& process, std::size_t
 Findings findings_of(const Profile& profile, const Blame& blame, const Process& process,
                      std::size_t max_holders, const std::optional<SnapshotChoice>& at = {});
 
+// The growth that a summary of the peak should point out: that of a heap which was still there at
+// the end, or which an earlier peak hides. Building up a peak and then freeing it is not such.
+std::vector<SteadyGrowth> notable_growth(const Profile& profile, const Process& process,
+                                         const Findings& findings);
+
+// Whether much of the run came after the peak.
+bool has_early_peak(const Profile& profile, const Process& process, const Findings& findings);
+
 // "block", or "object".
 std::string_view block_noun(const Profile& profile);
 

@@ -20,6 +20,20 @@ bool has_main_holder(const Findings& findings) {
   return !holders.empty() && holders[0].live.bytes >= findings.held_bytes / 5;
 }
 
+// A moment at which a holder that grew has its memory: before the end, if it is all freed by then.
+std::string moment_of_growth(const Profile& profile, const Process& process,
+                             const SteadyGrowth& growth) {
+  const std::vector<Snapshot>& timeline = process.timeline;
+  std::size_t index = timeline.size() - 1;
+  const auto shows_it = [&] {
+    return timeline[index].has_breakdown && timeline[index].heap_bytes >= growth.holder.live.bytes;
+  };
+  if (shows_it() && profile.has(Measure::exit) && process.ending.kind != Ending::Kind::running)
+    return "exit";
+  while (index > 0 && !shows_it()) --index;
+  return fmt::format("snapshot:{}", index);
+}
+
 }  // namespace
 
 std::vector<std::string> next_commands(const Profile& profile, std::size_t process,
@@ -42,7 +56,12 @@ std::vector<std::string> next_commands(const Profile& profile, std::size_t proce
   } else if (!findings.holders_snapshot && totals.peak_bytes != 0) {
     add("print", "");
   }
-  if (has_churn(totals) || (commands.empty() && totals.allocated.value_or(Amount()).blocks != 0)) {
+  const Process& shown = profile.processes[process];
+  const std::vector<SteadyGrowth> growing = notable_growth(profile, shown, findings);
+  if (!growing.empty() && !options.at && has_early_peak(profile, shown, findings)) {
+    add("tree", " --bottom-up --at=" + moment_of_growth(profile, shown, growing.front()));
+  } else if (has_churn(totals) ||
+             (commands.empty() && totals.allocated.value_or(Amount()).blocks != 0)) {
     add("churn", "");
   }
   return commands;

@@ -62,6 +62,7 @@ class SummaryPage {
     show_resident(top);
     show_timeline(top);
     show_types(top);
+    if (!profile_.is_attached) show_growth_last(bottom);
     show_advice(bottom);
     show_peak_holders(kScreenLines - std::min(kScreenLines, top.height() + bottom.height()), top);
     top.append(bottom);
@@ -96,6 +97,12 @@ class SummaryPage {
     if (growing.empty())
       screen.line({{"Nothing grew steadily while cairn was attached", Style::strong}});
     screen.line();
+  }
+
+  void show_growth_last(Screen& screen) const {
+    const std::vector<SteadyGrowth> notable = notable_growth(profile_, process_, findings_);
+    if (!notable.empty()) screen.line();
+    show_steady_growth(profile_, notable, screen);
   }
 
   void show_processes(Screen& screen) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "guest/base/own_memory.h"
 #include "guest/native/recorder/recorder.h"
 
 namespace cairn::guest {
@@ -64,6 +65,11 @@ void BlockSampler::start() {
   if (std::exchange(has_followed_, false)) followed_ = {};
   first_cycles_ = recorder.settings().order_by_cycles ? cpu::ordered_cycles() : 0;
   calibrated_cycles_ = 0;
+}
+
+void BlockSampler::release() {
+  followed_ = {};
+  drop_zeroed_pages(followed_);
 }
 
 [[gnu::noinline, gnu::cold]] void BlockSampler::pick(Thread& thread, std::uintptr_t address,

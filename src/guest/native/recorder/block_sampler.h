@@ -32,6 +32,7 @@ class BlockSampler {
  public:
   // For a new ledger.
   void start();
+  void release();
 
   // When the thread's countdown has ended.
   void pick(Thread& thread, std::uintptr_t address, std::uint64_t size, std::uint32_t site);
