@@ -227,6 +227,7 @@ void apply_filters(Profile& profile, const Filters& filters) {
     dropped |= recount_stand_ins(profile, process);
     dropped |= bound_peak(profile, process, fates, threads, !ignore_fns.empty());
     if (!filters.threads.empty()) {
+      process.scans.clear();  // They do not know which thread allocated a block.
       rewrite_sites(process, [&](const Site& site) {
         return threads.keeps(site) || profile.is_stand_in(site.stack);
       });

@@ -5,5 +5,5 @@ cairn_subfolder(text cairn_export nlohmann_json::nlohmann_json)
 # Some systems keep the terminal descriptions' library apart, and others in ncursesw itself.
 find_library(CAIRN_NCURSES ncursesw REQUIRED)
 find_library(CAIRN_TINFO NAMES tinfow tinfo ncursesw REQUIRED)
-cairn_subfolder(terminal cairn_page ${CAIRN_NCURSES} ${CAIRN_TINFO} ${CMAKE_DL_LIBS})
+cairn_subfolder(terminal cairn_text ${CAIRN_NCURSES} ${CAIRN_TINFO} ${CMAKE_DL_LIBS})
 add_subdirectory(page)

@@ -6,7 +6,7 @@
 
 #include "analysis/languages/language_rules.h"
 #include "base/file_time.h"
-#include "view/page/source_lines.h"
+#include "view/text/source_lines.h"
 
 namespace cairn {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/plain_text.h"
-#include "view/page/source_lines.h"
 #include "view/text/place_text.h"
+#include "view/text/source_lines.h"
 #include "view/text/units.h"
 
 namespace cairn {

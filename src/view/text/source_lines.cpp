@@ -1,4 +1,4 @@
-#include "view/page/source_lines.h"
+#include "view/text/source_lines.h"
 
 #include <algorithm>
 #include <cctype>
