@@ -26,7 +26,7 @@ class AllocFnFilter {
     bool is_blamed_on_alloc_fn = false;  // Before it was stripped.
   };
 
-  bool matches(FunctionMatcher& matcher, PlaceId place) const;
+  bool matches(FunctionMatcher& matcher, PlaceId id) const;
   void find_ends();
   void note_use(StackId stack, std::size_t first_place);
 

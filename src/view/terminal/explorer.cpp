@@ -14,8 +14,10 @@ namespace cairn {
 namespace {
 
 bool contains_in_any_case(std::string_view text, std::string_view part) {
-  const auto lower = [](char letter) { return std::tolower(static_cast<unsigned char>(letter)); };
-  return !std::ranges::search(text, part, {}, lower, lower).empty();
+  const auto are_alike = [](unsigned char one, unsigned char other) {
+    return std::tolower(one) == std::tolower(other);
+  };
+  return std::search(text.begin(), text.end(), part.begin(), part.end(), are_alike) != text.end();
 }
 
 // A whole name has the parameters' types too, which are not what a row shows.

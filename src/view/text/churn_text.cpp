@@ -72,8 +72,7 @@ std::string describe_sizes(const ChurnSite& site) {
   if (const std::optional<std::uint64_t> size = site.constant_size()) {
     return (site.allocated.blocks == 1 ? "" : "always ") + format_bytes(*size);
   }
-  const std::string mean =
-      format_bytes(site.allocated.bytes / site.allocated.blocks) + " on average";
+  std::string mean = format_bytes(site.allocated.bytes / site.allocated.blocks) + " on average";
   const Distribution& sizes = site.sizes;
   if (sizes.empty()) return mean;
   constexpr std::size_t kMostListed = 3;

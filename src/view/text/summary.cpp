@@ -263,7 +263,8 @@ class SummaryPage {
           fmt::format("{} {}", name.empty() ? "(unknown)" : keep_start(printable(name), 30),
                       format_bytes(threads[index].allocated.bytes));
       const std::string rest = fmt::format(", and {} more", threads.size() - index);
-      if (index > 0 && columns_of(label.text + list + item + rest) + 2 > screen.width()) {
+      if (index > 0 && label.text.size() + columns_of(list) + columns_of(item) + rest.size() + 2 >
+                           screen.width()) {
         list += rest;
         break;
       }
