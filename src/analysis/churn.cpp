@@ -47,8 +47,8 @@ std::uint64_t element_size_of(const Profile& profile, const ChurnSite& site,
 }
 
 // A reserved block takes the place of all the smaller ones that were outgrown.
-std::optional<Advice> advice_to_reserve(const ChurnSite& site,
-                                        std::span<const BlockSample> samples) {
+std::optional<ChurnAdvice> advice_to_reserve(const ChurnSite& site,
+                                             std::span<const BlockSample> samples) {
   if (site.lifetimes.empty() || site.sizes.empty()) return std::nullopt;
   const auto sizes_of = [&](BlockFate fate) {
     return Distribution::of_sizes_by_fate(samples, site.freed_blocks, fate);
@@ -63,15 +63,15 @@ std::optional<Advice> advice_to_reserve(const ChurnSite& site,
   constexpr double kLeftOut = 0.03;
   const double share = static_cast<double>(count) / static_cast<double>(site.freed_blocks);
   const std::uint64_t usual = outgrown.quantile(1 - kLeftOut * share) - 1;
-  Advice advice{Advice::Kind::reserve, site.sizes.first_over(usual).value_or(0)};
+  ChurnAdvice advice{ChurnAdvice::Kind::reserve, site.sizes.first_over(usual).value_or(0)};
   if (advice.bytes != 0 && site.sizes.most() / 2 <= advice.bytes) advice.bytes = site.sizes.most();
   advice.saved = outgrown.between(1, advice.bytes == 0 ? UINT64_MAX : advice.bytes);
   return advice;
 }
 
-Advice advice_for(const Profile& profile, const ChurnSite& site,
-                  std::span<const BlockSample> samples) {
-  if (std::optional<Advice> advice = advice_to_reserve(site, samples)) {
+ChurnAdvice advice_for(const Profile& profile, const ChurnSite& site,
+                       std::span<const BlockSample> samples) {
+  if (std::optional<ChurnAdvice> advice = advice_to_reserve(site, samples)) {
     advice->element_bytes = element_size_of(profile, site, samples);
     return *advice;
   }
@@ -86,10 +86,10 @@ Advice advice_for(const Profile& profile, const ChurnSite& site,
       (!site.lifetimes.empty() && site.most_live_blocks <= allocations / 100 + 1 &&
        site.lifetimes.quantile(0.5) < kLongestTemporaryNanoseconds);
   if (const std::optional<std::uint64_t> size = site.constant_size(); size && is_temporary) {
-    return {Advice::Kind::constant_temporary, *size, 0, {site.freed_blocks}};
+    return {ChurnAdvice::Kind::constant_temporary, *size, 0, {site.freed_blocks}};
   }
   if (!is_freed_at_once) return {};
-  return {Advice::Kind::freed_at_once,
+  return {ChurnAdvice::Kind::freed_at_once,
           site.sizes.empty() ? 0 : site.sizes.most(),
           0,
           {site.short_lived_blocks}};

@@ -11,7 +11,7 @@
 namespace cairn {
 
 // What would spare a site most of its allocations.
-struct Advice {
+struct ChurnAdvice {
   enum class Kind : std::uint8_t {
     none,
     reserve,             // Its blocks are replaced by larger ones.
@@ -40,7 +40,7 @@ struct ChurnSite {
   std::size_t samples = 0;
   Distribution sizes;
   Distribution lifetimes;
-  Advice advice;
+  ChurnAdvice advice;
 
   // If every block is known to have had the same.
   std::optional<std::uint64_t> constant_size() const;

@@ -52,9 +52,9 @@ std::vector<Bucket> size_buckets(const ChurnSite& site) {
   return site.sizes.buckets(2, kMostSingleSizes);
 }
 
-nlohmann::ordered_json advice_json(const Advice& advice) {
+nlohmann::ordered_json advice_json(const ChurnAdvice& advice) {
   using nlohmann::ordered_json;
-  if (advice.kind == Advice::Kind::none) return {};
+  if (advice.kind == ChurnAdvice::Kind::none) return {};
   constexpr std::array kKinds = {"", "reserve", "constant_temporary", "freed_at_once"};
   const bool has_elements = advice.bytes != 0 && advice.element_bytes != 0;
   return {{"kind", kKinds[index_of(advice.kind)]},
@@ -113,13 +113,13 @@ std::string describe_lifetimes(const Profile& profile, const Process& process,
   return parts.empty() ? "not known" : fmt::format("{}", fmt::join(parts, "; "));
 }
 
-std::string describe_advice(const Advice& advice) {
+std::string describe_advice(const ChurnAdvice& advice) {
   constexpr std::uint64_t kLargestOnStack = 4096;
   const std::string saved = describe_saving(advice.saved);
   switch (advice.kind) {
-    case Advice::Kind::none: return "";
-    case Advice::Kind::freed_at_once: break;
-    case Advice::Kind::reserve:
+    case ChurnAdvice::Kind::none: return "";
+    case ChurnAdvice::Kind::freed_at_once: break;
+    case ChurnAdvice::Kind::reserve:
       if (advice.bytes == 0) return "it regrows: allocate the final size at once, to save " + saved;
       if (advice.element_bytes == 0) {
         return fmt::format("it regrows: reserve {} to save {}", exact_bytes(advice.bytes), saved);
@@ -127,7 +127,7 @@ std::string describe_advice(const Advice& advice) {
       return fmt::format("it regrows: reserve {} of {} to save {}",
                          format_count(advice.bytes / advice.element_bytes, "element"),
                          format_bytes(advice.element_bytes), saved);
-    case Advice::Kind::constant_temporary:
+    case ChurnAdvice::Kind::constant_temporary:
       return fmt::format(
           "a temporary of constant size: {} to save {}",
           advice.bytes <= kLargestOnStack ? "put it on the stack, or reuse it," : "reuse it",
@@ -166,7 +166,7 @@ void show_churn(const Profile& profile, const Process& process, const Churn& chu
     }
     screen.paragraph(label("sizes"), describe_sizes(site));
     screen.paragraph(label("lifetimes"), describe_lifetimes(profile, process, site));
-    if (site.advice.kind != Advice::Kind::none) {
+    if (site.advice.kind != ChurnAdvice::Kind::none) {
       screen.paragraph({label("advice").text, Style::warning}, describe_advice(site.advice));
     }
   }
@@ -196,7 +196,7 @@ std::string render_churn_json(const Profile& profile, const Process& process, co
     json["sampled"] = !site.sizes.is_exact() || !site.lifetimes.is_exact();
     json["sizes"] = buckets_json(size_buckets(site), "bytes");
     json["lifetimes"] = buckets_json(site.lifetimes.buckets(10, 0), "nanoseconds");
-    json["regrows"] = site.advice.kind == Advice::Kind::reserve;
+    json["regrows"] = site.advice.kind == ChurnAdvice::Kind::reserve;
     json["advice"] = advice_json(site.advice);
     ordered_json& trace = json["trace"] = ordered_json::array();
     for (const CodePlace& place : trace_of(profile, site.busiest_stack)) {

@@ -11,7 +11,7 @@ namespace cairn {
 std::string describe_sizes(const ChurnSite& site);
 std::string describe_lifetimes(const Profile& profile, const Process& process,
                                const ChurnSite& site);
-std::string describe_advice(const Advice& advice);
+std::string describe_advice(const ChurnAdvice& advice);
 
 void show_churn(const Profile& profile, const Process& process, const Churn& churn, Screen& screen);
 
