@@ -18,8 +18,8 @@ def main() -> None:
     orders = pandas.read_csv(make_csv(int(sys.argv[1])))
     orders["label"] = orders["customer"].str.upper()
     months = pandas.DataFrame({"month": range(12)})
-    plan = orders.merge(months, how="cross")  # The peak is here.
-    totals = plan.groupby(["region", "month"])["price"].sum().unstack()
+    plan = orders.merge(months, how="cross")
+    totals = plan.groupby(["region", "month"])["price"].sum().unstack()  # The peak is here.
     print(totals.shape, len(orders.to_dict("records")))
 
 

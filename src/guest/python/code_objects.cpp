@@ -74,6 +74,7 @@ bool is_import_system(std::string_view file) {
 }  // namespace
 
 [[gnu::noinline]] void note_code_death(std::uintptr_t code) {
+  ledger::increment(all_code_deaths);
   if (ledger::increment(deaths_at(code)) != UINT16_MAX) return;
   // The count has wrapped around, so old keys would come back.
   if (const RecorderScope scope; scope.is_recording()) recorder.code.forget_frames();

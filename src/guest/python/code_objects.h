@@ -14,6 +14,9 @@ namespace cairn::guest::python {
 // is a part of the key of all instructions of the code objects that share it.
 inline constinit std::array<std::uint16_t, 1 << 14> code_deaths{};
 
+// While this stays the same, an instruction's address is as good as its key.
+inline constinit std::uint64_t all_code_deaths = 0;
+
 [[gnu::always_inline]] inline std::uint16_t& deaths_at(std::uintptr_t code) {
   return code_deaths[(code >> 4) % code_deaths.size()];
 }

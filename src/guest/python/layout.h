@@ -64,7 +64,6 @@ inline constexpr std::uint8_t kStringIsCompact = 1 << 5;
 inline constexpr std::uint8_t kStringIsAscii = 1 << 6;
 
 // Bits of a type's flags.
-inline constexpr std::uint64_t kTypeIsOnHeap = 1UL << 9;
 inline constexpr std::uint64_t kTypeIsReady = 1UL << 12;
 inline constexpr std::uint64_t kTypeIsCollected = 1UL << 14;
 inline constexpr std::uint64_t kTypeIsMetaclass = 1UL << 31;

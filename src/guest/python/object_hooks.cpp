@@ -59,6 +59,7 @@ struct ObjectHooks {
 
   [[gnu::always_inline]] static void* record(void* block, Size size, Content content,
                                              Anchor anchor) {
+    if (hooked.pool == Pool::shadow && recorder.sampler.skips_block(size)) return block;
     with_request(block, size, content, [&] {
       hooked.pool == Pool::shadow ? record_heap_block(block, size, anchor)
                                   : record_allocation_in(hooked.pool, block, size, anchor);
@@ -98,7 +99,9 @@ struct ObjectHooks {
     check_newest_object();
     if (block == nullptr) return original().free(context, block);
     if (kDomain == kObjectDomain) note_if_code_dies(address_of(block));
-    if (is_plain_call() || should_record_free()) {
+    const bool is_unpicked = recorder.sampler.is_on() && hooked.pool == Pool::shadow &&
+                             !recorder.sampler.may_have(address_of(block));
+    if (!is_unpicked && (is_plain_call() || should_record_free())) {
       hooked.pool == Pool::shadow ? record_free(block) : void(record_free_in(hooked.pool, block));
     }
     original().free(context, block);

@@ -10,12 +10,18 @@
 namespace cairn::guest::python {
 namespace {
 
-// Types that are not on the heap, and so stay what they are. This spares most system calls.
-constinit std::array<std::uintptr_t, 256> static_types{};
+// Addresses that have held types. A live block that points to one keeps it mapped, so this spares
+// most system calls.
+constinit std::array<std::uintptr_t, 256> known_types{};
 // The first type that each C function made, by the same hash as `is_generic_caller`.
 constinit std::array<std::uint32_t, is_generic_caller.size()> first_types{};
 
+std::uintptr_t& known_type_at(std::uintptr_t address) {
+  return known_types[address / 32 % known_types.size()];
+}
+
 bool can_read_as_type(std::uintptr_t address) {
+  if (address != 0 && ledger::load(known_type_at(address)) == address) return true;
   return address % 8 == 0 && address >= 1 << 16 && address >> cpu::kAddressBits == 0 &&
          is_readable(address + kObjectType) &&
          ((address + kObjectType) / cpu::kSmallestPage ==
@@ -26,8 +32,6 @@ bool can_read_as_type(std::uintptr_t address) {
 // A type's type is `type`, or a metaclass, which is a type in turn.
 bool is_type(std::uintptr_t address) {
   constexpr int kMostMetaclasses = 4;
-  std::uintptr_t& known = static_types[address / 32 % static_types.size()];
-  if (ledger::load(known) == address) return true;
   std::uintptr_t next = address;
   for (int step = 0; step == 0 || next != interpreter.api.type_type; ++step) {
     if (step > kMostMetaclasses || !can_read_as_type(next) ||
@@ -36,9 +40,9 @@ bool is_type(std::uintptr_t address) {
     }
     next = field(next, kObjectType);
   }
-  const std::uintptr_t flags = field(address, kTypeFlags);
-  if ((flags & (kTypeIsOnHeap | kTypeIsReady)) == kTypeIsReady) ledger::publish(known, address);
-  return (flags & kTypeIsReady) != 0;
+  if ((field(address, kTypeFlags) & kTypeIsReady) == 0) return false;
+  ledger::publish(known_type_at(address), address);
+  return true;
 }
 
 // The collector's links, and the pointers that the interpreter manages, come before an object.

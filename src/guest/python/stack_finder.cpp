@@ -10,8 +10,8 @@ namespace {
 
 // The shape of a block that is no object.
 constexpr std::uint64_t kPlainShape = 1;
-// The key of a native frame is its number with this bit, which no instruction's address has.
-constexpr std::uint64_t kNativeKey = 1;
+// The key of a ledger's frame is its number with this bit, which no instruction's address has.
+constexpr std::uint64_t kLedgerFrameKey = 1;
 
 [[gnu::always_inline]] inline std::uintptr_t innermost_frame(std::uintptr_t thread_state) {
   const Layout& layout = interpreter.layout;
@@ -66,12 +66,13 @@ std::uint32_t variant_frame(Position position, std::uint64_t shape) {
 }
 
 [[gnu::always_inline]] inline bool StackFinder::is_previous_stack(std::uintptr_t frame) const {
-  std::size_t step = step_count_;
-  if (step-- == 0) return false;
-  for (; step != 0 && frame != 0; --step, frame = caller_of(frame)) {
-    if (steps_[step].key != key_of_frame(frame)) return false;
+  if (code_deaths_ != ledger::load(all_code_deaths)) return false;
+  const unsigned previous = interpreter.layout.frame_previous;
+  for (const Step* step = steps_ + step_count_ - 1; step != steps_; --step) {
+    if (frame == 0 || step->instruction != field(frame, kFrameInstruction)) return false;
+    frame = field(frame, previous);
   }
-  return step == 0 && (frame == 0 || is_cut_);
+  return frame == 0 || is_cut_;
 }
 
 [[gnu::always_inline]] inline std::uint32_t StackFinder::answer_with(StackCache::Entry& entry) {
@@ -88,12 +89,12 @@ std::uint32_t variant_frame(Position position, std::uint64_t shape) {
                                                                               Anchor anchor) {
   if (!is_previous_stack(caller_of(frame)) && !follow(caller_of(frame))) return 0;
   const std::uint64_t shape = shape_of_request(anchor);
-  StackCache::Entry& entry = cache_.slot(steps_[step_count_ - 1].path, key_of_frame(frame), shape);
+  StackCache::Entry& entry = cache_.slot(path_, key_of_frame(frame), shape);
   if (entry.value != 0) [[likely]] {
     return answer_with(entry);
   }
   if (!follow(caller_of(frame))) return 0;
-  return add_site(native, frame, shape, {}, steps_[step_count_ - 1].path);
+  return add_site(native, frame, shape, {}, path_);
 }
 
 [[gnu::noinline]] std::uint32_t StackFinder::find_with_native_frames(SiteFinder& native,
@@ -103,16 +104,8 @@ std::uint32_t variant_frame(Position position, std::uint64_t shape) {
   if (!follow(caller_of(frame))) return 0;
   const std::span<const std::uint32_t> frames =
       native.frames_below(evaluation_loop_of(thread_state), anchor);
-  Path path = steps_[step_count_ - 1].path;
-  for (const std::uint64_t native_frame : frames) {
-    const std::uint64_t key = native_frame << 1 | kNativeKey;
-    StackCache::Entry& edge = cache_.slot(path, key, 0);
-    if (edge.value == 0) {
-      edge = {key, 0, path, cache_.new_path()};
-      cache_.count_added();
-    }
-    path = edge.value;
-  }
+  Path path = path_;
+  for (const std::uint32_t native_frame : frames) path = path_after(path, native_frame);
   const std::uint64_t shape = shape_of_request(anchor);
   StackCache::Entry& entry = cache_.slot(path, key_of_frame(frame), shape);
   return entry.value != 0 ? answer_with(entry) : add_site(native, frame, shape, frames, path);
@@ -169,8 +162,8 @@ std::uint32_t variant_frame(Position position, std::uint64_t shape) {
 bool StackFinder::follow_within_limit(std::uintptr_t frame) {
   std::size_t left = 0;
   for (; frame != 0 && left < limit_; frame = caller_of(frame)) interpreter_frames_[left++] = frame;
-  // Two for each step, and as many for the innermost frame. One for each native frame.
-  if (const std::size_t most = 2 * (left + 1) + depth_;
+  // Three for each step, and as many for the innermost frame. One for each native frame.
+  if (const std::size_t most = 3 * (left + 1) + depth_;
       !cache_.has_room_for(most) && !make_room(most)) {
     return false;
   }
@@ -178,16 +171,32 @@ bool StackFinder::follow_within_limit(std::uintptr_t frame) {
     import_frame_ = namer_->import_frame();
     steps_[step_count_++] = kRootStep;
   }
+  if (const std::uint64_t deaths = ledger::load(all_code_deaths);
+      std::exchange(code_deaths_, deaths) != deaths) {
+    step_count_ = 1;
+  }
   std::size_t step = 1;
   while (left != 0 && step < step_count_ &&
-         steps_[step].key == key_of_frame(interpreter_frames_[left - 1])) {
+         steps_[step].instruction == field(interpreter_frames_[left - 1], kFrameInstruction)) {
     ++step, --left;
   }
   for (; left != 0; ++step)
     steps_[step] = step_after(steps_[step - 1], interpreter_frames_[--left]);
   step_count_ = step;
+  path_ = steps_[step - 1].path;
   is_cut_ = frame != 0;
   return this_process.status == Status::recording;
+}
+
+// Calls from one line share a path, or recursion would have exponentially many.
+StackFinder::Path StackFinder::path_after(Path caller, std::uint32_t frame) {
+  const std::uint64_t key = std::uint64_t{frame} << 1 | kLedgerFrameKey;
+  StackCache::Entry& edge = cache_.slot(caller, key, 0);
+  if (edge.value == 0) {
+    edge = {key, 0, caller, cache_.new_path()};
+    cache_.count_added();
+  }
+  return edge.value;
 }
 
 [[gnu::always_inline]] inline StackFinder::Step StackFinder::step_after(const Step& caller,
@@ -197,12 +206,13 @@ bool StackFinder::follow_within_limit(std::uintptr_t frame) {
   if (edge->value == 0) [[unlikely]] {
     std::uint32_t added = frame_for(frame, key);
     if (added == import_frame_ && caller.is_import) added = 0;
-    edge = &(cache_.slot(caller.path, key, 0) = {
-                 key, 0, caller.path, added == 0 ? caller.path : cache_.new_path(), {added}});
+    const Path path = added == 0 ? caller.path : path_after(caller.path, added);
+    edge = &(cache_.slot(caller.path, key, 0) = {key, 0, caller.path, path, {added}});
     cache_.count_added();
   }
-  if (edge->frame == 0) return {key, caller.path, caller.depth, caller.is_import, 0};
-  return {key, edge->value, static_cast<std::uint16_t>(caller.depth + 1),
+  const std::uintptr_t instruction = field(frame, kFrameInstruction);
+  if (edge->frame == 0) return {instruction, caller.path, caller.depth, caller.is_import, 0};
+  return {instruction, edge->value, static_cast<std::uint16_t>(caller.depth + 1),
           edge->frame == import_frame_, edge->frame};
 }
 
@@ -260,6 +270,7 @@ void StackFinder::forget() {
   cache_.clear();
   newest_entry_ = nullptr;
   step_count_ = 0;
+  code_deaths_ = UINT64_MAX;
 }
 
 void StackFinder::release() {

@@ -35,7 +35,7 @@ class StackFinder {
 
   // A frame of the previous stack, with the path that ends in it.
   struct Step {
-    std::uint64_t key;
+    std::uintptr_t instruction;
     Path path;
     std::uint16_t depth;  // How many frames that path has in the ledger.
     bool is_import;
@@ -58,6 +58,7 @@ class StackFinder {
   // a whole site. False if recording has stopped.
   bool follow(std::uintptr_t frame);
   bool follow_within_limit(std::uintptr_t frame);
+  Path path_after(Path caller, std::uint32_t frame);
   Step step_after(const Step& caller, std::uintptr_t frame);
   std::uint32_t frame_for(std::uintptr_t frame, std::uint64_t key);
 
@@ -69,7 +70,9 @@ class StackFinder {
   StackCache::Entry* newest_entry_ = nullptr;
   Step* steps_ = nullptr;  // The root, and then the frames from the outermost.
   std::size_t step_count_ = 0;
-  bool is_cut_ = false;  // The previous stack had more frames than the limit.
+  Path path_ = StackCache::kNoPath;         // The last step's.
+  std::uint64_t code_deaths_ = UINT64_MAX;  // When the steps were taken.
+  bool is_cut_ = false;                     // The previous stack had more frames than the limit.
   std::size_t limit_ = 0;
   std::uint32_t depth_ = 0;
   std::uint32_t import_frame_ = 0;

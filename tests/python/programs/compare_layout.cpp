@@ -31,7 +31,6 @@ int main() {
   CONSTANT(kStringKindShift);
   CONSTANT(kStringIsCompact);
   CONSTANT(kStringIsAscii);
-  CONSTANT(kTypeIsOnHeap);
   CONSTANT(kTypeIsReady);
   CONSTANT(kTypeIsCollected);
   CONSTANT(kTypeIsMetaclass);

@@ -58,7 +58,6 @@ long number_in_headers(const char* name) {
     {"kStringKindShift", __builtin_ctz(STATE_BITS(kind))},
     {"kStringIsCompact", STATE_BITS(compact)},
     {"kStringIsAscii", STATE_BITS(ascii)},
-    {"kTypeIsOnHeap", Py_TPFLAGS_HEAPTYPE},
     {"kTypeIsReady", Py_TPFLAGS_READY},
     {"kTypeIsCollected", Py_TPFLAGS_HAVE_GC},
     {"kTypeIsMetaclass", Py_TPFLAGS_TYPE_SUBCLASS},

@@ -34,11 +34,12 @@ class Sampler {
   // picked, and `picks` then uses the same random number.
   [[gnu::always_inline]] static bool skips_allocation(std::size_t size) {
     const std::uint64_t half_interval = ledger::load(this_process.half_sample_bytes);
-    if (half_interval == 0 || this_thread.activity != Activity::in_program) return false;
-    const std::uint64_t number = next_random();
-    if (scaled(number, half_interval) <= (size | ledger::kLeastSampledBytes)) return false;
-    this_thread.random = number;
-    return true;
+    return half_interval != 0 && this_thread.activity == Activity::in_program &&
+           passes_over(size, half_interval);
+  }
+  // The same for a block that a hook has already got from an allocator.
+  [[gnu::always_inline]] bool skips_block(std::size_t size) const {
+    return is_on() && !tracks_every_block() && passes_over(size, sample_bytes_ / 2);
   }
   [[gnu::always_inline]] bool skips_free(std::uintptr_t address) const {
     return ledger::load(this_process.half_sample_bytes) != 0 && count_at(address) == 0;
@@ -60,6 +61,13 @@ class Sampler {
 
  private:
   static constexpr unsigned kFilterBits = 15;
+
+  [[gnu::always_inline]] static bool passes_over(std::size_t size, std::uint64_t half_interval) {
+    const std::uint64_t number = next_random();
+    if (scaled(number, half_interval) <= (size | ledger::kLeastSampledBytes)) return false;
+    this_thread.random = number;
+    return true;
+  }
 
   // Knuth's MMIX generator. Only its high bits are used, which are the good ones.
   static std::uint64_t next_random() {
