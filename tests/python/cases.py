@@ -76,6 +76,18 @@ class Stacks(PythonTest):
         for size, stack in expected:
             self.assertEqual(found.get(size), stack, size)
 
+    def test_code_in_the_memory_of_dead_code_has_its_own_name(self):
+        self.record("-S", self.write("""import os, random
+dice = random.Random(1)
+kept = []
+for k in range(200):
+    exec(compile("kept.append(b'x' * (k + 2));" * dice.randrange(20, 120), f"<{k + 35}>", "exec"))
+os._exit(0)
+"""))
+        found = {(site.python[0]["file"], site.bytes / site.blocks) for site in self.sites("--at=exit")
+                 if site.type == "bytes" and site.blocks and site.stack == "<module>:1 < <module>:5"}
+        self.assertEqual(found, {(f"<{size}>", size) for size in range(35, 235)})
+
     def test_agrees_with_tracemalloc(self):
         program = PROGRAMS / "real_imports.py"
         expected = json.loads(self.must(self.python, "-X", "tracemalloc=200", program))

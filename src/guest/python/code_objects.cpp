@@ -74,9 +74,13 @@ bool is_import_system(std::string_view file) {
 }  // namespace
 
 [[gnu::noinline]] void note_code_death(std::uintptr_t code) {
-  ledger::increment(all_code_deaths);
-  if (ledger::increment(deaths_at(code)) != UINT16_MAX) return;
-  // The count has wrapped around, so old keys would come back.
+  constexpr std::size_t kNewTags = (1 << 16) - code_tags.size();
+  const std::size_t number = ledger::increment(all_code_deaths) % kNewTags;
+  const std::size_t slot = tag_slot_of(code);
+  ledger::publish(code_tags[slot], static_cast<std::uint16_t>((code_tags.size() + number) ^ slot));
+  if (number != kNewTags - 1) return;
+  // The tags have run out, so they start again, and all keys are forgotten.
+  code_tags.fill(0);
   if (const RecorderScope scope; scope.is_recording()) recorder.code.forget_frames();
 }
 
@@ -106,7 +110,7 @@ std::uint32_t FrameNamer::import_frame() {
 
 // PyCode_Addr2Line would do, but it reads tables that a thread with the GIL may be replacing.
 std::uint32_t FrameNamer::line_at(Position position) {
-  const std::uint64_t code_key = position.code | std::uint64_t{deaths_at(position.code)} << 48;
+  const std::uint64_t code_key = position.code | tag_of(position.code);
   if (cursor_.code_key != code_key || cursor_.code_offset > position.offset) {
     cursor_ = {code_key, 0, 0,
                field<std::int32_t>(position.code, interpreter.layout.code_first_line)};

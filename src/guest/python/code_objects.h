@@ -10,15 +10,20 @@
 
 namespace cairn::guest::python {
 
-// A dead code object's address is soon another's. So each death raises one of these counts, which
-// is a part of the key of all instructions of the code objects that share it.
-inline constinit std::array<std::uint16_t, 1 << 14> code_deaths{};
-
+// A dead code object's memory is soon another's, so an instruction's address needs a tag. Code
+// objects share these slots by their addresses. A slot's tag is at first its index, and after each
+// death in it a number that no slot has had. It is stored xor the index.
+inline constinit std::array<std::uint16_t, 1 << 14> code_tags{};
 // While this stays the same, an instruction's address is as good as its key.
 inline constinit std::uint64_t all_code_deaths = 0;
 
-[[gnu::always_inline]] inline std::uint16_t& deaths_at(std::uintptr_t code) {
-  return code_deaths[(code >> 4) % code_deaths.size()];
+[[gnu::always_inline]] inline std::size_t tag_slot_of(std::uintptr_t code) {
+  return (code >> 4) % code_tags.size();
+}
+
+// In the bits above an address.
+[[gnu::always_inline]] inline std::uint64_t tag_of(std::uintptr_t code) {
+  return (code_tags[tag_slot_of(code)] ^ tag_slot_of(code)) << 48;
 }
 
 void note_code_death(std::uintptr_t code);
@@ -33,8 +38,7 @@ void note_code_death(std::uintptr_t code);
 
 // Frames with the same key are at the same instruction of the same code.
 [[gnu::always_inline]] inline std::uint64_t key_of_frame(std::uintptr_t frame) {
-  const std::uint64_t deaths = deaths_at(field(frame, interpreter.layout.frame_code));
-  return field(frame, kFrameInstruction) | deaths << 48;
+  return field(frame, kFrameInstruction) | tag_of(field(frame, interpreter.layout.frame_code));
 }
 
 // The code that a frame runs, and the instruction's offset in it. There is no code in a frame of
