@@ -7,7 +7,6 @@
 #include <fstream>
 
 #include "base/monotonic_clock.h"
-#include "record/ledger_reader/ledger_copy.h"
 #include "record/ledger_reader/ledger_notes.h"
 #include "record/resident/estimate.h"
 
@@ -28,15 +27,18 @@ std::int64_t read_high_water_mark(std::uint32_t pid) {
   return 0;
 }
 
-ledger::Level highest_level_since(std::uint64_t microseconds, LedgerReader& ledger) {
+// Only the timeline is read. Copying a large ledger would use up the budget of many seconds.
+ledger::Level highest_level_since(std::uint64_t microseconds, const LedgerReader& ledger) {
+  const ledger::Header& header = ledger.header();
   ledger::Level highest{};
+  const auto consider = [&](const ledger::Level& level) {
+    if (level.microseconds >= microseconds && level.bytes > highest.bytes) highest = level;
+  };
+  consider(header.interval_peak);
   try {
-    MemoryTables tables = copy_ledger(ledger, true);
-    for (const ledger::Point& point : tables.points()) {
-      if (point.level.microseconds >= microseconds && point.level.bytes > highest.bytes) {
-        highest = point.level;
-      }
-    }
+    ledger.scan<ledger::Point>(header.timeline.points_table(), 0,
+                               std::min(header.timeline.points, ledger::kMaxPoints),
+                               [&](const ledger::Point& point) { consider(point.level); });
   } catch (const DamagedLedger&) {
     // The damage is reported when the process's ledger is read.
   }
