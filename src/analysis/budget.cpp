@@ -9,6 +9,7 @@
 #include "analysis/process_pairing.h"
 #include "analysis/processes.h"
 #include "analysis/sampling_error.h"
+#include "analysis/scans.h"
 #include "analysis/shared_holdings.h"
 #include "analysis/totals.h"
 #include "base/error.h"
@@ -153,6 +154,38 @@ std::vector<MeasuredProcess> measure_each(const CheckedRun& run, Budgeted figure
   return measured;
 }
 
+const Scan& scan_at_end_of(const Profile& profile, const Process& process) {
+  if (profile.traits().is_garbage_collected) {
+    throw Error("a JVM loses no objects; limit what is live at the exit with --max-leaked");
+  }
+  const Scan* const scan = last_scan_of(process);
+  if (scan == nullptr) throw Error("--max-lost needs a scan; record with cairn run --scan");
+  if (!scan->failure.empty()) throw Error("it has no scan at the exit: {}", scan->failure);
+  return *scan;
+}
+
+// A scan's losses as the heap of a process, by the sites that lose them directly.
+struct Losses {
+  Process process;
+  Breakdown lost;
+  std::uint64_t bytes = 0;
+};
+
+Losses unsuppressed_losses(const Scan& scan, LeakSuppressions& excused) {
+  Losses losses;
+  ScannedSite counted;
+  for (const ScannedSite& site : scan.sites) {
+    if ((site.lost == Amount() && site.indirect == Amount()) || excused.is_suppressed(site.stack))
+      continue;
+    counted += site;
+    losses.process.sites.add({.stack = site.stack, .allocated = site.live, .type = site.type});
+    losses.lost.add({site.lost.bytes + site.through.bytes, site.lost.blocks + site.through.blocks});
+  }
+  // An indirect block is excused by its own stack, or by that of the block that it is lost through.
+  losses.bytes = counted.lost.bytes + std::min(counted.through.bytes, counted.indirect.bytes);
+  return losses;
+}
+
 }  // namespace
 
 LimitResult check_limit(const CheckedRun& run, Budgeted figure, std::uint64_t allowed) {
@@ -191,6 +224,31 @@ LimitResult check_leaks(Profile& profile, std::span<const std::size_t> processes
     profile.warnings.push_back(fmt::format("{} matched no leak", rule));
   }
   return worst;
+}
+
+LimitResult check_lost(Profile& profile, std::span<const std::size_t> processes,
+                       std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions) {
+  LeakSuppressions excused(profile, suppressions);
+  std::vector<LimitResult> each;
+  for (const std::size_t index : processes_with({profile, processes}, Budgeted::leaked)) {
+    const Scan& scan = scan_at_end_of(profile, profile.processes[index]);
+    const Losses losses = unsuppressed_losses(scan, excused);
+    const Measurement measured =
+        scan.is_lower_bound
+            ? Measurement{{losses.bytes, UINT64_MAX},
+                          "its scan gives only a lower bound, as cairn leaks explains"}
+            : exactly(losses.bytes);
+    LimitResult& checked =
+        each.emplace_back(decided({Budgeted::lost, index, measured}, {.amount = allowed_bytes}));
+    const ScannedSite total = total_of(scan);
+    checked.suppressed_bytes = total.lost.bytes + total.indirect.bytes - losses.bytes;
+    if (checked.is_over())
+      checked.causes = diff_from_nothing({profile, losses.process, losses.lost}, Metric::live);
+  }
+  for (const std::string& rule : excused.unused_rules()) {
+    profile.warnings.push_back(fmt::format("{} matched no lost block", rule));
+  }
+  return worst_of(each);
 }
 
 LimitResult check_growth(const CheckedRun& run, const CheckedRun& baseline, Budgeted figure,

@@ -11,7 +11,7 @@
 
 namespace cairn {
 
-enum class Budgeted : std::uint8_t { peak, leaked, allocations };
+enum class Budgeted : std::uint8_t { peak, leaked, allocations, lost };
 
 // How far a figure may rise over its baseline.
 struct Growth {
@@ -60,6 +60,11 @@ LimitResult check_limit(const CheckedRun& run, Budgeted figure, std::uint64_t al
 // suppress nothing get a warning in the profile.
 LimitResult check_leaks(Profile& profile, std::span<const std::size_t> processes,
                         std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions);
+
+// The same for what a scan found lost, directly or not. What is lost through a suppressed block is
+// suppressed too.
+LimitResult check_lost(Profile& profile, std::span<const std::size_t> processes,
+                       std::uint64_t allowed_bytes, const std::vector<std::string>& suppressions);
 
 // Compares each process with its counterpart in the baseline.
 LimitResult check_growth(const CheckedRun& run, const CheckedRun& baseline, Budgeted figure,

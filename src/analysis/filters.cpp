@@ -233,6 +233,11 @@ void apply_filters(Profile& profile, const Filters& filters) {
       });
     }
     forget_written_trees(process);
+    for (Scan& scan : process.scans) {
+      if (filters.threads.empty()) break;
+      scan = {.point = scan.point,
+              .failure = "a scan does not know threads, so leave --thread out"};
+    }
     for (Snapshot& snapshot : process.timeline) snapshot.unlisted_bytes = 0;
   }
   restack_sites(profile, [&](StackId stack) { return fates.at(stack); });

@@ -24,12 +24,12 @@ class LeakSuppressions {
   // Takes the excused sites out of a process's leaks, and returns their bytes.
   std::uint64_t remove_from(Breakdown& leaks, const Process& process);
 
+  bool is_suppressed(StackId stack);
+
   std::vector<std::string> unused_rules() const { return matcher_.unused_rules(); }
 
  private:
   enum class Suppressed : std::uint8_t { unknown, no, yes };
-
-  bool is_suppressed(StackId stack);
 
   const Profile& profile_;
   FunctionMatcher matcher_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 
 namespace cairn {
 namespace {
@@ -18,6 +19,10 @@ std::string name_of_root(Owner::Kind kind, std::string_view name) {
     case Owner::Kind::unrecorded_heap: return "blocks that cairn did not record";
     default: return std::string(name);
   }
+}
+
+std::optional<CodePlace> place_if_any(const Blame& blame, PlaceId place) {
+  return place == PlaceId::none ? std::nullopt : std::optional(blame.places()[place]);
 }
 
 // Blocks that are too small to list one by one are a single owner, with no line in common.
@@ -70,14 +75,15 @@ ScannedSite total_of(const Scan& scan) {
 std::vector<ScannedLine> lines_of(const Blame& blame, const Scan& scan, Types types) {
   std::vector<ScannedLine> lines;
   std::vector<std::pair<std::uint64_t, std::uint64_t>> largest;
-  std::map<std::pair<PlaceId, StringId>, std::size_t> rows;
+  std::map<std::tuple<PlaceId, PlaceId, StringId>, std::size_t> rows;
   for (const ScannedSite& site : scan.sites) {
     if (site.live == Amount()) continue;
     const PlaceId place = blame[site.stack].blamed;
+    const PlaceId caller = types == Types::apart ? blame[site.stack].caller : PlaceId::none;
     const auto [entry, is_new] = rows.try_emplace(
-        {place, types == Types::apart ? site.type : StringId::empty}, lines.size());
+        {place, caller, types == Types::apart ? site.type : StringId::empty}, lines.size());
     if (is_new) {
-      lines.push_back({{}, blame.places()[place]});
+      lines.push_back({{}, blame.places()[place], place_if_any(blame, caller)});
       largest.emplace_back();
     }
     ScannedLine& line = lines[entry->second];
@@ -135,7 +141,9 @@ OwnerName name_owner(const Profile& profile, const Blame& blame, const Scan& sca
   std::string text = site.type == StringId::empty ? fmt::format("{}s", noun)
                                                   : std::string(profile.strings[site.type]);
   if (site.stack != StackId::empty) text += " from " + brief_name_of(profile, place);
-  return {text, std::string(name), site.type, place};
+  return {
+      text, std::string(name), site.type, place,
+      site.type == StringId::empty ? place_if_any(blame, blame[site.stack].caller) : std::nullopt};
 }
 
 std::vector<std::string> caveats_of(const Scan& scan) {

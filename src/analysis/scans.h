@@ -29,6 +29,7 @@ inline std::uint64_t reachable_bytes_of(const ScannedSite& site) {
 // The sum of the sites that are blamed on one place. Its stack is that of the largest.
 struct ScannedLine : ScannedSite {
   CodePlace place;
+  std::optional<CodePlace> caller;  // Only with types apart, which also keeps callers apart.
 };
 
 enum class Types : bool { together, apart };
@@ -48,6 +49,7 @@ struct OwnerName {
   StringId type = StringId::empty;
   // Where a variable is declared, or the line that most of the blocks are blamed on.
   CodePlace place;
+  std::optional<CodePlace> caller;  // Of that line, for blocks that have no type.
 };
 
 OwnerName name_owner(const Profile& profile, const Blame& blame, const Scan& scan, OwnerId id);

@@ -94,6 +94,8 @@ void attach_and_record(const AttachArguments& arguments) {
   folder.session().first_pid = target.pid();
   RunOutputs outputs(folder, target.pid());
   ProfileBuilder builder(settings, folder.path());
+  Scanner scanner(settings, folder.path(), symbolizer);
+  builder.use_scanner(scanner);
   Collector collector(folder, symbolizer, builder);
   if (target.has_own_pid_namespace())
     collector.translate_pids([&](std::uint32_t pid) { return target.outer_pid_of(pid); });
@@ -112,6 +114,8 @@ void attach_and_record(const AttachArguments& arguments) {
   collector.follow_until([&] {
     return signals.has_come() || monotonic_nanoseconds() >= end || !collector.has_processes();
   });
+  if (settings.scan && !settings.jvm)
+    collector.for_each_running([&](LedgerReader& ledger) { scanner.scan_now(ledger); });
   for (const std::string& warning : attacher->detach(collector)) print_warning(warning);
   collector.poll();
 
@@ -148,6 +152,10 @@ void add_attach_command(CLI::App& app) {
           "Stop after this time, such as 30s (default: at Ctrl-C, or the program's end)")
       ->type_name("DURATION");
   add_sample_option(command, settings);
+  command
+      .add_flag("--scan", settings.scan,
+                "Follow the heap's pointers at the end, for cairn leaks and owners")
+      ->excludes("--sample");
   add_stack_options(command, settings);
   add_python_option(command, settings);
   command.add_flag("--keep-arguments", settings.keep_arguments,

@@ -26,6 +26,7 @@ struct CheckArguments {
   InputOptions input;
   std::optional<std::uint64_t> peak_bytes;
   std::optional<std::uint64_t> leaked_bytes;
+  std::optional<std::uint64_t> lost_bytes;
   std::optional<std::uint64_t> allocations;
   std::array<std::optional<Growth>, kGrowthOptions.size()> growths;
   std::optional<std::string> baseline;
@@ -68,13 +69,14 @@ void require_limits(const CheckArguments& arguments) {
   if (arguments.baseline && !has_growth) {
     throw Error("--baseline needs a limit, such as --max-growth=5%");
   }
-  if (!arguments.peak_bytes && !arguments.leaked_bytes && !arguments.allocations && !has_growth) {
+  const bool limits_leaks = arguments.leaked_bytes || arguments.lost_bytes;
+  if (!arguments.peak_bytes && !limits_leaks && !arguments.allocations && !has_growth) {
     throw Error(
-        "no limit was given: add --max-peak, --max-leaked, --max-allocations, or "
+        "no limit was given: add --max-peak, --max-leaked, --max-lost, --max-allocations, or "
         "--baseline with --max-growth");
   }
-  if (!arguments.suppressions.empty() && !arguments.leaked_bytes) {
-    print_warning("suppressions have no effect without --max-leaked");
+  if (!arguments.suppressions.empty() && !limits_leaks) {
+    print_warning("suppressions have no effect without --max-leaked or --max-lost");
   }
 }
 
@@ -98,6 +100,9 @@ std::vector<LimitResult> check_limits(Profile& profile, const std::vector<std::s
   }
   if (arguments.leaked_bytes) {
     all.push_back(check_leaks(profile, processes, *arguments.leaked_bytes, arguments.suppressions));
+  }
+  if (arguments.lost_bytes) {
+    all.push_back(check_lost(profile, processes, *arguments.lost_bytes, arguments.suppressions));
   }
   if (arguments.allocations) {
     all.push_back(check_limit({profile, processes}, Budgeted::allocations, *arguments.allocations));
@@ -195,6 +200,9 @@ void add_check_command(CLI::App& app) {
   add_limit(command, "--max-leaked", arguments->leaked_bytes, parse_size, kSizes,
             "The most bytes that may be live at the exit")
       ->type_name("SIZE");
+  add_limit(command, "--max-lost", arguments->lost_bytes, parse_size, kSizes,
+            "The most bytes that a scan may find lost at the exit, directly or not")
+      ->type_name("SIZE");
   add_limit(command, "--max-allocations", arguments->allocations, parse_count,
             "a count such as 5000, 1,000,000 or 2.5M", "The most allocations in the whole run")
       ->type_name("N");
@@ -206,7 +214,7 @@ void add_check_command(CLI::App& app) {
   add_growth(Budgeted::peak, parse_growth, kGrowths,
              "How far the peak may be over the baseline's: 5%, or a size")
       ->type_name("PERCENT|SIZE");
-  add_growth(Budgeted::leaked, parse_growth, kGrowths, "The same for the leaked bytes")
+  add_growth(Budgeted::leaked, parse_growth, kGrowths, "The same for what is live at the exit")
       ->type_name("PERCENT|SIZE");
   add_growth(Budgeted::allocations, parse_count_growth,
              "a percentage or a count, such as 5% or 1000", "The same for the allocations")

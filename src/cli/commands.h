@@ -22,6 +22,7 @@ void add_top_command(CLI::App& app);
 void add_summary_command(CLI::App& app);
 void add_tree_command(CLI::App& app);
 void add_churn_command(CLI::App& app);
+void add_scan_commands(CLI::App& app);  // leaks, owners and resident
 void add_sites_command(CLI::App& app);
 void add_report_command(CLI::App& app);
 void add_diff_command(CLI::App& app);

@@ -63,6 +63,15 @@ Breakdown breakdown_for(Input& input, std::string_view at, bool with_runtime, co
   return std::move(choice.live);
 }
 
+std::optional<OwnerTree> owners_at(const Input& input, std::string_view at) {
+  const Process& process = input.profile.processes[input.process];
+  const Scan* const scan = is_end(at)     ? last_scan_of(process)
+                           : at == "peak" ? peak_scan_of(process)
+                                          : nullptr;
+  if (scan == nullptr || !scan->failure.empty()) return std::nullopt;
+  return owner_tree_of(input.profile, Blame(input.profile), *scan);
+}
+
 DiffReport compare(Input& before, Input& after, const DiffArguments& arguments) {
   const Progress progress("comparing");
   const Metric metric = metrics().at(arguments.metric);
@@ -86,6 +95,10 @@ DiffReport compare(Input& before, Input& after, const DiffArguments& arguments) 
   report.diff =
       diff_heaps({before.profile, before.profile.processes[before.process], old_live},
                  {after.profile, after.profile.processes[after.process], new_live}, {metric});
+  const std::optional<OwnerTree> old_owners = owners_at(before, report.old_at);
+  const std::optional<OwnerTree> new_owners = owners_at(after, report.new_at);
+  if (metric == Metric::live && old_owners && new_owners)
+    report.owners = diff_owners(*old_owners, *new_owners);
   return report;
 }
 

@@ -35,6 +35,7 @@ int dispatch(int argc, char** argv) {
   add_summary_command(app);
   add_tree_command(app);
   add_churn_command(app);
+  add_scan_commands(app);
   add_sites_command(app);
   add_report_command(app);
   add_diff_command(app);

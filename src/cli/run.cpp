@@ -76,6 +76,8 @@ void write_numbered_profiles(const RunArguments& arguments, const std::string& n
   const std::filesystem::path folder = launch.folder().path();
 
   ProfileBuilder builder(launch.settings(), folder, arguments.every_microseconds != 0);
+  Scanner scanner(launch.settings(), folder, symbolizer);
+  builder.use_scanner(scanner);
   Collector collector(launch.folder(), symbolizer, builder);
   collector.sample_memory();
   const auto whole = [&] { return builder.build(collector.process_table(), symbolizer, command); };
@@ -175,6 +177,11 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
       "Compare every stack with another unwinder's, and report how many differ (slow)");
   add_debug_folder_option(command, arguments->debug_folders);
   add_production_options(command, *arguments);
+  command
+      .add_flag("--scan", settings.scan,
+                "Follow the heap's pointers near the peak and at the exit, for cairn leaks, owners "
+                "and resident")
+      ->excludes("--pages", "--sample", "--stacks", "--check-stacks");
   add_jvm_options(command, settings);
   add_program_operand(command);
   command.callback([arguments, &program, &command] {
@@ -189,6 +196,9 @@ void add_run_command(CLI::App& app, const std::vector<std::string>& program) {
     arguments->launch.settings.count_instructions = arguments->time_unit == "i";
     if (arguments->launch.settings.jvm && arguments->launch.settings.count_instructions) {
       throw Error("--jvm excludes --time-unit=i");
+    }
+    if (arguments->launch.settings.scan && arguments->launch.settings.count_instructions) {
+      throw Error("--scan excludes --time-unit=i");
     }
     record(*arguments);
   });

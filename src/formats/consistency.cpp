@@ -141,10 +141,13 @@ void check_times(const Process& process) {
 void check_scan(const Profile& profile, const Scan& scan) {
   // Each live block is lost, or indirectly lost, or has one owner.
   Table<SiteId, Amount> found(scan.sites.size());
+  Table<OwnerId, std::size_t> depths(scan.owners.size());
   for (const OwnerId id : scan.owners.ids()) {
     if (id == OwnerId::none) continue;
     const Owner& owner = scan.owners[id];
     require_that(owner.parent < id, "an owner comes before its parent");
+    depths[id] = depths[owner.parent] + 1;
+    require_that(depths[id] <= kDeepestOwner, "its owners are nested too deeply");
     require_that(index_of(std::max(owner.name, owner.file)) < profile.strings.size(),
                  "a string is out of range");
     for (const auto& [site, live] : owner.held) {

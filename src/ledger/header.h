@@ -165,6 +165,7 @@ struct Header {
   Text command;                   // Each word ends in a NUL.
   Text working_directory;         // At the start. Empty if it is not known.
   shadow::Place shadow;
+  std::uint64_t heap_copy;  // The address of the HeapCopy; 0 in a JVM.
 
   std::uint32_t is_executing;  // Nonzero while the process is in exec, or if that succeeded.
   std::uint32_t is_detached;   // `cairn attach` has ended, or was killed, and the process runs on.
@@ -198,6 +199,9 @@ struct Header {
   alignas(64) std::uint32_t journal_written;
   alignas(64) std::uint32_t journal_read;  // A futex on which the recorder waits for room.
   std::uint32_t modules_held;  // A futex on which it waits for cairn to open a module's file.
+  std::uint32_t scan_step;     // A ScanStep, and a futex.
+  std::uint32_t scan_thread;   // The one that asks, in its own pid namespace.
+  std::int32_t scan_result;    // The copy's pid there, or -errno.
 };
 static_assert(sizeof(Header) <= kHeaderBytes);
 

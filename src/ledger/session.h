@@ -70,9 +70,12 @@ struct Settings {
   bool pages = false;                // Record mappings, not blocks.
   bool is_attached = false;          // The first process was running already.
   bool python = false;               // Record the objects and the stacks of CPython.
+  bool scan = false;                 // The heap's pointers are followed, at least at the exit.
   bool count_instructions = false;
   bool measure_stacks = false;
 
+  // New blocks are then zeroed too.
+  bool scans_peaks() const { return scan && !is_attached; }
   bool needs_clock() const { return count_instructions || measure_stacks; }
 };
 

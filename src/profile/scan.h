@@ -28,6 +28,8 @@ struct ScannedSite {
   bool operator==(const ScannedSite&) const = default;
 };
 
+inline constexpr std::size_t kDeepestOwner = 100;
+
 // A node of the tree of who keeps what alive: a root, or blocks of one kind that their parent
 // alone leads to. Blocks that several roots lead to are under the nearest.
 struct Owner {

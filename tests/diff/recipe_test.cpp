@@ -32,7 +32,7 @@ TEST(StateMap, TheManualsBudgetPassesFailsAndIsRenewed) {
   EXPECT_NE(grown.status, 0);
   EXPECT_THAT(grown.out, ContainsRegex("[+]5.86 KiB +main +app.c:3"));
   EXPECT_THAT(scratch.must(steps), HasSubstr("0 tests failed out of 2"));
-  EXPECT_THAT(test_after("s/free(block);//").out, HasSubstr("Leaked by"));
+  EXPECT_THAT(test_after("s/free(block);//").out, HasSubstr("Held at the exit by"));
   EXPECT_THAT(test_after("s/return 0/return 1/").out, HasSubstr("Not Run"));
 }
 

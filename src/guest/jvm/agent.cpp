@@ -65,6 +65,7 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
   const std::span heap = hotspot.heap();
   file_.header().java_heap = {reinterpret_cast<std::uint64_t>(heap.data()), heap.size()};
   liveness_.emplace(jni, file_, options_.settings, options_.uses_internals ? &hotspot : nullptr);
+  if (options_.settings.scan) scans_.emplace(jvmti_, file_, *liveness_);
   if (!liveness_->is_plain()) {
     // A concurrent collector's threads are gone by the time of the JVM's death.
     if (!options_.settings.is_attached && !add_last_shutdown_hook(jni, hook)) {
@@ -116,6 +117,7 @@ void Agent::on_allocation(JNIEnv& jni, jthread thread, jobject object, jclass ty
   const std::uint32_t site = recorder.finder.find(jni, type, number);
   liveness_->track(jni, recorder.new_objects, object, site, bytes);
   liveness_->watch_peak(jvmti_, jni, recorder.growth, site, bytes);
+  if (scans_ && !options_.settings.is_attached) scans_->scan_if_at_peak(jni);
 }
 
 void Agent::on_sweeper_start(JNIEnv& jni) {
@@ -128,10 +130,16 @@ void Agent::on_dump_request(JNIEnv& jni) {
   report_->write_sites(live ? *live : settle_for_uncollected());
 }
 
+void Agent::on_last_hook(JNIEnv& jni) {
+  liveness_->collect(jvmti_, jni, true);
+  if (scans_) scans_->scan_at_exit(jni);
+}
+
 void Agent::on_death(JNIEnv& jni) {
   const bool can_tell = liveness_->is_plain() || file_.header().collections.has_last != 0;
   if (!can_tell || (report_ && !options_.dumps_on_exit)) return;
   if (const auto live = liveness_->collect(jvmti_, jni, true)) write_last_report(*live);
+  if (scans_) scans_->scan_at_exit(jni);
 }
 
 void Agent::on_exit(int status) {
@@ -151,7 +159,7 @@ void Agent::stop_counting(JNIEnv& jni, bool takes_last_count) {
     require(
         jvmti_.SetEventNotificationMode(JVMTI_DISABLE, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, nullptr),
         "SetEventNotificationMode");
-    if (takes_last_count && liveness_) liveness_->collect(jvmti_, jni, true);
+    if (takes_last_count && liveness_) on_last_hook(jni);
   });
   is_stopped_ = true;
   file_.header().end_nanoseconds = guest::monotonic_nanoseconds();

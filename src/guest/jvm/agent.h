@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "guest/jvm/failed_call.h"
+#include "guest/jvm/heap_scans.h"
 #include "guest/jvm/hprof_report.h"
 #include "guest/jvm/liveness.h"
 #include "guest/jvm/options.h"
@@ -51,7 +52,7 @@ class Agent {
   void on_thread_start(JNIEnv& jni) { report_->thread_number(jvmti_, jni); }
   void on_thread_end(JNIEnv& jni) { report_->end_thread(jvmti_, jni); }
   void on_dump_request(JNIEnv& jni);
-  void on_last_hook(JNIEnv& jni) { liveness_->collect(jvmti_, jni, true); }
+  void on_last_hook(JNIEnv& jni);
   void on_death(JNIEnv& jni);
   // This runs even after recording has stopped, and whether or not the JVM sent VMDeath.
   void on_exit(int status);
@@ -85,6 +86,7 @@ class Agent {
   Catalog catalog_;
   SiteContext sites_;
   std::optional<Liveness> liveness_;
+  std::optional<HeapScans> scans_;
   std::optional<HprofReport> report_;
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> has_last_report_ = false;

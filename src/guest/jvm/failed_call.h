@@ -24,6 +24,23 @@ Result* checked(JNIEnv& jni, Result* result, const char* name) {
   throw FailedCall{name, JVMTI_ERROR_INTERNAL};
 }
 
+// Deletes the local references that are made in a scope.
+class LocalReferences {
+ public:
+  explicit LocalReferences(JNIEnv& jni) : jni_(jni) {
+    constexpr jint kUsualCount = 256;
+    if (jni.PushLocalFrame(kUsualCount) == JNI_OK) return;
+    jni.ExceptionClear();
+    throw std::bad_alloc();
+  }
+  LocalReferences(const LocalReferences&) = delete;
+  LocalReferences& operator=(const LocalReferences&) = delete;
+  ~LocalReferences() { jni_.PopLocalFrame(nullptr); }
+
+ private:
+  JNIEnv& jni_;
+};
+
 // A thread allocates while it attaches to the JVM and while it ends, when JVMTI does not know it.
 inline bool is_thread_missing(jvmtiError error) {
   return error == JVMTI_ERROR_THREAD_NOT_ALIVE || error == JVMTI_ERROR_INVALID_THREAD;

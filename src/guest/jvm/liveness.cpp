@@ -99,6 +99,16 @@ void Liveness::sweep(JNIEnv& jni) {
   if (!are_sweeps_over_) epoch_.wait(swept);
 }
 
+Liveness::KeptReferences::KeptReferences(Liveness& liveness) : liveness_(liveness) {
+  const std::lock_guard lock(liveness.count_mutex_);
+  liveness.gather_batches();
+  objects_.assign(liveness.survivors_.begin(), liveness.survivors_.end());
+  for (const Batch& batch : liveness.batches_) {
+    objects_.insert(objects_.end(), batch.objects.begin(), batch.objects.end());
+  }
+  liveness.are_references_kept_ = true;
+}
+
 void Liveness::end_sweeps() {
   are_sweeps_over_ = true;
   ++epoch_;
@@ -264,7 +274,7 @@ void Liveness::queue_for_deletion(jweak object) {
 
 bool Liveness::release_some(JNIEnv& jni) {
   std::unique_lock lock(lists_mutex_);
-  if (dead_.empty()) return false;
+  if (dead_.empty() || are_references_kept_) return false;
   const std::vector<jweak> objects = std::move(dead_.front());
   dead_.pop_front();
   lock.unlock();

@@ -11,6 +11,7 @@
 #include "guest/jvm/collection_pacer.h"
 #include "guest/jvm/forced_collector.h"
 #include "guest/jvm/hotspot.h"
+#include "guest/jvm/recording.h"
 #include "guest/jvm/tracked_objects.h"
 #include "ledger/timeline.h"
 
@@ -53,6 +54,21 @@ class Liveness {
   // not. After the last such collection there is no other count.
   std::optional<std::vector<ledger::Count>> collect(jvmtiEnv& jvmti, JNIEnv& jni, bool is_last);
 
+  // The objects that are not known to be collected. While this lives, no reference is deleted.
+  class KeptReferences {
+   public:
+    explicit KeptReferences(Liveness& liveness);
+    KeptReferences(const KeptReferences&) = delete;
+    KeptReferences& operator=(const KeptReferences&) = delete;
+    ~KeptReferences() { liveness_.are_references_kept_ = false; }
+
+    const std::vector<Tracked>& objects() const { return objects_; }
+
+   private:
+    Liveness& liveness_;
+    std::vector<Tracked> objects_;
+  };
+
   // For the end of an attach. After the first, `sweep` waits no more. The second is for when no
   // other thread can call.
   void end_sweeps();
@@ -87,6 +103,7 @@ class Liveness {
   std::atomic<std::uint32_t> epoch_ = 0;
   ForcedCollector collector_;
   std::atomic<bool> are_sweeps_over_ = false;
+  std::atomic<bool> are_references_kept_ = false;
   std::atomic<int> forcing_threads_ = 0;
   std::atomic<const JNIEnv*> sweeper_ = nullptr;
   std::vector<Sentinel> sentinels_;  // The sweeper's alone.

@@ -6,6 +6,7 @@
 
 #include "guest/base/initial_stack.h"
 #include "guest/native/allocators/loader_watch.h"
+#include "guest/native/allocators/malloc_family.h"
 #include "guest/native/allocators/pools.h"
 #include "guest/native/allocators/runtimes.h"
 #include "guest/native/allocators/sanitizers.h"
@@ -17,6 +18,8 @@
 #include "guest/native/process/own_process.h"
 #include "guest/native/process/seccomp.h"
 #include "guest/native/recorder/record.h"
+#include "guest/native/scan/heap_copy.h"
+#include "guest/native/scan/zeroing.h"
 
 namespace cairn::guest {
 namespace {
@@ -88,6 +91,7 @@ void start_in_program() {
   allocators = install_allocator_hooks(is_wanted);
   if (recorder.settings().pages) allocators = {ledger::Allocator::none};
   if (!is_wanted) return;
+  if (recorder.settings().scan) find_own_thread_locals();
   if (!sees_forks) return post_unrecorded(StopReason::no_memory);
   start_with_empty_ledger();
   if (recorder.file.is_open() && !is_guarded) recorder.file.header().gaps.unpatched_libc = 1;
@@ -150,8 +154,9 @@ StopReason open_empty_ledger(const Allocators& found) {
   header.runtime = loaded_runtime;
   forget_pools();
   recorder.inheritance.start_empty();
-  return recorder.shadow.start(allocators.is_glibc_alone) ? StopReason::none
-                                                          : StopReason::no_memory;
+  // A scan needs exact addresses, which one plane rounds.
+  const bool is_one_plane = allocators.is_glibc_alone && !recorder.settings().scan;
+  return recorder.shadow.start(is_one_plane) ? StopReason::none : StopReason::no_memory;
 }
 
 void begin_recording() {
@@ -165,6 +170,10 @@ void begin_recording() {
   recorder.logs.start(recorder.settings().order_by_cycles);
   const bool has_room = recorder.events.start();
   choose_routes();
+  offer_heap_copies();
+  if (recorder.settings().scans_peaks()) {
+    start_zeroing(allocators.is_glibc_alone, address_of(next_malloc_family.malloc));
+  }
   // Last, since other threads may be running.
   if (has_room) ledger::publish(this_process.status, Status::recording);
   if (!has_room) header.stop_reason = root_cause_of(recorder.file.stop_reason());

@@ -1,9 +1,11 @@
 #include "guest/python/object_hooks.h"
 
 #include <array>
+#include <cstring>
 
 #include "guest/native/allocators/malloc_family.h"
 #include "guest/native/allocators/pools.h"
+#include "guest/native/scan/zeroing.h"
 #include "guest/python/code_objects.h"
 #include "guest/python/interpreter.h"
 
@@ -69,8 +71,11 @@ struct ObjectHooks {
 
   static void* malloc(void* context, Size size) {
     if (!should_record()) return original().malloc(context, size);
-    return record(call_original([&] { return original().malloc(context, size); }), size,
-                  Content::uninitialized, CAIRN_ANCHOR);
+    void* const block = call_original([&] { return original().malloc(context, size); });
+    // A larger block comes from malloc, whose hook has zeroed it.
+    if (are_blocks_zeroed() && block != nullptr && size <= kLargestSmallBlock)
+      std::memset(block, 0, size);
+    return record(block, size, Content::uninitialized, CAIRN_ANCHOR);
   }
 
   static void* calloc(void* context, Size count, Size size) {
@@ -81,6 +86,7 @@ struct ObjectHooks {
 
   static void* realloc(void* context, void* old_block, Size size) {
     if (!should_record()) return original().realloc(context, old_block, size);
+    const ResizeScope resizing;
     const Block old = begin_resize_in(hooked.pool, old_block);
     void* block = call_original([&] { return original().realloc(context, old_block, size); });
     if (block == nullptr) {

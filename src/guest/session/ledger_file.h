@@ -35,6 +35,8 @@ class LedgerFile {
   bool is_open() const { return header_ != nullptr; }
   bool has_tables() const { return first_mappings_ != nullptr; }
   ledger::Header& header() const { return *header_; }
+  // Only for one that was made by `create`.
+  const SessionLink& session() const { return *session_; }
   std::uint32_t number() const { return number_; }
 
   // Growing moves a table. An old pointer stays good for the rows that existed when it was taken.

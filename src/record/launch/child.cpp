@@ -150,6 +150,7 @@ void Child::check_status() {
     siginfo_t next{};
     constexpr int kPeek = WEXITED | WSTOPPED | WCONTINUED | WNOHANG | WNOWAIT;
     if (::waitid(P_PID, pid_, &next, kPeek) != 0 || next.si_pid == 0) return;
+    if (next.si_code == CLD_TRAPPED) return;  // A scan has stopped it for a moment.
     last_state_ = inspect_process(pid_).value_or(ProcessState{});
     int status = 0;
     if (::waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) != pid_) return;

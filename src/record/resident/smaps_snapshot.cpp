@@ -1,66 +1,23 @@
 #include "record/resident/smaps_snapshot.h"
 
-#include <fmt/core.h>
-
-#include <fstream>
 #include <span>
 #include <utility>
 
 #include "ledger/proc_files.h"
 #include "record/resident/process_memory.h"
+#include "record/resident/smaps.h"
 
 namespace cairn {
 namespace {
 
-struct Mapping {
-  AddressSpan span;
-  bool is_inaccessible = false;
-  std::string path;
-  std::string flags;
-  std::uint64_t resident_bytes = 0;
-  std::uint64_t private_bytes = 0;
-
-  bool has_flag(const char* flag) const { return flags.find(flag) != std::string::npos; }
-  bool is_anonymous() const { return path.empty() || path.starts_with("[anon:"); }
-  bool is_recorder() const { return path.find("/libcairn-recorder.so") != std::string::npos; }
-  bool is_shared_memory() const {
-    return path.starts_with("/dev/zero") || path.starts_with("/SYSV") ||
-           path.starts_with("/memfd:") || path.starts_with("[anon_shmem:");
-  }
-};
-
-std::vector<Mapping> read_mappings(std::uint32_t pid) {
-  std::vector<Mapping> mappings;
-  std::ifstream file(fmt::format("/proc/{}/smaps", pid));
-  for (std::string line; std::getline(file, line);) {
-    const auto bytes = [&] { return std::strtoull(&line[line.find(':') + 1], nullptr, 10) * 1024; };
-    if (const auto first = ledger::parse_mapping_line(line)) {
-      // The kernel lists a mapping again each time that it grows while the file is being read.
-      while (!mappings.empty() && mappings.back().span.end > first->begin) mappings.pop_back();
-      mappings.push_back({{first->begin, first->end},
-                          first->permissions.starts_with("---"),
-                          std::string(first->path)});
-    } else if (mappings.empty()) {
-      break;
-    } else if (line.starts_with("Rss:")) {
-      mappings.back().resident_bytes = bytes();
-    } else if (line.starts_with("Anonymous:")) {
-      mappings.back().private_bytes = bytes();
-    } else if (ledger::is_flags_line(line)) {
-      mappings.back().flags = line;
-    }
-  }
-  return mappings;
-}
-
 // glibc gives threads heaps of 64 MiB, so aligned, of which the unused end is inaccessible. Advice
 // about a block splits one into several mappings. Returns how many of the first are such a heap.
-std::size_t count_arena_parts(std::span<const Mapping> mappings) {
+std::size_t count_arena_parts(std::span<const SmapsEntry> mappings) {
   constexpr std::uint64_t kArenaBytes = 64 << 20;
   std::uint64_t end = mappings.front().span.begin;
   if (end % kArenaBytes != 0 || mappings.front().is_inaccessible) return 0;
   for (std::size_t count = 0; count < mappings.size(); ++count) {
-    const Mapping& part = mappings[count];
+    const SmapsEntry& part = mappings[count];
     if (part.span.begin != end || !part.is_anonymous() || !part.has_flag(" nr")) break;
     if (part.is_inaccessible && part.span.end >= (end | (kArenaBytes - 1))) return count;
     end = part.span.end;
@@ -71,7 +28,7 @@ std::size_t count_arena_parts(std::span<const Mapping> mappings) {
 
 // A thread's stack has a guard below it. Since Linux 6.7 it also refuses huge pages, which keeps
 // it from merging with the mapping above. The recorder's guards belong to no stack.
-bool is_thread_stack(const Mapping& mapping, const Mapping& below) {
+bool is_thread_stack(const SmapsEntry& mapping, const SmapsEntry& below) {
   const bool has_guard = below.is_inaccessible && below.is_anonymous() &&
                          !ledger::has_recorders_flags(below.flags) &&
                          below.span.end == mapping.span.begin && below.span.bytes() <= 64 << 10;
@@ -94,8 +51,8 @@ class SmapsClassifier {
         snapshot_{{0, 0, counters.ledger_bytes, counters.live_bytes, counters.mapped_bytes}} {}
 
   // Adds the first of `rest`, which goes on to the highest mapping.
-  void add(const Mapping& below, std::span<const Mapping> rest) {
-    const Mapping& mapping = rest.front();
+  void add(const SmapsEntry& below, std::span<const SmapsEntry> rest) {
+    const SmapsEntry& mapping = rest.front();
     if (below.span.end != mapping.span.begin) searched_to_ = mapping.span.begin;
     if (!has_size_classes_ && mapping.span.begin >= arena_end_) note_arena(rest);
     const std::uint64_t bytes = mapping.resident_bytes;
@@ -142,7 +99,7 @@ class SmapsClassifier {
 
  private:
   // ZGC keeps its heap in a file of that name.
-  bool is_java_heap(const Mapping& mapping) const {
+  bool is_java_heap(const SmapsEntry& mapping) const {
     return mapping.path.starts_with("/memfd:java_heap") ||
            mapping.span.begin - java_heap_.offset < java_heap_.bytes;
   }
@@ -159,7 +116,7 @@ class SmapsClassifier {
     snapshot_.own_private_bytes += agent;
   }
 
-  void note_arena(std::span<const Mapping> rest) {
+  void note_arena(std::span<const SmapsEntry> rest) {
     const std::size_t parts = count_arena_parts(rest);
     if (parts == 0) return;
     const AddressSpan span{rest.front().span.begin, rest[parts - 1].span.end};
@@ -169,7 +126,7 @@ class SmapsClassifier {
 
   // Whether a block that begins in a lower mapping goes on in this one. madvise, mprotect and mlock
   // split a mapping wherever they begin and end, and numpy advises on every large array.
-  bool continues_a_block(const Mapping& mapping) {
+  bool continues_a_block(const SmapsEntry& mapping) {
     const std::uint64_t begin = mapping.span.begin;
     const auto longest = std::min(begin, static_cast<std::uint64_t>(snapshot_.totals.live_bytes));
     const std::uint64_t from = std::max(std::exchange(searched_to_, begin), begin - longest);
@@ -177,7 +134,7 @@ class SmapsClassifier {
     return blocks_end_ > begin;
   }
 
-  bool is_own(const Mapping& mapping, const Mapping& below) {
+  bool is_own(const SmapsEntry& mapping, const SmapsEntry& below) {
     const bool is_recorders_zeroed_data = below.is_recorder() && mapping.path.empty() &&
                                           below.span.end == mapping.span.begin &&
                                           mapping.span.bytes() <= 2 << 20;
@@ -187,7 +144,7 @@ class SmapsClassifier {
             !continues_a_block(mapping));
   }
 
-  std::uint64_t whole_if_heap(const Mapping& mapping) {
+  std::uint64_t whole_if_heap(const SmapsEntry& mapping) {
     const auto known = std::ranges::lower_bound(known_heap_, mapping.span.begin);
     std::uint64_t found = known != known_heap_.end() && *known < mapping.span.end ? *known : 0;
     if (found == 0) {
@@ -203,7 +160,7 @@ class SmapsClassifier {
   }
 
   // A large block is a mapping of its own, which the kernel merges with any others beside it.
-  std::uint64_t glibc_bytes(const Mapping& mapping) {
+  std::uint64_t glibc_bytes(const SmapsEntry& mapping) {
     constexpr std::uint64_t kInPage = 4095;
     constexpr std::uint64_t kChunkOverhead = 24;
     if (mapping.span.begin < arena_end_) return mapping.resident_bytes;
@@ -245,11 +202,12 @@ std::optional<SmapsSnapshot> read_smaps(const ledger::Header& header,
                                         const std::filesystem::path& ledger_path,
                                         const RssCounters& counters,
                                         const std::vector<std::uint64_t>& heap_addresses) {
-  const std::vector<Mapping> mappings = read_mappings(header.pid);
+  const std::vector<SmapsEntry> mappings = read_smaps_entries(header.pid);
   // In another pid namespace, the same number is some other process's.
-  if (std::ranges::count(mappings, ledger_path.native(), &Mapping::path) == 0) return std::nullopt;
+  if (std::ranges::count(mappings, ledger_path.native(), &SmapsEntry::path) == 0)
+    return std::nullopt;
   SmapsClassifier classifier(header, ledger_path.parent_path(), counters, heap_addresses);
-  const Mapping none;
+  const SmapsEntry none;
   for (std::size_t index = 0; index < mappings.size(); ++index) {
     classifier.add(index == 0 ? none : mappings[index - 1], std::span(mappings).subspan(index));
   }

@@ -10,6 +10,7 @@
 #include "analysis/runtime_sites.h"
 #include "analysis/shared_holdings.h"
 #include "analysis/stack_rewriting.h"
+#include "record/scan/finish_scans.h"
 #include "record/symbols/debug_index.h"
 #include "record/symbols/module_names.h"
 #include "record/types/site_types.h"
@@ -62,6 +63,7 @@ void name_recording(Profile& profile, Symbolizer& symbolizer) {
     strip_allocator_frames(profile);
     mark_runtime_sites(profile);
     type_sites(profile, symbolizer);
+    type_scanned_sites(profile);
   }
   if (profile.subject == Subject::pages) label_malloc_arenas(profile);
   add_stand_ins(profile);

@@ -2,6 +2,7 @@
 
 #include "analysis/python_code.h"
 #include "analysis/sampling_error.h"
+#include "analysis/scans.h"
 #include "analysis/snapshot_choice.h"
 #include "analysis/stack_rewriting.h"
 #include "analysis/totals.h"
@@ -9,6 +10,7 @@
 #include "record/ledger_reader/gaps.h"
 #include "record/ledger_reader/ledger_notes.h"
 #include "record/ledger_reader/read_process.h"
+#include "record/scan/finish_scans.h"
 #include "record/session/code_times.h"
 #include "record/session/naming.h"
 
@@ -60,7 +62,12 @@ ProfileBuilder::ProfileBuilder(const ProfileBuilder& other)
       kept_(other.kept_),
       left_out_(other.left_out_),
       has_forks_(other.has_forks_),
+      scanner_(other.scanner_),
       gaps_(other.gaps_) {}
+
+void ProfileBuilder::poll(LedgerReader& ledger) {
+  if (scanner_ != nullptr && settings_.scan) scanner_->poll(ledger);
+}
 
 void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) {
   std::string who = fmt::format("pid {}", ledger.header().pid);
@@ -82,7 +89,12 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
                         who);
     }
     process.memory = read_notes(folder_, ledger.number()).memory;
-    gather(ledger.number(), {std::move(process), start, shared});
+    std::vector<RawScan> scans = add_scans(ledger, process);
+    for (const Scan& scan : process.scans) {
+      if (scan.failure.empty()) continue;
+      note_gap(who, fmt::format("no scan at the {}: {}", name_of(scan.point), scan.failure), false);
+    }
+    gather(ledger.number(), {std::move(process), start, shared, std::move(scans)});
     // All processes share their axes.
     if (ledger.header().clock.stop_reason != ledger::ClockStopReason::none) {
       std::erase(profile_.time_units, TimeUnit::instructions);
@@ -93,6 +105,24 @@ void ProfileBuilder::finish(LedgerReader& ledger, Ending ending, std::uint64_t e
     note_gap(who, fmt::format("left out, as it wrote over cairn's memory: {}", damage.what()),
              true);
   }
+}
+
+std::vector<RawScan> ProfileBuilder::add_scans(LedgerReader& ledger, Process& process) {
+  if (scanner_ == nullptr) return {};
+  std::vector<RawScan> raws = scanner_->scans_of(ledger, process.ending);
+  for (RawScan& raw : raws) {
+    try {
+      CodeImporter importer(ledger, code_);
+      for (const SiteId id : raw.scan.sites.ids()) {
+        raw.scan.sites[id].stack = importer.stack_of_site(raw.site_numbers[id]);
+        raw.scan.sites[id].type = importer.type_of_site(raw.site_numbers[id]);
+      }
+    } catch (const DamagedLedger&) {
+      raw = failed_scan(raw.scan.point, "the program wrote over cairn's memory");
+    }
+    process.scans.push_back(std::exchange(raw.scan, {}));
+  }
+  return raws;
 }
 
 // Null if it has none.
@@ -125,6 +155,10 @@ void ProfileBuilder::gather(std::uint32_t number, Gathered gathered) {
                         (process.shared ? process.shared->unshared.capacity() * sizeof(SiteId) : 0);
   for (const Snapshot& snapshot : process.timeline) {
     bytes += snapshot.changes.capacity() * sizeof(Holding);
+  }
+  for (const Scan& scan : process.scans) bytes += scan.sites.size() * sizeof(ScannedSite);
+  for (const RawScan& raw : gathered.scans) {
+    bytes += raw.groups.size() * (sizeof(RawScan::Group) + sizeof(Holding));
   }
   // The first is the user's own command.
   kept_.add(number, number == 1 ? UINT64_MAX : peak_bytes_of(process), bytes);
@@ -177,6 +211,7 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
   add_warnings(process_table);
   std::vector<Process>& processes = profile_.processes;
   std::map<const NumberedHoldings*, std::size_t> indexes;
+  std::vector<Gathered*> by_start;
   for (auto& [number, gathered] : gathered_) {
     if (gathered.process.shared) {
       const auto [entry, is_new] = indexes.try_emplace(gathered.shared.get(), indexes.size());
@@ -189,7 +224,14 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
     if (ending.kind == Ending::Kind::unknown) {
       ending = process_table.ending_of(gathered.process.pid, gathered.start_nanoseconds);
     }
-    processes.push_back(std::move(gathered.process));
+    by_start.push_back(&gathered);
+  }
+  std::ranges::stable_sort(by_start, {},
+                           [](const Gathered* each) { return each->process.start_microseconds; });
+  std::vector<const RawScan*> raw_scans;
+  for (Gathered* gathered : by_start) {
+    processes.push_back(std::move(gathered->process));
+    for (const RawScan& raw : gathered->scans) raw_scans.push_back(&raw);
   }
   if (processes.empty()) {
     processes.push_back(
@@ -213,7 +255,6 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
           format_snapshot_time(profile_, largest, *rival, TimeUnit::milliseconds)));
     }
   }
-  std::ranges::stable_sort(processes, {}, &Process::start_microseconds);
   const std::uint64_t first_start = processes.front().start_microseconds;
   for (Process& process : processes) process.start_microseconds -= first_start;
 
@@ -222,6 +263,7 @@ Profile ProfileBuilder::build(const ProcessTable& process_table, Symbolizer& sym
   if (has_forks_ || has_python_frames(profile_))
     restack_sites(profile_, [](StackId stack) { return stack; });
   if (!settings_.jvm) name_recording(profile_, symbolizer);
+  finish_scans(profile_, raw_scans, symbolizer);
   note_code_times(profile_);
   return std::move(profile_);
 }

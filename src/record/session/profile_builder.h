@@ -8,6 +8,7 @@
 #include "record/ledger_reader/code_importer.h"
 #include "record/ledger_reader/ledger_copy.h"
 #include "record/ledger_reader/read_process.h"
+#include "record/scan/scanner.h"
 #include "record/session/arguments/argument_filter.h"
 #include "record/session/collector.h"
 #include "record/session/ended_ledgers.h"
@@ -25,6 +26,10 @@ class ProfileBuilder : public Follower {
   ProfileBuilder(const ProfileBuilder& other);
   ProfileBuilder& operator=(const ProfileBuilder&) = delete;
 
+  // Processes then get their scans. It must outlive this.
+  void use_scanner(Scanner& scanner) { scanner_ = &scanner; }
+
+  void poll(LedgerReader& ledger) override;
   void finish(LedgerReader& ledger, Ending ending, std::uint64_t end_nanoseconds) override;
 
   // For processes whose ledgers there was no room to keep.
@@ -48,9 +53,11 @@ class ProfileBuilder : public Follower {
     Process process;
     std::uint64_t start_nanoseconds;
     std::shared_ptr<const NumberedHoldings> shared;
+    std::vector<RawScan> scans;  // What those of the process are completed from.
   };
 
   std::shared_ptr<const NumberedHoldings> shared_holdings_of(LedgerReader& ledger);
+  std::vector<RawScan> add_scans(LedgerReader& ledger, Process& process);
   std::uint64_t bytes_of_shared_holdings();
   void gather(std::uint32_t number, Gathered gathered);
   void note_gap(const std::string& who, const std::string& gap, bool is_loss);
@@ -69,6 +76,7 @@ class ProfileBuilder : public Follower {
   std::uint64_t left_out_ = 0;
   bool has_forks_ = false;
   bool is_snapshot_ = false;
+  Scanner* scanner_ = nullptr;
   std::map<std::string, Affected> gaps_;
 };
 

@@ -120,8 +120,28 @@ void RecordingReader::add_process(LedgerReader& ledger, const ProcessTable& proc
 }
 
 Profile RecordingReader::read_all(Symbolizer& symbolizer) const {
-  ProcessTable process_table = ProcessTable::of_copy(*session_);
   ProfileBuilder builder(session_->settings, folder_);
+  return read_all(symbolizer, builder);
+}
+
+Profile RecordingReader::scan_and_read_all(Symbolizer& symbolizer, std::uint32_t pid) const {
+  // The launcher has the scans of the processes that have ended.
+  ledger::Settings settings = session_->settings;
+  settings.scan = false;
+  std::vector<LedgerReader> ledgers = running();
+  if (ledgers.empty())
+    throw Error("no process of this recording is running, so none can be scanned");
+  const auto is_another = [&](const LedgerReader& ledger) { return ledger.header().pid != pid; };
+  if (!std::ranges::all_of(ledgers, is_another)) std::erase_if(ledgers, is_another);
+  Scanner scanner(settings, folder_, symbolizer);
+  for (LedgerReader& ledger : ledgers) scanner.scan_now(ledger);
+  ProfileBuilder builder(settings, folder_);
+  builder.use_scanner(scanner);
+  return read_all(symbolizer, builder);
+}
+
+Profile RecordingReader::read_all(Symbolizer& symbolizer, ProfileBuilder& builder) const {
+  ProcessTable process_table = ProcessTable::of_copy(*session_);
   std::set<std::uint32_t> numbers;
   for (const fs::path& folder : {folder_, folder_ / kEndedFolder}) {
     for (const std::uint32_t number : list_ledgers(folder)) numbers.insert(number);

@@ -33,10 +33,13 @@ class RecordingReader {
 
   // Every process so far, or one alone. Throws if none can be read.
   Profile read_all(Symbolizer& symbolizer) const;
+  // The same, after a scan of the running process of that pid or, if there is none, of them all.
+  Profile scan_and_read_all(Symbolizer& symbolizer, std::uint32_t pid) const;
   Profile read_one(LedgerReader& ledger, Symbolizer& symbolizer) const;
 
  private:
   void read_session();
+  Profile read_all(Symbolizer& symbolizer, ProfileBuilder& builder) const;
   void add_process(LedgerReader& ledger, const ProcessTable& process_table,
                    ProfileBuilder& builder) const;
 

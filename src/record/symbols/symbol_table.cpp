@@ -77,6 +77,21 @@ bool SymbolTable::is_folded(std::uint64_t address) const {
   return differ;
 }
 
+void SymbolTable::for_each_variable(
+    const std::function<void(const Elf64_Sym&, std::string_view name)>& visit) const {
+  for (std::uint32_t source = 0; source < sources_.size(); ++source) {
+    const std::string_view table = sources_[source].symbols;
+    for (std::uint32_t index = 0; index < table.size() / sizeof(Elf64_Sym); ++index) {
+      const Elf64_Sym entry = symbol_entry(table, index);
+      const unsigned type = ELF64_ST_TYPE(entry.st_info);
+      if ((type == STT_OBJECT || type == STT_TLS) && entry.st_shndx != SHN_UNDEF &&
+          entry.st_name != 0) {
+        visit(entry, symbol({source, index}).name);
+      }
+    }
+  }
+}
+
 SymbolTable::Symbol SymbolTable::symbol(SymbolId id) const {
   const Source& source = sources_[id.source];
   const Elf64_Sym entry = symbol_entry(source.symbols, id.index);

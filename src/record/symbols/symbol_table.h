@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ class SymbolTable {
   std::string_view function_at(std::uint64_t address);
   // Whether functions of different names share this code, as after identical code folding.
   bool is_folded(std::uint64_t address) const;
+  // Visits each defined variable, once for each table that lists it.
+  void for_each_variable(
+      const std::function<void(const Elf64_Sym&, std::string_view name)>& visit) const;
   // Whether a table was left out, as damaged or compressed.
   bool lacks_a_table() const { return lacks_a_table_; }
 

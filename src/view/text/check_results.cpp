@@ -25,7 +25,8 @@ std::string format_figure(Budgeted figure, std::uint64_t number) {
 std::string range_of(Budgeted figure, const Measurement& measurement) {
   const auto [least, most] = measurement.bounds;
   if (least == most) return format_figure(figure, least);
-  if (most == UINT64_MAX) return "not known";
+  if (most == UINT64_MAX)
+    return figure == Budgeted::lost ? "at least " + format_bytes(least) : "not known";
   return fmt::format("between {} and {}", format_figure(figure, least),
                      format_figure(figure, most));
 }
@@ -62,28 +63,30 @@ std::string against_limit(const LimitResult& checked) {
 
 void show_results(const Profile& profile, const std::vector<LimitResult>& results, bool estimated,
                   Screen& screen) {
-  constexpr std::array kNames = {"Peak heap", "Leaked", "Allocations"};
-  constexpr std::array kGrowthNames = {"Growth", "Leak growth", "Alloc growth"};
+  constexpr std::array kNames = {"Peak heap", "Live at exit", "Allocations", "Lost"};
+  constexpr std::array kGrowthNames = {"Growth", "Exit growth", "Alloc growth"};
   constexpr std::array kResults = {"ok", "?", "OVER"};
-  constexpr std::array kHeadings = {"Held at the peak by", "Leaked by", "Allocated by"};
+  constexpr std::array kHeadings = {"Held at the peak by", "Held at the exit by", "Allocated by",
+                                    "Lost by"};
   constexpr std::array kGrowthHeadings = {"Changed since the baseline",
-                                          "Leaks that changed since the baseline",
+                                          "Live at the exit, changed since the baseline",
                                           "Allocations that changed since the baseline"};
   for (const LimitResult& checked : results) {
     const std::string text = checked.result == LimitResult::Result::unproven
                                  ? describe_doubt(profile, checked)
                                  : against_limit(checked) + process_suffix(profile, checked) +
                                        (estimated ? " (estimated from samples)" : "");
-    screen.paragraph(
-        {fmt::format("{:<6}{:<13}", kResults[index_of(checked.result)],
-                     (checked.baseline ? kGrowthNames : kNames)[index_of(checked.figure)]),
-         checked.is_over() ? Style::warning : Style::plain},
-        text);
+    screen.paragraph({fmt::format("{:<6}{:<13}", kResults[index_of(checked.result)],
+                                  checked.baseline ? kGrowthNames[index_of(checked.figure)]
+                                                   : kNames[index_of(checked.figure)]),
+                      checked.is_over() ? Style::warning : Style::plain},
+                     text);
   }
   for (const LimitResult& checked : results) {
     if (checked.causes.changes.empty()) continue;
     screen.line();
-    screen.line({{(checked.baseline ? kGrowthHeadings : kHeadings)[index_of(checked.figure)]}});
+    screen.line({{checked.baseline ? kGrowthHeadings[index_of(checked.figure)]
+                                   : kHeadings[index_of(checked.figure)]}});
     const bool as_holdings = !checked.baseline;
     show_changes(word_changes(checked.causes, profile.subject, kCausesShown, as_holdings), screen);
   }
@@ -96,7 +99,7 @@ std::string describe_doubt(const Profile& profile, const LimitResult& checked) {
                        : "the limit is " + format_figure(checked.figure, checked.allowed);
   const std::string cause =
       is_exact(own) && checked.baseline ? "in the baseline, " + checked.baseline->doubt : own.doubt;
-  constexpr std::array kFigures = {"peak", "leak", "count of allocations"};
+  constexpr std::array kFigures = {"peak", "heap at the exit", "count of allocations", "loss"};
   return fmt::format("the true {} is {}{}, and {}: {}", kFigures[index_of(checked.figure)],
                      range_of(checked.figure, own), process_suffix(profile, checked), against,
                      cause);

@@ -29,6 +29,29 @@ bool needs_pages(const ResidentSplit& resident) {
          mapped > std::max(kWorthMentioning, sample.resident_bytes() / 4);
 }
 
+// Nothing if the profile has a scan, or could have none, or one would tell little.
+std::optional<std::string> hint_at_scan(const Profile& profile, const Process& process,
+                                        const Findings& findings) {
+  constexpr std::uint64_t kMuchLive = 1 << 20;
+  constexpr std::uint64_t kMuchFree = 16 << 20;
+  if (!process.scans.empty() || !is_recorded(process) || profile.subject != Subject::heap_blocks ||
+      profile.sample_interval_bytes != 0 || profile.is_attached) {
+    return std::nullopt;
+  }
+  const std::string command = process.ending.kind == Ending::Kind::running
+                                  ? fmt::format("cairn snapshot {} --scan", process.pid)
+                                  : "cairn run --scan";
+  if (const std::optional<ResidentSplit>& resident = findings.resident;
+      resident && resident->allocator_bytes >= std::max(kMuchFree, resident->live_heap_bytes)) {
+    return "Much is free but resident. To see what pins it: " + command;
+  }
+  const std::uint64_t live = findings.totals.live_at_end.value_or(Amount()).bytes;
+  if (process.ending.kind == Ending::Kind::killed ||
+      live < std::max(kMuchLive, findings.totals.peak_bytes / 4))
+    return std::nullopt;
+  return "To see what is lost, and what holds the rest: " + command;
+}
+
 }  // namespace
 
 Findings findings_of(const Profile& profile, const Process& process, std::size_t max_holders,
@@ -60,6 +83,10 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
              profile.subject == Subject::heap_blocks) {
     findings.hints.emplace_back(
         "Most resident memory is not heap. To see who maps it: cairn run --pages");
+  }
+  if (auto hint =
+          findings.hints.empty() ? hint_at_scan(profile, process, findings) : std::nullopt) {
+    findings.hints.push_back(std::move(*hint));
   }
   if (const std::optional<std::size_t> snapshot = findings.holders_snapshot) {
     const Breakdown breakdown = at ? at->live : breakdown_at(process, *snapshot);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/scans.h"
 #include "base/plain_text.h"
 
 namespace cairn {
@@ -48,6 +49,15 @@ std::vector<std::string> next_commands(const Profile& profile, std::size_t proce
     for (const std::string& option : options.filters) command += " " + shell_quoted(option);
     commands.push_back(std::move(command));
   };
+  if (const Scan* scan = peak_scan_of(profile.processes[process]);
+      scan != nullptr && scan->failure.empty()) {
+    add("owners", "");
+    const Scan* const last = last_scan_of(profile.processes[process]);
+    if (last != nullptr && last->failure.empty() && !profile.traits().is_garbage_collected) {
+      add(total_of(*last).lost != Amount() ? "leaks" : "resident", "");
+    }
+    return commands;
+  }
   const Totals& totals = findings.totals;
   if (findings.held_bytes != 0) {
     std::string further = has_main_holder(findings) ? " --bottom-up" : "";

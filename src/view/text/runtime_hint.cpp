@@ -9,12 +9,12 @@
 namespace cairn {
 
 std::optional<std::string> hint_at_runtime(Runtime runtime, const ResidentSplit& resident) {
-  struct Advice {
+  struct RuntimeAdvice {
     const char* heap;
     const char* tool;
   };
   // In the order of Runtime.
-  static constexpr std::array<Advice, static_cast<std::size_t>(Runtime::count)> kAdvice = {{
+  static constexpr std::array<RuntimeAdvice, static_cast<std::size_t>(Runtime::count)> kAdvice = {{
       {},
       {"Node's JavaScript heap", "node --heap-prof"},
       {"Go's own heap", "runtime/pprof's heap profile, and go tool pprof"},
@@ -31,9 +31,10 @@ std::optional<std::string> hint_at_runtime(Runtime runtime, const ResidentSplit&
           std::max(kWorthMentioning, sample.heap_bytes + sample.stack_bytes)) {
     return std::nullopt;
   }
-  const Advice& advice = kAdvice[index_of(runtime)];
+  const RuntimeAdvice& advice = kAdvice[index_of(runtime)];
   return fmt::format(
-      "Most of the memory, {}, is outside the heap that cairn sees, and is likely to be {}. To see into that: {}",
+      "Most of the memory, {}, is outside the heap that cairn sees, and is likely to be {}. To see "
+      "into that: {}",
       format_bytes(sample.anonymous_bytes), advice.heap, advice.tool);
 }
 

@@ -18,6 +18,7 @@
 #include "view/text/findings.h"
 #include "view/text/holder_table.h"
 #include "view/text/next_commands.h"
+#include "view/text/scan/scan_reports.h"
 #include "view/text/screen.h"
 #include "view/text/units.h"
 
@@ -60,6 +61,7 @@ class SummaryPage {
     show_counts(top);
     show_threads(top);
     show_resident(top);
+    show_scan_findings(profile_, process_, top);
     show_timeline(top);
     show_types(top);
     if (!profile_.is_attached) show_growth_last(bottom);

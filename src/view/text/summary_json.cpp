@@ -10,6 +10,7 @@
 #include "analysis/threads.h"
 #include "view/text/findings.h"
 #include "view/text/place_text.h"
+#include "view/text/scan/scan_reports.h"
 
 namespace cairn {
 namespace {
@@ -199,6 +200,7 @@ std::string render_summary_json(const Profile& profile, std::size_t process,
       {"attached", profile.is_attached}, {"estimated", profile.sample_interval_bytes != 0}};
   json.update(process_json(profile, process, findings.totals));
   json["resident"] = resident_json(profile, findings.resident);
+  json["scan"] = scan_findings_json(profile, shown);
   json["growing"] = growth_json(profile, findings.growing);
   Json& marks = json["marks"] = Json::array();
   for (const Mark& mark : shown.marks) {

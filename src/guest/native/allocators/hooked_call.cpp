@@ -11,6 +11,7 @@
 #include "guest/native/allocators/unseen.h"
 #include "guest/native/recorder/code_map.h"
 #include "guest/native/recorder/recorder.h"
+#include "guest/native/scan/zeroing.h"
 
 namespace cairn::guest {
 
@@ -74,6 +75,14 @@ Pool pool_for_new_block(const Hook& hook, void* block, std::size_t size) {
   return hook.pool;
 }
 
+// A function of the program's own may have filled its block.
+bool gives_fresh_memory(const Hook& hook) {
+  const Effect effect = hook.signature->effect;
+  return hook.pool == Pool::shadow && !hook.may_carve && !hook.is_folded &&
+         (effect == Effect::allocate || effect == Effect::allocate_into ||
+          effect == Effect::operator_new);
+}
+
 [[gnu::always_inline]] inline void* observe_allocation(const Hook& hook, const CallArguments& with,
                                                        Anchor anchor) {
   const Signature& signature = *hook.signature;
@@ -91,6 +100,7 @@ Pool pool_for_new_block(const Hook& hook, void* block, std::size_t size) {
   void* block = block_given(signature, with, result);
   if (signature.size == Signature::kNone) size = size_of_copy(signature.effect, block);
   const Pool pool = hook.may_carve ? pool_for_new_block(hook, block, size) : hook.pool;
+  if (are_blocks_zeroed() && gives_fresh_memory(hook)) zero_block(block, size);
   record_allocation_in(pool, block, size, anchor);
   return result;
 }
@@ -107,6 +117,7 @@ Pool pool_for_new_block(const Hook& hook, void* block, std::size_t size) {
                             !has_block(hook.pool, old_block) && has_block(Pool::shadow, old_block);
   const Pool pool = is_passed_on ? Pool::shadow : hook.pool;
   std::size_t size = size_asked(signature, with);
+  const ResizeScope resizing;
   const Block old = begin_resize_in(pool, old_block);
   if (hook.may_carve) nested_calls.last_heap_block = {};
   void* const result = call_as_allocator(hook, with);

@@ -9,6 +9,7 @@
 #include "guest/native/allocators/pools.h"
 #include "guest/native/pages/pages.h"
 #include "guest/native/recorder/recorder.h"
+#include "guest/native/scan/zeroing.h"
 #include "guest/session/session_link.h"
 
 namespace cairn::guest {
@@ -39,20 +40,22 @@ template <class Call>
   return call();
 }
 
-template <class Call>
+template <bool kIsCalloc = false, class Call>
 [[gnu::always_inline]] inline void* hook_allocation(Anchor anchor, std::size_t size,
                                                     const Call& call) {
   if (!is_plain_call() && !should_record_call_from(anchor[1])) {
     void* block = call();
+    if (!kIsCalloc && are_blocks_zeroed()) zero_block(block, size);
     note_inner_allocation(block, size);
     return block;
   }
   void* block = call_allocator(call);
+  if (!kIsCalloc && are_blocks_zeroed()) zero_block(block, size);
   record_heap_block(block, size, anchor);
   return block;
 }
 
-template <class Call>
+template <MallocFamily& next, class Call>
 [[gnu::always_inline]] inline void* hook_resize(Anchor anchor, void* old_block, std::size_t size,
                                                 const Call& call) {
   if (!is_plain_call() && !should_record_call_from(anchor[1])) {
@@ -60,8 +63,12 @@ template <class Call>
     nested_calls.last_heap_block = {address_of(block), size};
     return block;
   }
+  const ResizeScope resizing;
+  const std::size_t kept_bytes =
+      are_blocks_zeroed() ? usable_bytes_of(old_block, &next == &next_malloc_family) : SIZE_MAX;
   const Block old = old_block == nullptr ? Block{} : begin_resize(old_block);
   void* block = call_allocator(call);
+  if (kept_bytes != SIZE_MAX) zero_block(block, size, kept_bytes);
   // For a size of 0, null means that the block was freed.
   if (block == nullptr && size != 0) {
     cancel_resize(old_block, old);
@@ -92,14 +99,15 @@ struct MallocHooks {
   }
   [[gnu::always_inline]] static void* calloc(Size count, Size size) {
     if (Sampler::skips_allocation(count * size)) return next.calloc(count, size);
-    return hook_allocation(CAIRN_ANCHOR, count * size, [&] { return next.calloc(count, size); });
+    return hook_allocation<true>(CAIRN_ANCHOR, count * size,
+                                 [&] { return next.calloc(count, size); });
   }
   [[gnu::always_inline]] static void* realloc(void* block, Size size) {
-    return hook_resize(CAIRN_ANCHOR, block, size, [&] { return next.realloc(block, size); });
+    return hook_resize<next>(CAIRN_ANCHOR, block, size, [&] { return next.realloc(block, size); });
   }
   [[gnu::always_inline]] static void* reallocarray(void* block, Size count, Size size) {
-    return hook_resize(CAIRN_ANCHOR, block, product_of(count, size),
-                       [&] { return next.reallocarray(block, count, size); });
+    return hook_resize<next>(CAIRN_ANCHOR, block, product_of(count, size),
+                             [&] { return next.reallocarray(block, count, size); });
   }
   [[gnu::always_inline]] static void* memalign(Size alignment, Size size) {
     return hook_allocation(CAIRN_ANCHOR, size, [&] { return next.memalign(alignment, size); });

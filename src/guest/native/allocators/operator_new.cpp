@@ -9,6 +9,7 @@
 #include "guest/native/allocators/sanitizers.h"
 #include "guest/native/allocators/unseen.h"
 #include "guest/native/recorder/record.h"
+#include "guest/native/scan/zeroing.h"
 
 extern "C" [[gnu::used]] _Unwind_Reason_Code cairn_personality(int /*version*/,
                                                                _Unwind_Action actions,
@@ -165,6 +166,7 @@ constinit NextOperators next_operators;
       const AllocatorScope scope;
       block = next_malloc_family.malloc(size == 0 ? 1 : size);
     }
+    if (are_blocks_zeroed()) zero_block(block, size);
     if (block != nullptr && !is_skipped) record_heap_block(block, size, anchor);
   }
   if (block == nullptr) block = new_through_next(form, anchor, size, second, third);

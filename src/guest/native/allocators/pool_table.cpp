@@ -70,6 +70,7 @@ std::uintptr_t PoolTable::next_in(std::uintptr_t pool, std::uintptr_t address) c
 
 void PoolTable::erase(std::uint32_t& link) {
   Row& row = rows_[link];
+  row.site = 0;
   rows_[row.previous].next = row.next;
   rows_[row.next].previous = row.previous;
   const std::uint32_t erased = std::exchange(link, row.next_in_bucket);

@@ -15,6 +15,14 @@ class PoolTable {
   Block take(std::uintptr_t pool, std::uintptr_t address);
   // The address of the pool's newest block, or of the next older than `address`; 0 if none is.
   std::uintptr_t next_in(std::uintptr_t pool, std::uintptr_t address = 0) const;
+  // Calls `visit(address, block)` for the blocks of all pools.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (std::uint32_t row = 1; row <= last_used_; ++row) {
+      const Row& each = rows_[row];
+      if (each.address != 0 && each.site != 0) visit(each.address, Block{each.site, each.size});
+    }
+  }
   void release();
 
  private:

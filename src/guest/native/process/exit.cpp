@@ -14,6 +14,7 @@
 #include "guest/native/recorder/instruction_clock.h"
 #include "guest/native/recorder/recorder.h"
 #include "guest/native/recorder/state.h"
+#include "guest/native/scan/scan_requests.h"
 #include "guest/session/ledger_file.h"
 #include "guest/session/session_link.h"
 #include "ledger/shared_word.h"
@@ -150,6 +151,7 @@ void note_exit(int status) {
     recorder.file.header().exited_in_recorder = is_in_recorder ? 1 : 0;
     recorder.file.header().end_nanoseconds = monotonic_nanoseconds();
     recorder.clock.note_exit();
+    if (recorder.settings().scan && !is_in_recorder) scan_at_exit();
     ledger::publish(recorder.file.header().has_exited, 1);
   }
   if (is_attached) return;

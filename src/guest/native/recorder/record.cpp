@@ -1,5 +1,7 @@
 #include "guest/native/recorder/record.h"
 
+#include "guest/native/scan/scan_requests.h"
+
 namespace cairn::guest {
 namespace {
 
@@ -182,6 +184,16 @@ template <class Delivery>
 constexpr Route kRoute = {record_allocation_by<Delivery>, record_free_by<Delivery>,
                           record_resize_by<Delivery>, submit_by<Delivery>};
 
+template <class Delivery>
+void scan_and_record_free(std::uintptr_t address) {
+  scan_if_near_peak(address);
+  record_free_by<Delivery>(address);
+}
+
+template <class Delivery>
+constexpr Route kScannedRoute = {record_allocation_by<Delivery>, scan_and_record_free<Delivery>,
+                                 record_resize_by<Delivery>, submit_by<Delivery>};
+
 // As place_block. Also false if the block is neither picked nor tracked.
 template <class Delivery>
 bool place_sample(Event& event, Anchor anchor) {
@@ -268,6 +280,8 @@ bool is_ready() {
 void choose_routes() {
   if (recorder.sampler.is_on()) {
     recorder.routes = {kSampledRoute<ThroughLog<true>>, kSampledRoute<Directly<true>>};
+  } else if (recorder.settings().scans_peaks()) {
+    recorder.routes = {kScannedRoute<ThroughLog<false>>, kScannedRoute<Directly<false>>};
   } else if (recorder.events.is_detailed() || recorder.settings().check_stacks) {
     recorder.routes = {kRoute<ThroughLog<true>>, kRoute<Directly<true>>};
   } else {

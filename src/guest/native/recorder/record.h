@@ -31,6 +31,18 @@ bool should_record_free();
   recorder.route().release(address_of(block));
 }
 
+// The scope of a realloc. A scan waits for it to end, since the block's pointers are unseen.
+class ResizeScope {
+ public:
+  ResizeScope() = default;
+  ResizeScope(const ResizeScope&) = delete;
+  ResizeScope& operator=(const ResizeScope&) = delete;
+  [[gnu::always_inline]] ~ResizeScope() { this_thread.is_resizing = was_resizing_; }
+
+ private:
+  bool was_resizing_ = std::exchange(this_thread.is_resizing, true);
+};
+
 // A realloc forgets the old block first, as another thread may get its address at any moment.
 // Then it ends in one event, or in none if it failed.
 Block begin_resize(void* old_block);

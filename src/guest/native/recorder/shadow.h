@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include "guest/base/mutex.h"
 #include "ledger/shadow_layout.h"
@@ -24,6 +25,13 @@ class BlockTable {
   bool exchange(std::uintptr_t address, Block& block);
   Block take(std::uintptr_t address);
   Block find(std::uintptr_t address);
+  // Calls `visit(address, block)` for each. It takes no lock.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const Slot& slot : std::span(slots_, capacity_)) {
+      if (slot.block.site != 0) visit(slot.address, slot.block);
+    }
+  }
 
   // In the child of a fork, whose other threads are gone.
   void unlock() { mutex_ = {}; }
@@ -95,15 +103,15 @@ class Shadow {
   // address is rounded down to 32 bytes.
   template <class Visit>
   void for_each_block(const Visit& visit) {
-    for (std::uintptr_t leaf = 0; leaves_ != nullptr && leaf < kLeafCount; ++leaf) {
-      const std::uint32_t* const words = leaf_if_any(leaf);
-      for (std::uintptr_t index = 0; words != nullptr && index < leaf_words(); ++index) {
-        if ((ledger::load(words[index]) & 1) == 0) continue;
-        const std::uintptr_t address =
-            leaf << kLeafBits | index % (1 << kPlaneBits) << 5 | index >> kPlaneBits << 3;
-        visit(address, find(address).size);
-      }
-    }
+    for_each_start([&](std::uintptr_t address) { visit(address, find(address).size); });
+  }
+  // The same with `visit(address, block)`, where no thread is running and recording has ended.
+  template <class Visit>
+  void for_each_block_with_site(const Visit& visit) {
+    for_each_start([&](std::uintptr_t address) {
+      if (make_word(address + 64) != nullptr) visit(address, decode(address, *find_word(address)));
+    });
+    odd_blocks_.for_each(visit);
   }
 
   void unlock() { odd_blocks_.unlock(); }
@@ -122,9 +130,19 @@ class Shadow {
   static constexpr std::size_t kLeavesPerGroup = 512;
 
   // Unlike reading `leaves_` alone, this brings in none of its unused pages.
-  std::uint32_t* leaf_if_any(std::size_t leaf) const {
-    return ledger::load(is_group_used_[leaf / kLeavesPerGroup]) ? ledger::load(leaves_[leaf])
-                                                                : nullptr;
+  template <class Visit>
+  void for_each_start(const Visit& visit) {
+    for (std::uintptr_t group = 0; leaves_ != nullptr && group < is_group_used_.size(); ++group) {
+      if (!ledger::load(is_group_used_[group])) continue;
+      const std::uintptr_t end = std::min((group + 1) * kLeavesPerGroup, kLeafCount);
+      for (std::uintptr_t leaf = group * kLeavesPerGroup; leaf < end; ++leaf) {
+        const std::uint32_t* const words = ledger::load(leaves_[leaf]);
+        for (std::uintptr_t index = 0; words != nullptr && index < leaf_words(); ++index) {
+          if ((ledger::load(words[index]) & 1) == 0) continue;
+          visit(leaf << kLeafBits | index % (1 << kPlaneBits) << 5 | index >> kPlaneBits << 3);
+        }
+      }
+    }
   }
   std::size_t leaf_words() const { return place().planes << kPlaneBits; }
   std::uint32_t* word_in(std::uint32_t* leaf, std::uintptr_t address) const {

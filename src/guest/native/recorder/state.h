@@ -17,6 +17,8 @@ enum class Status : std::uint8_t { unstarted, recording, off };
 // never writes to its parent's ledger.
 struct alignas(cpu::kLargestPage) ProcessPage {
   Status status;
+  bool zeroes_blocks;
+  bool is_asking_for_scan;
   std::uint32_t half_sample_bytes;  // 0 unless hooks may skip calls; see sampler.h.
 };
 inline constinit ProcessPage this_process{};
@@ -39,6 +41,7 @@ struct ThreadState {
   // Set while a signal handler runs in the middle of an event, and for good if it may not return.
   // The recorder may then never get to unblock a signal, so none is deferred.
   bool is_event_interrupted = false;
+  bool is_resizing = false;  // In realloc, whose block is in no table meanwhile.
   Thread* attached = nullptr;
   // The signals that arrived while the thread was in the recorder. They are pending and blocked.
   std::uint64_t deferred_signals = 0;

@@ -19,6 +19,7 @@ class FullUnwinder {
   // Moves to the caller's frame, if there is one.
   bool step();
 
+  const cpu::Registers& registers() const { return registers_; }
   std::uintptr_t sp() const { return registers_[cpu::kStackPointer]; }
   // Within the call; or the interrupted instruction itself, which has not run yet.
   std::uintptr_t address() const {

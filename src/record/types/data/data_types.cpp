@@ -93,7 +93,7 @@ const std::vector<DataTypes::Member>& DataTypes::members_of(Dwarf_Die record) {
     if (dwarf_tag(&child) != DW_TAG_member && dwarf_tag(&child) != DW_TAG_inheritance) return;
     const auto offset = is_union ? 0 : number_attribute(child, DW_AT_data_member_location);
     const auto type = referred_type(child);
-    if (offset && type) members.push_back({*type, *offset});
+    if (offset && type) members.push_back({*type, *offset, dwarf_.file().text(child, DW_AT_name)});
   });
   return members;
 }
@@ -122,6 +122,30 @@ std::optional<Dwarf_Die> DataTypes::target_of_pointer_in(Dwarf_Die type, std::ui
     offset -= member->offset;
   }
   return std::nullopt;
+}
+
+std::string DataTypes::member_at(Dwarf_Die type, std::uint64_t offset) {
+  std::string path;
+  std::optional<Dwarf_Die> part = type;
+  for (int step = 0; step < kMostReferences && part && (part = underlying(*part)); ++step) {
+    const int tag = dwarf_tag(&*part);
+    if (tag == DW_TAG_array_type) {
+      part = referred_type(*part);
+      if (const std::uint64_t size = part ? size_of(*part) : 0) offset %= size;
+      continue;
+    }
+    if (!is_record(tag) || tag == DW_TAG_union_type || describe(*part).name.starts_with("std::"))
+      break;
+    const std::vector<Member>& members = members_of(*part);
+    const auto member = std::ranges::find_if(members, [&](const Member& candidate) {
+      return offset >= candidate.offset && offset + 8 <= candidate.offset + size_of(candidate.type);
+    });
+    if (member == members.end()) break;
+    if (!member->name.empty()) path.append(path.empty() ? "" : ".").append(member->name);
+    part = member->type;
+    offset -= member->offset;
+  }
+  return path;
 }
 
 // Empty if it, or a part of it, has no name.

@@ -36,6 +36,8 @@ class DataTypes {
   bool may_hold_pointer(Dwarf_Die type);
   // What the pointer at that offset of an object points to. Nothing for void.
   std::optional<Dwarf_Die> target_of_pointer_in(Dwarf_Die type, std::uint64_t offset);
+  // The members that lead to that offset, such as "cache.entries", short of a library's own.
+  std::string member_at(Dwarf_Die type, std::uint64_t offset);
   std::uint64_t size_of(Dwarf_Die type);
   // It lasts as long as this does.
   const DataType& describe(Dwarf_Die type);
@@ -44,6 +46,7 @@ class DataTypes {
   struct Member {
     Dwarf_Die type;
     std::uint64_t offset;
+    std::string_view name;  // Empty for a base class.
   };
 
   std::optional<Dwarf_Die> referred_type(Dwarf_Die die);

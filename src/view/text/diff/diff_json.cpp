@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "view/text/diff/diff_report.h"
+#include "view/text/scan/scan_reports.h"
 
 namespace cairn {
 namespace {
@@ -55,6 +56,7 @@ std::string render_diff_json(const DiffReport& report) {
     changes.push_back(std::move(row));
   }
   json["changes"] = std::move(changes);
+  json["owners"] = report.owners ? owner_changes_json(*report.owners) : DiffJson();
   // As ASCII, since a terminal also obeys some control characters beyond it.
   return json.dump(2, ' ', /*ensure_ascii=*/true, DiffJson::error_handler_t::replace) + "\n";
 }

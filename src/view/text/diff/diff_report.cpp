@@ -6,6 +6,8 @@
 #include <array>
 
 #include "base/plain_text.h"
+#include "view/text/scan/scan_reports.h"
+#include "view/text/units.h"
 
 namespace cairn {
 namespace {
@@ -101,6 +103,7 @@ void show_diff(const DiffReport& report, std::size_t limit, Screen& screen) {
   screen.line();
   if (report.diff.changes.empty()) screen.line({{"No changes."}});
   show_changes(word_changes(report.diff, report.subject, limit), screen);
+  if (report.owners) show_owner_changes(*report.owners, limit, screen);
 }
 
 std::string render_diff_markdown(const DiffReport& report, std::size_t limit) {
@@ -116,6 +119,14 @@ std::string render_diff_markdown(const DiffReport& report, std::size_t limit) {
     text += fmt::format("| {} | {} | {} | {} | {} |\n", row.amount,
                         row.is_rest ? row.function : code_span(row.function), code_span(row.source),
                         code_span(row.type), how);
+  }
+  if (report.owners && !report.owners->empty()) {
+    text += "\n| Before | After | Owner |\n|--:|--:|---|\n";
+    for (const OwnerChange& root :
+         std::span(*report.owners).first(std::min(limit, report.owners->size()))) {
+      text += fmt::format("| {} | {} | {} |\n", format_bytes(root.old_bytes),
+                          format_bytes(root.new_bytes), code_span(printable(root.name)));
+    }
   }
   for (const std::string& warning : report.warnings) {
     text += fmt::format("\n> Warning: {}\n", code_span(printable(warning)));

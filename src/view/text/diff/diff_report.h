@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/owner_tree.h"
 #include "view/text/diff/change_words.h"
 #include "view/text/screen.h"
 
@@ -17,6 +19,7 @@ struct DiffReport {
   bool estimated = false;
   bool complete = true;
   std::vector<std::string> warnings;
+  std::optional<std::vector<OwnerChange>> owners;  // If both sides have a scan of that moment.
 };
 
 // Aligned columns, with the notes of a row under it.

@@ -1,0 +1,231 @@
+#include "record/scan/copied_process.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "base/monotonic_clock.h"
+#include "record/scan/free_memory.h"
+#include "record/scan/heap_graph.h"
+#include "record/scan/page_table.h"
+#include "record/trace/remote_calls.h"
+
+namespace cairn {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string name_of_thread(const RemoteProcess& process, std::uint32_t thread) {
+  return std::string(ProcStatus(process.folder_of(thread)).field("Name"));
+}
+
+std::uint32_t outer_thread_of(const RemoteProcess& process, std::uint32_t inner) {
+  const std::vector<std::uint32_t> threads = process.threads();
+  if (ProcStatus(process.folder()).numbers("NSpid").size() < 2) return inner;
+  for (const std::uint32_t thread : threads) {
+    if (ProcStatus(process.folder_of(thread)).number("NSpid") == inner) return thread;
+  }
+  throw ProcessEnded(process.pid());
+}
+
+std::uint32_t outer_pid_near(const RemoteProcess& process, std::uint32_t inner) {
+  namespace fs = std::filesystem;
+  if (ProcStatus(process.folder()).numbers("NSpid").size() < 2) return inner;
+  const fs::path space = fs::read_symlink(process.folder() / "ns/pid");
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
+    if (std::error_code ignored; fs::read_symlink(entry.path() / "ns/pid", ignored) != space)
+      continue;
+    const ProcStatus status(entry.path());
+    if (status.number("NSpid") == inner) return static_cast<std::uint32_t>(status.number("Pid"));
+  }
+  throw Error("the copy of the process was killed");
+}
+
+void append_words(std::string_view bytes, std::vector<std::uint64_t>& words) {
+  const std::size_t before = words.size();
+  words.resize(before + bytes.size() / sizeof(std::uint64_t));
+  std::memcpy(words.data() + before, bytes.data(), (words.size() - before) * sizeof words[0]);
+}
+
+CopiedThread describe_thread(const Tracee& thread) {
+  CopiedThread copied{name_of_thread(thread.process(), thread.id()),
+                      trace::stack_pointer(thread.registers()) - trace::kRedZoneBytes,
+                      thread.thread_pointer()};
+  append_words({reinterpret_cast<const char*>(&thread.registers()), sizeof(trace::Registers)},
+               copied.registers);
+  // A thread in a system call keeps nothing there, and what was left there hides leaks.
+  if (const auto vectors = thread.call() ? std::nullopt : trace::read_vector_state(thread.id())) {
+    append_words(vectors->bytes, copied.registers);
+  }
+  return copied;
+}
+
+// Only memory that no file is behind can hold pointers. cairn's own is in a folder "cairn-…".
+bool may_share_pointers(const RemoteMapping& mapping) {
+  const std::string& path = mapping.path;
+  return mapping.permissions == "rw-s" && path.find("cairn") == std::string::npos &&
+         (path.starts_with("/dev/zero") || path.starts_with("/SYSV") ||
+          path.starts_with("/memfd:") || path.starts_with("[anon_shmem:") ||
+          path.starts_with("/dev/shm/"));
+}
+
+// Lets the process go on at the end of a scope, however that comes.
+class AnsweredRequest {
+ public:
+  explicit AnsweredRequest(LedgerReader& ledger) : ledger_(ledger) {}
+  AnsweredRequest(const AnsweredRequest&) = delete;
+  AnsweredRequest& operator=(const AnsweredRequest&) = delete;
+  ~AnsweredRequest() {
+    ledger_.signal(&ledger::Header::scan_step, ledger::kNoScan);
+    // Tracing may have taken the signal by which the launcher learns of the program's end.
+    ::kill(::getpid(), SIGCHLD);
+  }
+
+ private:
+  LedgerReader& ledger_;
+};
+
+}  // namespace
+
+// The threads besides the one that makes the copy, stopped and described.
+class CopiedProcess::Stop {
+ public:
+  Stop(CopiedProcess& copy, const RemoteProcess& process, std::uint32_t caller) {
+    constexpr int kMostTries = 20;
+    const auto is_resizing = [&](const std::unique_ptr<Tracee>& thread) {
+      const std::uint64_t flag = thread->thread_pointer() + copy.facts_.resizing_offset;
+      return process.try_read<std::uint8_t>(flag).value_or(0) != 0;
+    };
+    for (int tries = 1;; ++tries) {
+      threads_.emplace(process, caller);
+      copy.has_unlisted_blocks_ = std::ranges::any_of(*threads_, is_resizing);
+      if (!copy.has_unlisted_blocks_ || tries == kMostTries) break;
+      threads_.reset();
+      std::this_thread::sleep_for(tries * 100us);
+    }
+    for (const auto& thread : *threads_) copy.threads_.push_back(describe_thread(*thread));
+  }
+
+ private:
+  std::optional<StoppedThreads> threads_;
+};
+
+CopiedProcess::CopiedProcess(const ledger::Header& header, const RemoteProcess& original)
+    : header_(header),
+      facts_(original.try_read<ledger::HeapCopy>(header.heap_copy).value_or(ledger::HeapCopy{})),
+      microseconds_((monotonic_nanoseconds() - header.start_nanoseconds) / 1000) {
+  if (facts_.start_nanoseconds != header.start_nanoseconds || facts_.make == 0) {
+    throw Error("the process is in another pid namespace, or has written over cairn's memory");
+  }
+}
+
+CopiedProcess::~CopiedProcess() {
+  // A traced process keeps its pid until it is waited for.
+  if (pid_ == 0 || ::kill(static_cast<pid_t>(pid_), SIGKILL) != 0) return;
+  for (int status = 0;
+       ::waitpid(static_cast<pid_t>(pid_), &status, __WALL) > 0 && WIFSTOPPED(status);) {
+  }
+}
+
+std::unique_ptr<CopiedProcess> CopiedProcess::on_request(LedgerReader& ledger) {
+  const AnsweredRequest answered(ledger);
+  // The thread's number is written before the step, and so may have been copied too early.
+  ledger.refresh();
+  const RemoteProcess process(ledger.header().pid);
+  std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
+  const std::uint32_t caller = outer_thread_of(process, ledger.header().scan_thread);
+  const Stop stop(*copy, process, caller);
+  ledger.signal(&ledger::Header::scan_step, ledger::kThreadsStopped);
+  const TraceClock::time_point give_up = TraceClock::now() + 30s;
+  for (ledger.refresh(); ledger.header().scan_step != ledger::kCopyMade; ledger.refresh()) {
+    if (process.has_ended()) throw ProcessEnded(process.pid());
+    if (TraceClock::now() > give_up) throw Error("the process did not fork within 30 s");
+    std::this_thread::sleep_for(50us);
+  }
+  ledger.refresh();
+  copy->adopt(process, ledger.header().scan_result, caller);
+  return copy;
+}
+
+std::unique_ptr<CopiedProcess> CopiedProcess::of_running(LedgerReader& ledger) {
+  ledger.refresh();
+  const RemoteProcess process(ledger.header().pid);
+  std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
+  const RemoteRuntime runtime(process);
+  RemoteCalls calls(runtime);
+  const Stop stop(*copy, process, calls.thread());
+  const std::size_t call = calls.add(copy->facts_.make);
+  calls.run();
+  copy->adopt(process, static_cast<std::int64_t>(calls.result_of(call)), calls.thread());
+  return copy;
+}
+
+void CopiedProcess::adopt(const RemoteProcess& original, std::int64_t result,
+                          std::uint32_t caller) {
+  if (result == -EPERM) throw Error("the program's seccomp filter forbids the fork that it needs");
+  if (result <= 0) {
+    throw Error("the process could not fork: {}", std::strerror(static_cast<int>(-result)));
+  }
+  const std::uint32_t pid = outer_pid_near(original, static_cast<std::uint32_t>(result));
+  // The process chose that number, so it must not name anything that the process could not kill.
+  const auto users_of = [](std::uint32_t id) {
+    return ProcStatus(fmt::format("/proc/{}", id)).numbers("Uid");
+  };
+  if (users_of(pid) != users_of(caller)) throw Error("the copy of the process was killed");
+  if (::ptrace(PTRACE_SEIZE, pid, 0L, long{PTRACE_O_EXITKILL}) != 0) {
+    throw Error("cannot trace the copy of the process: {}", std::strerror(errno));
+  }
+  pid_ = pid;
+  copy_.emplace(pid);
+  copy_->write(header_.heap_copy + offsetof(ledger::HeapCopy, is_adopted), std::uint32_t{1});
+  // If memory runs out, the kernel should kill the copy and not the program.
+  std::ofstream(copy_->folder() / "oom_score_adj") << 1000;
+
+  facts_ = copy_->read<ledger::HeapCopy>(header_.heap_copy);
+  threads_.push_back({name_of_thread(original, caller),
+                      facts_.stack_pointer,
+                      facts_.thread_pointer,
+                      {facts_.registers.begin(), facts_.registers.end()}});
+  const PageTable pages(original);
+  for (const RemoteMapping& mapping : original.mappings()) {
+    if (may_share_pointers(mapping)) pages.add_resident(mapping, shared_ranges_);
+  }
+}
+
+std::vector<ledger::ListedBlock> CopiedProcess::read_blocks() {
+  using Listing = ledger::HeapCopy::Listing;
+  const TraceClock::time_point give_up = TraceClock::now() + 10min;
+  for (; facts_.listing == Listing::under_way; std::this_thread::sleep_for(200us)) {
+    const auto facts = copy_->try_read<ledger::HeapCopy>(header_.heap_copy);
+    if (!facts) throw Error("the copy of the process was killed, perhaps for lack of memory");
+    facts_ = *facts;
+    if (ProcStatus(copy_->folder()).state() == 't' || TraceClock::now() > give_up) {
+      throw Error("its blocks could not be listed, as after a write outside a block");
+    }
+  }
+  facts_ = copy_->read<ledger::HeapCopy>(header_.heap_copy);
+  if (facts_.listing != Listing::done) throw Error("the process has no room for a list of blocks");
+  require_memory_for_scan(facts_.block_count);
+  std::vector<ledger::ListedBlock> blocks(facts_.block_count);
+  copy_->read_bytes(facts_.blocks, std::as_writable_bytes(std::span(blocks)));
+
+  // They come in a few sorted runs, which a merge sort handles well.
+  std::ranges::stable_sort(blocks, {},
+                           [](const auto& block) { return std::uint64_t{block.address}; });
+  for (std::size_t index = 1; index < blocks.size(); ++index) {
+    ledger::ListedBlock& before = blocks[index - 1];
+    const std::uint64_t room = blocks[index].address - before.address;
+    if (before.usable_end() > blocks[index].address) before.slack = 0;
+    // A thread was stopped while it wrote that size.
+    if (before.size > room) before.size = room & 0xff'ffff'ffff;
+  }
+  return blocks;
+}
+
+}  // namespace cairn

@@ -1,0 +1,152 @@
+#include "record/scan/scanner.h"
+
+#include "base/monotonic_clock.h"
+#include "ledger/object_graph.h"
+#include "record/ledger_reader/folder_access.h"
+#include "record/scan/java_scan.h"
+#include "record/scan/scan_copy.h"
+
+namespace cairn {
+namespace {
+
+std::string why_not_scanned(const ledger::Header& header, Ending ending) {
+  if (header.stop_reason != ledger::StopReason::none) return "recording had stopped";
+  if (ending.kind == Ending::Kind::exited) {
+    if (header.kind == ledger::Kind::java_objects)
+      return "the JVM halted, or could not write its graph";
+    return "the program ended by a raw system call, or from within an allocation";
+  }
+  return "the program was killed";
+}
+
+const char* why_unscannable(const ledger::Settings& settings, const ledger::Header& header) {
+  if (header.stop_reason != ledger::StopReason::none) return "recording had stopped";
+  if (settings.sample_bytes != 0) return "--sample records too few of the blocks";
+  if (settings.pages) return "--pages records no blocks";
+  if (settings.needs_clock()) return "the program runs under --time-unit=i or --stacks";
+  if (settings.jvm) return "a JVM is scanned only if --scan was given to cairn run or cairn attach";
+  return nullptr;
+}
+
+std::uint64_t live_bytes_of(const RawScan& raw) {
+  std::uint64_t bytes = 0;
+  for (const ScannedSite& site : raw.scan.sites) bytes += site.live.bytes;
+  return bytes;
+}
+
+}  // namespace
+
+void Scanner::poll(LedgerReader& ledger) {
+  // A growing heap soon asks again, and the earlier copy is then never read.
+  constexpr std::uint64_t kPatienceNanoseconds = 500'000'000;
+  const std::uint32_t step = ledger.header().scan_step;
+  if (step == ledger::kScanAskedNearPeak) answer(ledger, Scan::Point::peak);
+  if (step == ledger::kScanAskedAtExit) answer(ledger, Scan::Point::exit);
+  if (job_ && job_->result.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+    finish_job();
+  const auto found = scans_.find(ledger.number());
+  if (job_ || found == scans_.end()) return;
+  std::optional<Copy>& copy = found->second.unread_peak;
+  if (copy && monotonic_nanoseconds() > copy->made_nanoseconds + kPatienceNanoseconds) {
+    start_job(ledger.number(), copy);
+  }
+}
+
+void Scanner::answer(LedgerReader& ledger, Scan::Point point) {
+  Scans& scans = scans_[ledger.number()];
+  const bool is_peak = point == Scan::Point::peak;
+  try {
+    Copy copy{.process = point == Scan::Point::snapshot ? CopiedProcess::of_running(ledger)
+                                                        : CopiedProcess::on_request(ledger),
+              .made_nanoseconds = monotonic_nanoseconds()};
+    if (is_peak) scans.peak_bytes = copy.process->header().now.bytes;
+    (is_peak ? scans.unread_peak : scans.unread_last) = std::move(copy);
+  } catch (const std::exception& error) {
+    if (is_peak) {
+      finish_job();
+      scans.unread_peak.reset();
+      scans.peak_bytes = ledger.header().now.bytes;
+    }
+    (is_peak ? scans.peak : scans.last) = failed_scan(point, error.what());
+  }
+  ledger.refresh();
+}
+
+void Scanner::scan_now(LedgerReader& ledger) {
+  if (const char* const reason = why_unscannable(settings_, ledger.header())) {
+    scans_[ledger.number()].last = failed_scan(Scan::Point::snapshot, reason);
+  } else {
+    answer(ledger, Scan::Point::snapshot);
+  }
+}
+
+RawScan Scanner::read(Copy& copy, Scan::Point point) {
+  try {
+    copy.modules = data_.find(copy.process->memory(), copy.process->header().heap_copy);
+  } catch (const std::exception& error) {
+    return failed_scan(point, error.what());
+  }
+  return scan_copy(*copy.process, copy.modules, point, settings_.is_attached);
+}
+
+void Scanner::start_job(std::uint32_t ledger, std::optional<Copy>& copy) {
+  Job& job = job_.emplace(Job{ledger, std::move(*copy)});
+  copy.reset();
+  try {
+    // The symbolizer is for this thread alone.
+    job.copy.modules = data_.find(job.copy.process->memory(), job.copy.process->header().heap_copy);
+    job.result = std::async(std::launch::async, scan_copy, std::ref(*job.copy.process),
+                            std::span(job.copy.modules), Scan::Point::peak, settings_.is_attached);
+  } catch (const std::exception& error) {
+    scans_[ledger].peak = failed_scan(Scan::Point::peak, error.what());
+    job_.reset();
+  }
+}
+
+void Scanner::finish_job() {
+  if (!job_) return;
+  scans_[job_->ledger].peak = job_->result.get();
+  job_.reset();
+}
+
+void Scanner::read_java_graphs(const LedgerReader& ledger, bool is_running, Scans& scans) const {
+  scans.last = scan_java_graph(folder_, ledger.number(), Scan::Point::exit);
+  if (scans.last && ledger.header().is_detached != 0)
+    scans.last->scan.point = Scan::Point::snapshot;
+  scans.peak = scan_java_graph(folder_, ledger.number(), Scan::Point::peak);
+  if (scans.peak)
+    scans.peak_bytes = scans.peak->scan.failure.empty() ? live_bytes_of(*scans.peak) : UINT64_MAX;
+  if (is_running) return;
+  for (const bool is_exit : {false, true})
+    remove_in(folder_, ledger::graph_file_name(ledger.number(), is_exit));
+}
+
+std::vector<RawScan> Scanner::scans_of(const LedgerReader& ledger, Ending ending) {
+  const bool is_running = ending.kind == Ending::Kind::running;
+  if (job_ && job_->ledger == ledger.number()) finish_job();
+  Scans& scans = scans_[ledger.number()];
+  if (settings_.jvm && settings_.scan) read_java_graphs(ledger, is_running, scans);
+  if (scans.unread_last) {
+    const bool is_exit = scans.unread_last->process->header().scan_step == ledger::kScanAskedAtExit;
+    scans.last = read(*scans.unread_last, is_exit ? Scan::Point::exit : Scan::Point::snapshot);
+    scans.unread_last.reset();
+  }
+  if (!scans.last && settings_.scan && !is_running && ending.kind != Ending::Kind::replaced) {
+    scans.last = failed_scan(Scan::Point::exit, why_not_scanned(ledger.header(), ending));
+  }
+  if (scans.last && live_bytes_of(*scans.last) >= scans.peak_bytes) {
+    scans.peak.reset();
+  } else if (scans.unread_peak) {
+    scans.peak = read(*scans.unread_peak, Scan::Point::peak);
+  }
+  scans.unread_peak.reset();
+
+  std::vector<RawScan> all;
+  for (std::optional<RawScan>* raw : {&scans.peak, &scans.last}) {
+    if (*raw) all.push_back(is_running ? **raw : std::move(**raw));
+  }
+  if (!is_running) scans_.erase(ledger.number());
+  return all;
+}
+
+}  // namespace cairn
