@@ -59,25 +59,20 @@ bool EventsDuringFork::add(std::uint64_t fork, const Entry& entry) {
 }
 
 bool ForkHandover::register_handlers() {
-  // Where the kernel cannot wipe the state's page on fork, as in gVisor, the child's fork handler
-  // does.
-  const bool is_wiped = sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK) == 0;
-  void (*const wipe_and_start)() = [] {
-    this_process = {};
-    ensure_started();
-  };
-  // qemu-user 7 accepts the advice, and ignores it.
+  // gVisor refuses this advice, and qemu-user 7 ignores it. The child's handler then wipes the
+  // page.
+  static constinit bool is_wiped = false;
+  is_wiped = sys(SYS_madvise, &this_process, sizeof this_process, MADV_WIPEONFORK) == 0;
   void (*const start)() = [] {
-    if (this_process.status != Status::unstarted && recorder.file.is_open() &&
-        recorder.file.header().pid != sys(SYS_getpid)) {
+    if (!is_wiped || (this_process.status != Status::unstarted && recorder.file.is_open() &&
+                      recorder.file.header().pid != sys(SYS_getpid))) {
       this_process = {};
     }
     ensure_started();
   };
   find_next(register_atfork_, "__register_atfork");
   return register_atfork_([] { recorder.fork.before_fork(); },
-                          [] { recorder.fork.after_fork_in_parent(); },
-                          is_wiped ? start : wipe_and_start, nullptr) == 0;
+                          [] { recorder.fork.after_fork_in_parent(); }, start, nullptr) == 0;
 }
 
 void ForkHandover::before_fork() {
