@@ -89,8 +89,11 @@ std::vector<RemoteObject> loaded_objects_of(const RemoteProcess& process,
                     [&](const RemoteMapping& part) {
                       return part.path == mapping->path && part.is_executable();
                     });
+    // The kernel leaves the gap between the loader's segments free, so other objects may lie in it.
+    const bool is_later_part = !objects.empty() && objects.back().path() == mapping->path &&
+                               objects.back().range().contains(mapping->begin);
     if (!has_code || !mapping->path.starts_with('/') || mapping->permissions.ends_with('s') ||
-        (!objects.empty() && objects.back().range().contains(mapping->begin))) {
+        is_later_part) {
       continue;
     }
     if (auto object = RemoteObject::at(process, *mapping)) objects.push_back(std::move(*object));
