@@ -97,7 +97,7 @@ class SafePointSearch {
     std::vector<std::uint32_t> threads = process_.threads();
     inner_ids_.clear();
     sleepers_.clear();
-    std::ranges::stable_partition(threads, [&](std::uint32_t thread) {
+    std::stable_partition(threads.begin(), threads.end(), [&](std::uint32_t thread) {
       const ProcStatus status(process_.folder_of(thread));
       inner_ids_[thread] = static_cast<std::uint32_t>(status.number("NSpid"));
       if (status.state() == 'S') sleepers_.push_back(inner_ids_[thread]);
