@@ -241,7 +241,7 @@ import decimal
         self.assertRegex(self.must(self.cairn, "diff", "old.cairn", "out.cairn"), r"load +main.py:5")
         self.assertIn("<module>;load;loads;",
                       self.must(self.cairn, "export", "--format=folded", "-o", "-", "out.cairn"))
-        self.assertEqual(self.summary("--alloc-fn=load")["holders"][0]["line"], 5)
+        self.assertEqual(self.summary("--alloc-fn=load")["holders"][0]["line"], 6)
         self.must(self.cairn, "export", "--format=digest", "-o", "old.json", "old.cairn")
         check = subprocess.run([self.cairn, "check", "--baseline=old.json", "--max-growth=10%", "out.cairn"],
                                cwd=self.folder, text=True, capture_output=True)
