@@ -1,6 +1,7 @@
 #include "analysis/churn.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "analysis/languages/language_rules.h"
@@ -43,11 +44,29 @@ std::uint64_t element_size_of(const Profile& profile, const ChurnSite& site,
   if (!is_vector) return 0;
   std::uint64_t divisor = 0;
   for (const BlockSample& sample : samples) divisor = std::gcd(divisor, sample.size);
-  return divisor == site.sizes.least() ? divisor : 0;
+  return divisor == std::ranges::min_element(samples, {}, &BlockSample::size)->size ? divisor : 0;
+}
+
+// One line can allocate other things besides a container that grows, such as a map's nodes.
+std::vector<BlockSample> samples_of_growing_stacks(std::span<const BlockSample> samples) {
+  std::map<SiteId, std::uint64_t> outgrown;
+  for (const BlockSample& sample : samples) {
+    if (sample.fate != BlockFate::replaced_by_larger) continue;
+    outgrown[sample.site] += sample.fate_weight;
+  }
+  const std::uint64_t least =
+      std::ranges::max_element(outgrown, {}, [](const auto& site) { return site.second; })->second /
+      20;
+  std::vector<BlockSample> kept;
+  std::ranges::copy_if(samples, std::back_inserter(kept), [&](const BlockSample& sample) {
+    const auto site = outgrown.find(sample.site);
+    return site != outgrown.end() && site->second >= least;
+  });
+  return kept;
 }
 
 // A reserved block takes the place of all the smaller ones that were outgrown.
-std::optional<ChurnAdvice> advice_to_reserve(const ChurnSite& site,
+std::optional<ChurnAdvice> advice_to_reserve(const Profile& profile, const ChurnSite& site,
                                              std::span<const BlockSample> samples) {
   if (site.lifetimes.empty() || site.sizes.empty()) return std::nullopt;
   const auto sizes_of = [&](BlockFate fate) {
@@ -63,18 +82,19 @@ std::optional<ChurnAdvice> advice_to_reserve(const ChurnSite& site,
   constexpr double kLeftOut = 0.03;
   const double share = static_cast<double>(count) / static_cast<double>(site.freed_blocks);
   const std::uint64_t usual = outgrown.quantile(1 - kLeftOut * share) - 1;
-  ChurnAdvice advice{ChurnAdvice::Kind::reserve, site.sizes.first_over(usual).value_or(0)};
-  if (advice.bytes != 0 && site.sizes.most() / 2 <= advice.bytes) advice.bytes = site.sizes.most();
+  const std::vector<BlockSample> growing = samples_of_growing_stacks(samples);
+  const Distribution sizes = Distribution::of_sizes(growing, site.allocated.blocks);
+  if (sizes.empty()) return std::nullopt;
+  ChurnAdvice advice{ChurnAdvice::Kind::reserve, sizes.first_over(usual).value_or(0),
+                     element_size_of(profile, site, growing)};
+  if (advice.bytes != 0 && sizes.most() / 2 <= advice.bytes) advice.bytes = sizes.most();
   advice.saved = outgrown.between(1, advice.bytes == 0 ? UINT64_MAX : advice.bytes);
   return advice;
 }
 
 ChurnAdvice advice_for(const Profile& profile, const ChurnSite& site,
                        std::span<const BlockSample> samples) {
-  if (std::optional<ChurnAdvice> advice = advice_to_reserve(site, samples)) {
-    advice->element_bytes = element_size_of(profile, site, samples);
-    return *advice;
-  }
+  if (const auto advice = advice_to_reserve(profile, site, samples)) return *advice;
   constexpr std::uint64_t kLeastAllocations = 10;
   const std::uint64_t allocations = site.allocated.blocks;
   if (allocations < kLeastAllocations || site.freed_blocks < allocations / 2) return {};

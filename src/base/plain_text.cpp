@@ -36,7 +36,9 @@ Character first_character(std::string_view text) {
 }
 
 std::vector<Character> characters_of(std::string_view text) {
+  constexpr std::size_t kUsualCharacters = 128;
   std::vector<Character> characters;
+  characters.reserve(kUsualCharacters);
   while (!text.empty()) {
     characters.push_back(first_character(text));
     text.remove_prefix(characters.back().bytes.size());

@@ -69,7 +69,7 @@ class Pruner {
     // A long chain keeps more of the end that is nearer to the allocation.
     const bool is_top_down = tree_.direction() == TreeDirection::top_down;
     const std::size_t head = is_top_down ? 1 : 3;
-    const std::size_t tail = is_top_down ? 2 : 1;
+    const std::size_t tail = is_top_down ? 2 : tree_[chain.back()].has_children ? 1 : 0;
     const std::size_t skipped = chain.size() > head + tail + 1 ? chain.size() - head - tail : 0;
     const std::size_t rows = used_rows_ + chain.size() - (skipped == 0 ? 0 : skipped - 1) +
                              (needs_rest_row(hidden) ? 1 : 0) - (has_rest_row(outer) ? 1 : 0);
@@ -91,7 +91,7 @@ class Pruner {
       parent = items_.size();
       items_.push_back({row});
     }
-    offer_children(parent);
+    if (items_[parent].row.kind == PrunedRow::Kind::node) offer_children(parent);
   }
 
   void add_rest_row(std::size_t index) {

@@ -111,17 +111,21 @@ bool has_early_peak(const Profile& profile, const Process& process, const Findin
 
 std::vector<SteadyGrowth> notable_growth(const Profile& profile, const Process& process,
                                          const Findings& findings) {
-  constexpr std::size_t kMostNotable = 2;
-  constexpr std::uint64_t kAlwaysNotableBytes = 16 << 10;
+  constexpr std::uint64_t kLeastHiddenBytes = 16 << 10;
+  const Totals& totals = findings.totals;
+  // Growth up to a late peak is among the holders already, so it gets one line at most.
+  const bool is_hidden = has_early_peak(profile, process, findings);
+  const std::size_t most = is_hidden ? 2 : 1;
+  const std::uint64_t least_bytes =
+      is_hidden ? std::min(kLeastHiddenBytes, totals.peak_bytes / 100) : totals.peak_bytes / 10;
   std::vector<SteadyGrowth> notable;
   for (const SteadyGrowth& growth : findings.growing) {
     const std::uint64_t bytes = growth.holder.live.bytes;
-    if (notable.size() == kMostNotable ||
-        bytes < std::min(kAlwaysNotableBytes, findings.totals.peak_bytes / 100))
-      continue;
-    const Snapshot& last = process.timeline.back();
-    const std::uint64_t left = findings.totals.live_at_end.value_or(Amount{last.heap_bytes}).bytes;
-    if (left >= bytes / 2 || has_early_peak(profile, process, findings)) notable.push_back(growth);
+    const std::uint64_t left =
+        totals.live_at_end.value_or(Amount{process.timeline.back().heap_bytes}).bytes;
+    if (notable.size() < most && bytes >= least_bytes && (is_hidden || left >= bytes / 2)) {
+      notable.push_back(growth);
+    }
   }
   return notable;
 }
