@@ -92,6 +92,34 @@ TEST_F(Scans, FindTheLastBlockThatWasLost) {
   }
 }
 
+TEST_F(Scans, CountAnEndedThreadsArgumentButNotWhatAParentsThreadsHold) {
+  write("threads.c", R"c(
+    #include <pthread.h>
+    #include <stdlib.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    static pthread_barrier_t barrier;
+    static void* ignore(void* argument) { return 0; }
+    static void* hold(void* unused) {
+      void* volatile block = malloc(5000);
+      pthread_barrier_wait(&barrier);
+      pause();
+    }
+    int main(int count, char** words) {
+      pthread_t thread;
+      if (count == 1) return pthread_create(&thread, 0, ignore, malloc(77)) || pthread_join(thread, 0);
+      pthread_barrier_init(&barrier, 0, 2);
+      pthread_create(&thread, 0, hold, 0);
+      pthread_barrier_wait(&barrier);
+      if (fork() != 0) wait(0);
+    })c");
+  must("gcc -O1 -w -fno-builtin -pthread threads.c -o prog");
+  record("--scan ./prog");
+  EXPECT_EQ(losses(), (Losses{77, 1, 0, 0}));
+  record("--scan ./prog fork");
+  EXPECT_EQ(run("cairn check out.cairn --max-lost=0 --process='#2'").status, 0);
+}
+
 TEST_F(Scans, NameVariablesTypesAndMembers) {
   make("held.cpp");
   record("--scan ./prog");

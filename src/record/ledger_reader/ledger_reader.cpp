@@ -54,6 +54,8 @@ LedgerReader LedgerReader::open_source(std::uint32_t number) const {
 
 bool LedgerReader::is_in_use() const { return ::flock(file_.get(), LOCK_SH | LOCK_NB) != 0; }
 
+std::filesystem::path LedgerReader::path() const { return read_symlink(path_through(file_)); }
+
 void LedgerReader::refresh() {
   // A word at a time, so that none is torn.
   auto* copy = reinterpret_cast<std::byte*>(&header_);

@@ -38,6 +38,7 @@ class LedgerReader {
   LedgerReader open_source(std::uint32_t number) const;
 
   std::uint32_t number() const { return number_; }
+  std::filesystem::path path() const;
   // Whether a process still has it mapped.
   bool is_in_use() const;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "record/scan/heap_graph.h"
+#include "record/scan/large_vector.h"
 
 namespace cairn {
 
@@ -14,7 +15,8 @@ namespace cairn {
 class BlockIndex {
  public:
   // The blocks are by rising address, and must outlive this.
-  explicit BlockIndex(std::span<const ledger::ListedBlock> blocks) : blocks_(blocks) {
+  explicit BlockIndex(std::span<const ledger::ListedBlock> blocks)
+      : blocks_(blocks), buckets_(large_vector<Node>(0, blocks.size() + blocks.size() / 8)) {
     constexpr std::uint64_t kWidestGap = 256 << 20;
     for (std::size_t first = 0, end = 0; first < blocks.size(); first = end) {
       for (end = first + 1; end < blocks.size() &&
@@ -27,14 +29,16 @@ class BlockIndex {
       all_ = {clusters_.front().begin, clusters_.back().end() - clusters_.front().begin};
   }
 
+  // These two, some time apart, bring in what `find` will read.
+  void prefetch_bucket(std::uint64_t address) const { __builtin_prefetch(bucket_of(address)); }
+  void prefetch_block(std::uint64_t address) const {
+    if (const Node* const bucket = bucket_of(address)) __builtin_prefetch(blocks_.data() + *bucket);
+  }
+
   // kNoNode if the address is far from all.
   [[gnu::always_inline]] Node find(std::uint64_t address) const {
-    if (address - all_.begin >= all_.bytes) return kNoNode;
-    const Cluster& cluster = *std::ranges::partition_point(
-        clusters_, [&](const Cluster& each) { return each.end() <= address; });
-    if (address < cluster.begin) return kNoNode;
-    const Node* const bucket =
-        &buckets_[cluster.first_bucket + ((address - cluster.begin) >> cluster.shift)];
+    const Node* const bucket = bucket_of(address);
+    if (bucket == nullptr) return kNoNode;
     const auto* const after = std::partition_point(
         blocks_.data() + bucket[0], blocks_.data() + bucket[1],
         [&](const ledger::ListedBlock& block) { return block.address <= address; });
@@ -53,6 +57,14 @@ class BlockIndex {
     std::size_t first_bucket;
     unsigned shift;
   };
+
+  [[gnu::always_inline]] const Node* bucket_of(std::uint64_t address) const {
+    if (address - all_.begin >= all_.bytes) return nullptr;
+    const Cluster& cluster = *std::ranges::partition_point(
+        clusters_, [&](const Cluster& each) { return each.end() <= address; });
+    if (address < cluster.begin) return nullptr;
+    return &buckets_[cluster.first_bucket + ((address - cluster.begin) >> cluster.shift)];
+  }
 
   void add_cluster(std::size_t first, std::size_t end) {
     const std::uint64_t begin = blocks_[first].address;

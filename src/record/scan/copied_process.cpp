@@ -1,10 +1,13 @@
 #include "record/scan/copied_process.h"
 
 #include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -13,6 +16,7 @@
 #include "base/monotonic_clock.h"
 #include "record/scan/free_memory.h"
 #include "record/scan/heap_graph.h"
+#include "record/scan/large_vector.h"
 #include "record/scan/page_table.h"
 #include "record/trace/remote_calls.h"
 
@@ -25,13 +29,51 @@ std::string name_of_thread(const RemoteProcess& process, std::uint32_t thread) {
   return std::string(ProcStatus(process.folder_of(thread)).field("Name"));
 }
 
+// The process chose that number, so it has to be one of its own threads'.
 std::uint32_t outer_thread_of(const RemoteProcess& process, std::uint32_t inner) {
-  const std::vector<std::uint32_t> threads = process.threads();
-  if (ProcStatus(process.folder()).numbers("NSpid").size() < 2) return inner;
-  for (const std::uint32_t thread : threads) {
-    if (ProcStatus(process.folder_of(thread)).number("NSpid") == inner) return thread;
+  const bool is_nested = ProcStatus(process.folder()).numbers("NSpid").size() > 1;
+  for (const std::uint32_t thread : process.threads()) {
+    if ((is_nested ? ProcStatus(process.folder_of(thread)).number("NSpid") : thread) == inner)
+      return thread;
   }
   throw ProcessEnded(process.pid());
+}
+
+// The pid in a ledger may be of another pid namespace, or made up.
+void require_owner(const RemoteProcess& process, const LedgerReader& ledger) {
+  const std::filesystem::path path = ledger.path();
+  const std::string ending = "/" + (path.parent_path().filename() / path.filename()).string();
+  const auto is_ledger = [&](const RemoteMapping& mapping) {
+    return mapping.path.ends_with(ending);
+  };
+  if (std::ranges::none_of(process.mappings(), is_ledger))
+    throw Error("the process is in another pid namespace");
+}
+
+// A stop would have such a call return what it has done so far.
+bool is_in_long_transfer(const RemoteProcess& process, std::uint32_t thread) {
+  std::ifstream line(process.folder_of(thread) / "syscall");
+  trace::SystemCall call;
+  line >> call.number >> std::hex;
+  for (std::uint64_t& argument : call.arguments) line >> argument;
+  switch (line ? call.number : -1) {
+    case SYS_write:
+    case SYS_sendto: return call.arguments[2] > PIPE_BUF;
+    case SYS_writev:
+    case SYS_sendmsg:
+    case SYS_sendfile: return true;
+    case SYS_recvfrom: return (call.arguments[3] & MSG_WAITALL) != 0;
+    default: return false;
+  }
+}
+
+void await_end_of_transfers(const RemoteProcess& process) {
+  const TraceClock::time_point give_up = TraceClock::now() + 50ms;
+  const auto is_busy = [&](std::uint32_t thread) { return is_in_long_transfer(process, thread); };
+  for (; std::ranges::any_of(process.threads(), is_busy); std::this_thread::sleep_for(500us)) {
+    if (TraceClock::now() > give_up)
+      throw Error("stopping a thread would have cut its write or read short");
+  }
 }
 
 std::uint32_t outer_pid_near(const RemoteProcess& process, std::uint32_t inner) {
@@ -121,7 +163,7 @@ CopiedProcess::CopiedProcess(const ledger::Header& header, const RemoteProcess& 
       facts_(original.try_read<ledger::HeapCopy>(header.heap_copy).value_or(ledger::HeapCopy{})),
       microseconds_((monotonic_nanoseconds() - header.start_nanoseconds) / 1000) {
   if (facts_.start_nanoseconds != header.start_nanoseconds || facts_.make == 0) {
-    throw Error("the process is in another pid namespace, or has written over cairn's memory");
+    throw Error("the process has written over cairn's memory");
   }
 }
 
@@ -133,13 +175,16 @@ CopiedProcess::~CopiedProcess() {
   }
 }
 
-std::unique_ptr<CopiedProcess> CopiedProcess::on_request(LedgerReader& ledger) {
+void CopiedProcess::on_request(LedgerReader& ledger,
+                               const std::function<void(std::unique_ptr<CopiedProcess>)>& take) {
   const AnsweredRequest answered(ledger);
   // The thread's number is written before the step, and so may have been copied too early.
   ledger.refresh();
   const RemoteProcess process(ledger.header().pid);
+  require_owner(process, ledger);
   std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
   const std::uint32_t caller = outer_thread_of(process, ledger.header().scan_thread);
+  if (ledger.header().scan_step == ledger::kScanAskedNearPeak) await_end_of_transfers(process);
   const Stop stop(*copy, process, caller);
   ledger.signal(&ledger::Header::scan_step, ledger::kThreadsStopped);
   const TraceClock::time_point give_up = TraceClock::now() + 30s;
@@ -150,12 +195,13 @@ std::unique_ptr<CopiedProcess> CopiedProcess::on_request(LedgerReader& ledger) {
   }
   ledger.refresh();
   copy->adopt(process, ledger.header().scan_result, caller);
-  return copy;
+  take(std::move(copy));
 }
 
 std::unique_ptr<CopiedProcess> CopiedProcess::of_running(LedgerReader& ledger) {
   ledger.refresh();
   const RemoteProcess process(ledger.header().pid);
+  require_owner(process, ledger);
   std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
   const RemoteRuntime runtime(process);
   RemoteCalls calls(runtime);
@@ -212,7 +258,7 @@ std::vector<ledger::ListedBlock> CopiedProcess::read_blocks() {
   facts_ = copy_->read<ledger::HeapCopy>(header_.heap_copy);
   if (facts_.listing != Listing::done) throw Error("the process has no room for a list of blocks");
   require_memory_for_scan(facts_.block_count);
-  std::vector<ledger::ListedBlock> blocks(facts_.block_count);
+  std::vector blocks = large_vector<ledger::ListedBlock>(facts_.block_count);
   copy_->read_bytes(facts_.blocks, std::as_writable_bytes(std::span(blocks)));
 
   // They come in a few sorted runs, which a merge sort handles well.

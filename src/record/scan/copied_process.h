@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,8 +24,10 @@ struct CopiedThread {
 // Its maker must have SIGCHLD blocked and not ignored, and must be the thread that destroys it.
 class CopiedProcess {
  public:
-  // For a process whose recorder has asked. It goes on, whether or not this throws an Error.
-  static std::unique_ptr<CopiedProcess> on_request(LedgerReader& ledger);
+  // For a process whose recorder has asked. It goes on once `take` has returned, or an Error is
+  // thrown.
+  static void on_request(LedgerReader& ledger,
+                         const std::function<void(std::unique_ptr<CopiedProcess>)>& take);
   // For any that is running. Throws an Error.
   static std::unique_ptr<CopiedProcess> of_running(LedgerReader& ledger);
 

@@ -44,7 +44,9 @@ class MemoryMapper {
     const PageTable pages(copy_.memory());
     for (std::size_t index = 0; index < mappings_.size(); ++index) {
       const SmapsEntry& mapping = mappings_[index];
-      if (mapping.private_bytes + mapping.swapped_bytes == 0 || is_recorders(mapping)) continue;
+      if ((mapping.private_bytes + mapping.swapped_bytes == 0 && !mapping.has_flag(" ht")) ||
+          is_recorders(mapping))
+        continue;
       pages.add_written(range_of(mapping), map_.written);
       pages.add_resident(range_of(mapping), map_.resident);
       claim_mapping(mapping, index == 0 ? SmapsEntry() : mappings_[index - 1]);
@@ -174,7 +176,13 @@ class MemoryMapper {
       claim({thread.stack_begins, has_record ? thread.thread_pointer : range.end},
             RootRegion{{}, {Kind::thread_stack, thread.name}, kFromStack});
     }
-    if (!has_thread && !is_first_threads) leave_out_if_dead_stack(range, guard.span.begin);
+    // In the child of a fork, the parent's other threads did not end, and still hold their blocks.
+    if (has_thread || is_first_threads || copy_.header().forked_from != 0) return;
+    // Before Linux 6.7, a stack joins the mapping above it.
+    for (std::uint64_t bytes = 16 << 10; bytes < range.end - range.begin; bytes *= 2) {
+      leave_out_if_dead_stack({range.begin, range.begin + bytes}, guard.span.begin);
+    }
+    leave_out_if_dead_stack(range, guard.span.begin);
   }
 
   // glibc keeps an ended thread's stack for the next. Its record at the top still owns a block, and
@@ -190,7 +198,8 @@ class MemoryMapper {
         continue;
       }
       leave_out({range.begin, first + index * 8 - kRecordBytesBeforeStart});
-      return claim(range, RootRegion{{}, {Kind::thread_locals, "an ended thread"}});
+      return claim(range, RootRegion{.root = {Kind::thread_locals, "an ended thread"},
+                                     .is_of_ended_thread = true});
     }
   }
 

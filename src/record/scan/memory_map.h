@@ -16,6 +16,9 @@ struct RootRegion : RemoteRange {
   std::uint32_t doubts = 0;
   // For a module's data, where each variable is a root of its own.
   const LoadedData* data = nullptr;
+  // It keeps its argument and result, but owns only its table of thread-locals, which it points
+  // into.
+  bool is_of_ended_thread = false;
 };
 
 // One piece of an arena of glibc's.

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "record/scan/block_index.h"
+#include "record/scan/large_vector.h"
 
 namespace cairn {
 namespace {
@@ -33,7 +34,8 @@ class PointerSearch {
 
   void run(const std::vector<RemoteRange>& written) {
     constexpr std::uint64_t kWindowBytes = 256 << 10;
-    graph_.first_edge.reserve(blocks_.size() + 1);
+    graph_.first_edge = large_vector<std::uint32_t>(0, blocks_.size() + blocks_.size() / 8);
+    graph_.edges = large_vector<Edge>(0, 4 * blocks_.size());
     std::vector<std::uint64_t> window;
     for (const RemoteRange range : written) {
       for (std::uint64_t at = range.begin; at < range.end; at += kWindowBytes) {
@@ -66,7 +68,15 @@ class PointerSearch {
     const auto words_in = [&](std::uint64_t from, std::uint64_t to) {
       return words.subspan((from - begin) / kWordBytes, (std::max(from, to) - from) / kWordBytes);
     };
+    constexpr std::size_t kLookAhead = 32;
+    std::size_t ahead = 0;
     for (std::uint64_t at = begin; at < end;) {
+      const std::size_t here = (at - begin) / kWordBytes;
+      for (ahead = std::max(ahead, here);
+           ahead < here + kLookAhead && ahead + kLookAhead < words.size(); ++ahead) {
+        index_.prefetch_block(words[ahead]);
+        index_.prefetch_bucket(words[ahead + kLookAhead]);
+      }
       while (next_block_ < blocks_.size() && blocks_[next_block_].usable_end() <= at) ++next_block_;
       const std::uint64_t block_begins =
           next_block_ < blocks_.size() ? blocks_[next_block_].address : end;
@@ -133,6 +143,7 @@ class PointerSearch {
       const std::optional<Edge> edge = edge_to(words[index], region.doubts);
       // The main arena's lists are in libc's data, which often has no symbols.
       if (!edge || (is_libc && is_next_chunk(blocks_[edge->target], words[index]))) continue;
+      if (region.is_of_ended_thread && words[index] == blocks_[edge->target].address) continue;
       const Variable* const here = variable_at(region, begin + index * kWordBytes);
       if (!root || here != variable) {
         variable = here;

@@ -4,6 +4,8 @@
 #include <deque>
 #include <utility>
 
+#include "record/scan/large_vector.h"
+
 namespace cairn {
 namespace {
 
@@ -58,9 +60,9 @@ void group_lost_blocks(const HeapGraph& graph, Reachability& found) {
 }  // namespace
 
 Reachability find_reachable(const HeapGraph& graph) {
-  Reachability found{std::vector<std::uint8_t>(graph.node_count(), Reachability::kLost),
+  Reachability found{large_vector(graph.node_count(), 0, Reachability::kLost),
                      {},
-                     std::vector<Node>(graph.first_root(), kNoNode)};
+                     large_vector(graph.first_root(), 0, kNoNode)};
   found.order.reserve(graph.node_count());
   rank_nodes(graph, found);
   group_lost_blocks(graph, found);

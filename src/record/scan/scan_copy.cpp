@@ -39,8 +39,11 @@ void fill_scan(CopiedProcess& copy, std::span<const LoadedData> modules, bool is
   require_all_blocks(copy, graph.blocks);
   count_sites(graph.blocks, raw);
   Scan& scan = raw.scan;
+  const ledger::Gaps& gaps = copy.header().gaps;
+  const bool has_gaps =
+      gaps.unseen_inheritance != 0 || gaps.interrupted_calls != 0 || gaps.unseen_allocator != 0;
   scan.has_unrecorded_roots =
-      is_attached || copy.facts().has_pool_blocks != 0 || copy.has_unlisted_blocks();
+      has_gaps || is_attached || copy.facts().has_pool_blocks != 0 || copy.has_unlisted_blocks();
   const MemoryMap map = map_memory(copy, modules, graph.blocks, scan.has_unrecorded_roots);
   scan.is_lower_bound = scan.has_unrecorded_roots || copy.facts().are_blocks_zeroed == 0;
   const bool is_glibc = copy.header().allocator == ledger::Allocator::glibc;

@@ -41,6 +41,8 @@ void Scanner::poll(LedgerReader& ledger) {
   constexpr std::uint64_t kPatienceNanoseconds = 500'000'000;
   const std::uint32_t step = ledger.header().scan_step;
   if (step == ledger::kScanAskedNearPeak) answer(ledger, Scan::Point::peak);
+  // It came after cairn had given up.
+  if (step == ledger::kCopyMade) ledger.signal(&ledger::Header::scan_step, ledger::kNoScan);
   if (step == ledger::kScanAskedAtExit) answer(ledger, Scan::Point::exit);
   if (job_ && job_->result.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
     finish_job();
@@ -54,22 +56,39 @@ void Scanner::poll(LedgerReader& ledger) {
 
 void Scanner::answer(LedgerReader& ledger, Scan::Point point) {
   Scans& scans = scans_[ledger.number()];
-  const bool is_peak = point == Scan::Point::peak;
+  const auto keep = [&](std::unique_ptr<CopiedProcess> process) {
+    scans.unread_peak = {std::move(process), {}, monotonic_nanoseconds()};
+  };
+  // An exiting program waits, so that no copy outlives it and keeps its files busy.
+  const auto read_now = [&](std::unique_ptr<CopiedProcess> process) {
+    Copy copy{std::move(process)};
+    scans.last = read(copy, point);
+    read_peak(ledger.number());
+  };
+  if (point == Scan::Point::peak) scans.peak_bytes = ledger.header().now.bytes;
   try {
-    Copy copy{.process = point == Scan::Point::snapshot ? CopiedProcess::of_running(ledger)
-                                                        : CopiedProcess::on_request(ledger),
-              .made_nanoseconds = monotonic_nanoseconds()};
-    if (is_peak) scans.peak_bytes = copy.process->header().now.bytes;
-    (is_peak ? scans.unread_peak : scans.unread_last) = std::move(copy);
+    if (point == Scan::Point::peak) CopiedProcess::on_request(ledger, keep);
+    if (point == Scan::Point::exit) CopiedProcess::on_request(ledger, read_now);
+    if (point == Scan::Point::snapshot) read_now(CopiedProcess::of_running(ledger));
   } catch (const std::exception& error) {
-    if (is_peak) {
+    if (point == Scan::Point::peak) {
       finish_job();
       scans.unread_peak.reset();
-      scans.peak_bytes = ledger.header().now.bytes;
     }
-    (is_peak ? scans.peak : scans.last) = failed_scan(point, error.what());
+    (point == Scan::Point::peak ? scans.peak : scans.last) = failed_scan(point, error.what());
   }
   ledger.refresh();
+}
+
+void Scanner::read_peak(std::uint32_t ledger) {
+  if (job_ && job_->ledger == ledger) finish_job();
+  Scans& scans = scans_[ledger];
+  if (scans.last && live_bytes_of(*scans.last) >= scans.peak_bytes) {
+    scans.peak.reset();
+  } else if (scans.unread_peak) {
+    scans.peak = read(*scans.unread_peak, Scan::Point::peak);
+  }
+  scans.unread_peak.reset();
 }
 
 void Scanner::scan_now(LedgerReader& ledger) {
@@ -123,23 +142,12 @@ void Scanner::read_java_graphs(const LedgerReader& ledger, bool is_running, Scan
 
 std::vector<RawScan> Scanner::scans_of(const LedgerReader& ledger, Ending ending) {
   const bool is_running = ending.kind == Ending::Kind::running;
-  if (job_ && job_->ledger == ledger.number()) finish_job();
   Scans& scans = scans_[ledger.number()];
   if (settings_.jvm && settings_.scan) read_java_graphs(ledger, is_running, scans);
-  if (scans.unread_last) {
-    const bool is_exit = scans.unread_last->process->header().scan_step == ledger::kScanAskedAtExit;
-    scans.last = read(*scans.unread_last, is_exit ? Scan::Point::exit : Scan::Point::snapshot);
-    scans.unread_last.reset();
-  }
+  read_peak(ledger.number());
   if (!scans.last && settings_.scan && !is_running && ending.kind != Ending::Kind::replaced) {
     scans.last = failed_scan(Scan::Point::exit, why_not_scanned(ledger.header(), ending));
   }
-  if (scans.last && live_bytes_of(*scans.last) >= scans.peak_bytes) {
-    scans.peak.reset();
-  } else if (scans.unread_peak) {
-    scans.peak = read(*scans.unread_peak, Scan::Point::peak);
-  }
-  scans.unread_peak.reset();
 
   std::vector<RawScan> all;
   for (std::optional<RawScan>* raw : {&scans.peak, &scans.last}) {

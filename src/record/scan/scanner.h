@@ -37,7 +37,6 @@ class Scanner {
   // Of each kind, only the newest is kept.
   struct Scans {
     std::optional<Copy> unread_peak;
-    std::optional<Copy> unread_last;
     std::optional<RawScan> peak;
     std::optional<RawScan> last;
     std::uint64_t peak_bytes = 0;
@@ -52,6 +51,7 @@ class Scanner {
 
   void answer(LedgerReader& ledger, Scan::Point point);
   RawScan read(Copy& copy, Scan::Point point);
+  void read_peak(std::uint32_t ledger);
   void start_job(std::uint32_t ledger, std::optional<Copy>& copy);
   void finish_job();
   void read_java_graphs(const LedgerReader& ledger, bool is_running, Scans& scans) const;

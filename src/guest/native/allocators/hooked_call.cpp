@@ -226,6 +226,7 @@ SizedBlock observe_size_returning_new(const Hook& hook, const CallArguments& wit
     const ScopedActivity scope(Activity::in_new);
     result = call_size_returning_new(with[0], with[1], with[2], hook.original);
   }
+  if (are_blocks_zeroed() && hook.pool == Pool::shadow) zero_block(result.block, result.capacity);
   record_allocation_in(hook.pool, result.block, size_asked(*hook.signature, with), anchor);
   return result;
 }

@@ -47,12 +47,8 @@ std::uintptr_t offset_from_thread_pointer(const void* variable) {
   std::ranges::copy(registers, heap_copy.registers.begin() + 1);
 }
 
-// Whether glibc could have made that chunk for so many bytes, and a header of operator new's.
 bool chunk_fits(std::uintptr_t block, std::uint64_t size) {
-  const ChunkHeader header = ChunkHeader::of(block);
-  const std::size_t most_slack = header.is_mapped() ? 2 * cpu::page_bytes() : 128;
-  return header.chunk_bytes() % 16 == 0 && header.chunk_bytes() >= 32 &&
-         header.usable_bytes() - size < most_slack;
+  return ChunkHeader::of(block).fits(size);
 }
 
 // A shadow of one plane has rounded the address down to 32 bytes. Where the program's own data
@@ -122,9 +118,10 @@ Listing list_blocks(bool is_glibc) {
 void close_all_descriptors() {
   constexpr long kCloseRange = 436;  // From Linux 5.9.
   if (sys(kCloseRange, 0, ~0U, 0) == 0) return;
-  rlimit limit{1024, 1024};
-  sys(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
-  for (rlim_t file = 0; file < limit.rlim_max; ++file) sys(SYS_close, file);
+  // The limit on descriptors may be a billion, so a long gap is taken for the end.
+  constexpr int kMostUnusedInARow = 4096;
+  for (int file = 0, gap = 0; gap < kMostUnusedInARow; ++file)
+    gap = sys(SYS_close, file) == 0 ? 0 : gap + 1;
 }
 
 struct Copying {

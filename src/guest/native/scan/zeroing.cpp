@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "guest/base/initial_stack.h"
 #include "guest/base/loaded_object.h"
 
 namespace cairn::guest {
@@ -37,7 +38,12 @@ void zero_resident_pages(std::uintptr_t begin, std::uintptr_t end) {
 }  // namespace
 
 void start_zeroing(bool is_glibc_alone, std::uintptr_t malloc) {
-  zeroing.is_glibc_alone = is_glibc_alone;
+  // Before glibc 2.34, these have libc itself keep a mark in each block's slack.
+  const char* const tunables = find_variable(initial_environment(), "GLIBC_TUNABLES");
+  const bool is_checking =
+      find_variable(initial_environment(), "MALLOC_CHECK_") != nullptr ||
+      (tunables != nullptr && std::strstr(tunables, "malloc.check") != nullptr);
+  zeroing.is_glibc_alone = is_glibc_alone && !is_checking;
   this_process.zeroes_blocks = true;
   if (zeroing.usable_size != nullptr) return;
   if (const link_map* owner = LoadedObject::containing(malloc)) {
@@ -50,7 +56,8 @@ void start_zeroing(bool is_glibc_alone, std::uintptr_t malloc) {
   constexpr std::size_t kLargeBytes = 32 << 10;
   const std::uintptr_t begin = address_of(block);
   if (block == nullptr) return;
-  if (zeroing.is_glibc_alone) {
+  // Under mcheck, a block does not begin where its chunk does.
+  if (zeroing.is_glibc_alone && ChunkHeader::of(begin).fits(size)) {
     if (ChunkHeader::of(begin).is_mapped()) return;
     size = ChunkHeader::of(begin).usable_bytes();
   }

@@ -31,6 +31,11 @@ struct ChunkHeader {
   bool is_mapped() const { return (word & 2) != 0; }
   std::size_t chunk_bytes() const { return word & ~std::size_t{7}; }
   std::size_t usable_bytes() const { return chunk_bytes() - (is_mapped() ? 16 : 8); }
+  // Whether glibc could have made it for so many bytes, and a header of operator new's.
+  bool fits(std::size_t size) const {
+    const std::size_t most_slack = is_mapped() ? 2 * cpu::page_bytes() : 128;
+    return chunk_bytes() % 16 == 0 && chunk_bytes() >= 32 && usable_bytes() - size < most_slack;
+  }
 };
 
 }  // namespace cairn::guest
