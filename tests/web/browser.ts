@@ -291,3 +291,8 @@ export async function sortBy(page: Page, title: string) {
   await page.locator("th button", { hasText: title }).click();
   await settle(page);
 }
+
+export async function showView(page: Page, label: string) {
+  await page.getByLabel("More views").selectOption({ label });
+  await settle(page);
+}

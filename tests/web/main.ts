@@ -5,9 +5,11 @@ import { commandTests } from "./command";
 import { formatTests } from "./formats";
 import { jvmTests } from "./jvm";
 import { limitTests } from "./limits";
+import { moreViewTests } from "./more-views";
 import { nativeTests } from "./native";
 import { navigationTests } from "./navigation";
 import { randomTests } from "./random";
+import { scanTests } from "./scans";
 import { selectionTests } from "./selection";
 
 // CTest knows this status as a skip. Without one of the browsers, its cases are skipped.
@@ -23,6 +25,8 @@ describe("cairn report", () => {
   describe("with random selections", randomTests);
   describe("by keyboard, by history and on small screens", navigationTests);
   describe("on other kinds of profile", formatTests);
+  describe("in its further views", moreViewTests);
+  describe("on a scan", scanTests);
   describe("on a JVM", jvmTests);
   describe("with a baseline", baselineTests);
   describe("on hostile and huge profiles", limitTests);

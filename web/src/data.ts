@@ -5,7 +5,10 @@ export type TimeUnit = "time" | "bytes" | "instructions";
 export interface ReportData {
   version: string;
   subject: "heap" | "pages" | "java";
+  /** Whether it knows what was allocated, how many blocks are live, and the heap at the end. */
   hasCounts: boolean;
+  hasBlocks: boolean;
+  hasExit: boolean;
   /** It has only the blocks that were made after `cairn attach` began. */
   isAttached: boolean;
   /** Unless 0, every amount is an estimate. */
@@ -14,6 +17,8 @@ export interface ReportData {
   filters: string[];
   /** For offered commands: the profile's name and the filters, quoted for a shell. */
   input: string;
+  /** The same without --thread. */
+  inputForOneThread: string;
   timeUnits: TimeUnit[];
   code: CodeData;
   processes: ProcessData[];
@@ -40,9 +45,14 @@ export interface SourceData {
   doubtfulPlaces: number[];
 }
 
+/** Stack 0 is empty. Each other is a place, and a caller that many rows earlier. */
+export interface Stacks {
+  callerDistance: number[];
+  place: number[];
+}
+
 export interface SitesData {
-  /** Stack 0 is empty. Each other is a place, and a caller that many rows earlier. */
-  stacks: { callerDistance: number[]; place: number[] };
+  stacks: Stacks;
   stack: number[];
   type: number[];
   blamed: number[];
@@ -74,6 +84,10 @@ export interface ProcessData {
   hints: string[];
   /** A sentence for each place that grew steadily. */
   growing: string[];
+  /** The most bytes first. Empty if the profile does not know its threads. */
+  threads: ThreadData[];
+  churn: ChurnData | null;
+  scans: ScansData;
   sites: SitesData;
   counts: {
     allocatedBytes: number[];
@@ -83,6 +97,103 @@ export interface ProcessData {
   timeline: Timeline;
   resident: { microseconds: number[]; bytes: number[] };
   marks: { name: string; at: Record<TimeUnit, number> }[];
+}
+
+/** What the threads of one name allocated. */
+export interface ThreadData extends Amount {
+  name: string;
+  lines: { place: number; bytes: number }[];
+}
+
+export interface ChurnData {
+  allocations: number;
+  samples: number;
+  otherPlaces: number;
+  otherAllocations: number;
+  /** The most allocations first. */
+  lines: ChurnLine[];
+}
+
+export interface ChurnLine extends Amount {
+  place: number;
+  type: number;
+  sizeText: string;
+  lifetimeText: string;
+  advice: string;
+  /** In bytes, and in nanoseconds. */
+  sizes: Bucket[];
+  lifetimes: Bucket[];
+}
+
+export interface Bucket {
+  least: number;
+  most: number;
+  count: number;
+  error: number;
+}
+
+export interface ScansData {
+  all: ScanData[];
+  /** The scan of the largest heap, and the latest. They may be one. */
+  peak: number | null;
+  last: number | null;
+}
+
+export interface ScanData {
+  point: "peak" | "exit" | "snapshot";
+  /** "at the exit". */
+  when: string;
+  /** Unless empty, why the scan could not be made. */
+  failure: string;
+  caveats: string[];
+  isLowerBound: boolean;
+  /** What would bring resident memory down, or empty. */
+  advice: string;
+  /** What is known of the pages; each includes those before it. */
+  pages: "unknown" | "resident" | "pinned" | "trimmable";
+  total: ScannedAmounts;
+  lostLines: ScannedLines;
+  residentLines: ScannedLines;
+  /** The first stands for all roots together. */
+  owners: OwnerData[];
+  arenas: { live: number; resident: number; free: number; trimmable: number }[];
+}
+
+/** ScannedSite in src/profile/scan.h. */
+export interface ScannedAmounts {
+  live: Amount;
+  lost: Amount;
+  indirect: Amount;
+  through: Amount;
+  resident: number;
+  pinned: number;
+}
+
+export interface ScannedLine extends ScannedAmounts {
+  place: number;
+  caller: number;
+  type: number;
+  /** Of its largest site, innermost first. */
+  trace: number[];
+}
+
+/** The largest of so many. */
+export interface ScannedLines {
+  rows: ScannedLine[];
+  count: number;
+}
+
+/** Its amount is what it retains. Its smallest children may be left out. */
+export interface OwnerData extends Amount {
+  parent: number;
+  name: string;
+  member: string;
+  source: string;
+  /** Of the line that allocated, if the blocks have no type. */
+  caller: string;
+  isShared: boolean;
+  childCount: number;
+  childBytes: number;
 }
 
 export interface Totals {

@@ -36,6 +36,15 @@ export function formatDuration(microseconds: number): string {
   return `${Math.floor(seconds / 3600)} h ${padded(seconds / 60)} min`;
 }
 
+export function formatLifetime(nanoseconds: number): string {
+  let value = nanoseconds;
+  for (const unit of ["ns", "µs", "ms", "s"]) {
+    if (value < 999.5) return `${Number(value.toFixed(value < 9.95 ? 1 : 0))} ${unit}`;
+    value /= 1000;
+  }
+  return formatDuration(nanoseconds / 1000);
+}
+
 export function formatShare(part: number, whole: number): string {
   if (part === 0) return "0%";
   if (part >= whole) return "100%";

@@ -3,7 +3,18 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
 /** The first of each is the default. */
 const CHOICES = {
-  view: ["overview", "flame", "sites", "processes", "baseline"],
+  view: [
+    "overview",
+    "flame",
+    "sites",
+    "processes",
+    "baseline",
+    "threads",
+    "churn",
+    "leaks",
+    "owners",
+    "resident",
+  ],
   theme: ["auto", "light", "dark"],
   unit: ["auto", "time", "bytes", "instructions"],
   by: ["line", "type"],

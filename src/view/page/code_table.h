@@ -30,6 +30,9 @@ class CodeTable {
   std::size_t type_count() const { return types_.size(); }
 
   std::uint32_t number_of(PlaceId place);
+  std::uint32_t number_of(const Profile& profile, const CodePlace& place) {
+    return place == CodePlace() ? 0 : number_of(intern(profile, place));
+  }
   std::uint32_t number_of(StringId type);
 
   // CodeData in web/src/data.ts, without sources.

@@ -12,6 +12,8 @@
 #include "analysis/range.h"
 #include "analysis/shared_holdings.h"
 #include "base/plain_text.h"
+#include "view/page/allocation_data.h"
+#include "view/page/scan_data.h"
 #include "view/page/site_list.h"
 #include "view/text/findings.h"
 #include "view/text/holder_table.h"
@@ -164,6 +166,9 @@ json process_data(const Profile& profile, const Blame& blame, const Process& pro
   weigh(process, findings.totals, weighed);
   const SiteList list = list_sites(weighed, code, budget / parts);
   budget -= std::min(budget, list.cost);
+  // The lists of many processes must be short too.
+  constexpr std::size_t kCostOfListedRow = 400;
+  const std::size_t most_rows = std::clamp<std::size_t>(budget / parts / kCostOfListedRow, 3, 100);
   return {{"pid", process.pid},
           {"parentPid", process.parent_pid},
           {"command", command_line_of(process)},
@@ -177,7 +182,12 @@ json process_data(const Profile& profile, const Blame& blame, const Process& pro
            process.written_header ? json(threshold_percent_of(profile, process)) : json()},
           {"totals", totals_json(profile, process, findings)},
           {"hints", column_of(findings.hints, printable)},
-          {"growing", growth_sentences(profile, findings.growing)},
+          {"growing", growth_sentences(profile, profile.is_attached
+                                                    ? findings.growing
+                                                    : notable_growth(profile, process, findings))},
+          {"threads", thread_data(profile, blame, process, most_rows, code)},
+          {"churn", churn_data(profile, blame, process, most_rows, code)},
+          {"scans", scans_data(profile, blame, process, most_rows, code)},
           {"sites", sites_json(list, code)},
           {"counts", counts_json(process, list)},
           {"timeline", timeline_json(process, list)},

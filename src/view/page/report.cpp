@@ -33,6 +33,13 @@ std::string with_filters(std::string words, const ReportOptions& options) {
   return words;
 }
 
+// Another --thread would add to those of the page, and not narrow them.
+std::string input_for_one_thread(ReportOptions options) {
+  std::erase_if(options.filters,
+                [](const std::string& word) { return word.starts_with("--thread="); });
+  return with_filters(file_word(options.file), options);
+}
+
 std::string diff_inputs(const ReportOptions& options) {
   std::string words = file_word(options.baseline_file) + " " + file_word(options.file);
   if (!options.process_choice.empty())
@@ -75,11 +82,14 @@ Report render_report(const Profile& profile, const ReportOptions& options) {
   nlohmann::json data = {{"version", CAIRN_VERSION},
                          {"subject", profile.traits().name},
                          {"hasCounts", profile.has(Measure::allocations)},
+                         {"hasBlocks", profile.has(Measure::live_blocks)},
+                         {"hasExit", profile.has(Measure::exit)},
                          {"isAttached", profile.is_attached},
                          {"sampleIntervalBytes", profile.sample_interval_bytes},
                          {"timeUnits", time_units_json(profile)},
                          {"filters", all_printable(options.filters)},
                          {"input", with_filters(file_word(options.file), options)},
+                         {"inputForOneThread", input_for_one_thread(options)},
                          {"firstProcess", options.process},
                          {"combined", combined_data(profile)},
                          {"baseline", nullptr}};

@@ -45,13 +45,6 @@ nlohmann::ordered_json buckets_json(const std::vector<Bucket>& buckets, std::str
   return list;
 }
 
-std::vector<Bucket> size_buckets(const ChurnSite& site) {
-  if (const std::optional<std::uint64_t> size = site.constant_size()) {
-    return {{*size, *size, {site.allocated.blocks}}};
-  }
-  return site.sizes.buckets(2, kMostSingleSizes);
-}
-
 nlohmann::ordered_json advice_json(const ChurnAdvice& advice) {
   using nlohmann::ordered_json;
   if (advice.kind == ChurnAdvice::Kind::none) return {};
@@ -67,6 +60,17 @@ nlohmann::ordered_json advice_json(const ChurnAdvice& advice) {
 }
 
 }  // namespace
+
+std::vector<Bucket> size_buckets(const ChurnSite& site) {
+  if (const std::optional<std::uint64_t> size = site.constant_size()) {
+    return {{*size, *size, {site.allocated.blocks}}};
+  }
+  return site.sizes.buckets(2, kMostSingleSizes);
+}
+
+std::vector<Bucket> lifetime_buckets(const ChurnSite& site) {
+  return site.lifetimes.buckets(10, 0);
+}
 
 std::string describe_sizes(const ChurnSite& site) {
   if (const std::optional<std::uint64_t> size = site.constant_size()) {
@@ -195,7 +199,7 @@ std::string render_churn_json(const Profile& profile, const Process& process, co
     json["samples"] = site.samples;
     json["sampled"] = !site.sizes.is_exact() || !site.lifetimes.is_exact();
     json["sizes"] = buckets_json(size_buckets(site), "bytes");
-    json["lifetimes"] = buckets_json(site.lifetimes.buckets(10, 0), "nanoseconds");
+    json["lifetimes"] = buckets_json(lifetime_buckets(site), "nanoseconds");
     json["regrows"] = site.advice.kind == ChurnAdvice::Kind::reserve;
     json["advice"] = advice_json(site.advice);
     ordered_json& trace = json["trace"] = ordered_json::array();

@@ -7,6 +7,10 @@
 
 namespace cairn {
 
+// The histograms that the JSON and the page have.
+std::vector<Bucket> size_buckets(const ChurnSite& site);
+std::vector<Bucket> lifetime_buckets(const ChurnSite& site);
+
 // Printable sentences, without a capital or a full stop. The advice is empty if there is none.
 std::string describe_sizes(const ChurnSite& site);
 std::string describe_lifetimes(const Profile& profile, const Process& process,

@@ -44,7 +44,7 @@ export class CallTree {
 
     const { callerDistance, place: places } = sites.stacks;
     const functions = functionsOf(code);
-    const isShown = shownRows(code, sites, isFolded);
+    const isShown = shownRows(code, sites.stacks, isFolded);
     const leading = leadingRelevance(code, sites);
     this.nodeOfRow = new Int32Array(places.length);
     for (let row = 1; row < places.length; row++) {

@@ -56,6 +56,12 @@ export const nameOfFrame = (code: CodeData, frame: FrameKey) =>
 export const sourceOfFrame = (code: CodeData, frame: FrameKey) =>
   frame < 0 ? "" : sourceOf(code, frame).replace(/:\d+$/, "");
 
+/** Python has a `<module>` in every file, and many a `<lambda>`, so those need their file too. */
+export const isAnonymous = (code: CodeData, frame: FrameKey) =>
+  frame > 0 &&
+  code.places.file[frame] !== 0 &&
+  code.names.short[code.places.name[frame]][0] === "<";
+
 export interface Matches {
   types: boolean[];
   places: boolean[];

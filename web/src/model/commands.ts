@@ -15,8 +15,13 @@ export const option = (name: string, value: string) =>
   value === "" ? `${name} ''` : `${name}=${quoted(value)}`;
 
 /** `cairn NAME` on the page's profile, with the filters and the process. */
-export function commandFor(data: ReportData, process: ProcessData, name: string): string {
-  const words = ["cairn", name, data.input];
+export function commandFor(
+  data: ReportData,
+  process: ProcessData,
+  name: string,
+  input = data.input,
+): string {
+  const words = ["cairn", name, input];
   if (data.processes.length > 1) {
     words.push(option("--process", `#${data.processes.indexOf(process) + 1}`));
   }

@@ -1,17 +1,17 @@
 // Which frames stay when library frames are folded.
-import type { CodeData, SitesData } from "../data";
+import type { CodeData, Stacks } from "../data";
 import { IRRELEVANT, PRUNED } from "./code";
 
-const known = new WeakMap<SitesData, Uint8Array>();
+const known = new WeakMap<Stacks, Uint8Array>();
 
 /**
  * 1 for each row of the stacks that is shown. Of a run of frames that say less than their caller
  * does, that is only the one that it called.
  */
-export function shownRows(code: CodeData, sites: SitesData, isFolded: boolean): Uint8Array {
-  const { callerDistance, place } = sites.stacks;
+export function shownRows(code: CodeData, stacks: Stacks, isFolded: boolean): Uint8Array {
+  const { callerDistance, place } = stacks;
   if (!isFolded) return new Uint8Array(place.length).fill(1);
-  let isShown = known.get(sites);
+  let isShown = known.get(stacks);
   if (isShown) return isShown;
   isShown = new Uint8Array(place.length);
   // The relevance of the place that would be blamed so far.
@@ -29,6 +29,6 @@ export function shownRows(code: CodeData, sites: SitesData, isFolded: boolean): 
       isShown[row] = Number(!isInLibrary[row] || !isInLibrary[caller]);
     }
   }
-  known.set(sites, isShown);
+  known.set(stacks, isShown);
   return isShown;
 }

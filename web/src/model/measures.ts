@@ -1,4 +1,5 @@
 // What the views add up.
+import type { ReportData } from "../data";
 import type { AmountUnit } from "../format";
 import type { ViewState } from "../state";
 
@@ -22,5 +23,10 @@ export const unitOf = (measure: string): AmountUnit =>
   measure === "blocks" || measure === "allocations" ? "count" : "bytes";
 
 export const NO_BREAKDOWN = "No snapshot of this profile says who holds the memory.";
-export const NO_COUNTS =
-  "This format records live bytes only. Record with cairn run to count blocks and allocations.";
+
+export const hasMeasure = (data: ReportData, measure: Measure) =>
+  measure === "live" || (measure === "blocks" ? data.hasBlocks : data.hasCounts);
+
+export const lackOf = ({ hasBlocks, hasCounts }: ReportData) =>
+  `This format ${hasBlocks || hasCounts ? "lacks some counts" : "records live bytes only"}. ` +
+  "Record with cairn run to count blocks and allocations.";

@@ -1,8 +1,24 @@
 // The one selection of the page. Every view, panel and offered command is derived from it.
 import { useMemo } from "preact/hooks";
-import type { Compared, Comparison, ProcessData, ReportData, SitesData, TimeUnit } from "../data";
+import type {
+  Compared,
+  Comparison,
+  ProcessData,
+  ReportData,
+  ScanData,
+  SitesData,
+  TimeUnit,
+} from "../data";
 import type { ViewState } from "../state";
-import { atOf, isOfWholeRun, type Measure, measureOf, NO_BREAKDOWN, NO_COUNTS } from "./measures";
+import {
+  atOf,
+  hasMeasure,
+  isOfWholeRun,
+  lackOf,
+  type Measure,
+  measureOf,
+  NO_BREAKDOWN,
+} from "./measures";
 import { type Moment, momentAt } from "./moments";
 import { pathOf, type Scope, searchOf } from "./scope";
 import {
@@ -47,6 +63,10 @@ export interface Selection {
   /** The same, but 0 outside the scope. */
   amounts: Amounts;
   row: Row | null;
+  /** In a view that lists something else than sites, the number of the clicked item. */
+  item: number | null;
+  /** For lost blocks and at the exit, the latest scan; else that of the largest heap. */
+  scan: ScanData | null;
   difference: Difference | null;
 }
 
@@ -147,6 +167,22 @@ export function useSelection(data: ReportData, state: ViewState): Selection {
     () => rowOf(sites, state, mask),
     [sites, mask, view, state.group, state.by, selected],
   );
-  const lack = !moment ? NO_BREAKDOWN : !data.hasCounts && measure !== "live" ? NO_COUNTS : null;
-  return { process, moment, measure, lack, sites, scope, whole, amounts, row, difference };
+  const item = keyOfRow(selected, view);
+  const { all, peak, last } = process.scans;
+  const scan = all[(view === "leaks" ? last : at === "exit" ? (last ?? peak) : peak) ?? -1] ?? null;
+  const lack = moment ? (hasMeasure(data, measure) ? null : lackOf(data)) : NO_BREAKDOWN;
+  return {
+    process,
+    moment,
+    measure,
+    lack,
+    sites,
+    scope,
+    whole,
+    amounts,
+    row,
+    item,
+    scan,
+    difference,
+  };
 }

@@ -29,9 +29,11 @@ export function applyChange(
   if (changes("view") && [state.view, change.view].includes("baseline")) implied.path = "";
   if (changes("view")) Object.assign(implied, { sort: "", selected: "" });
   if (changes("direction") || changes("libraries")) implied.path = "";
+  // Each scan has rows of its own.
+  if (changes("at") && state.view === "resident") implied.selected = "";
   if (changes("unit")) implied.zoom = "";
   if (changes("measure")) implied.sort = "";
-  if (changes("measure") && state.view === "baseline") implied.selected = "";
+  if ((changes("measure") || changes("at")) && state.view === "baseline") implied.selected = "";
   // Choosing a moment asks for a measure that has one.
   const hasOwnMoment = isOfWholeRun(state.measure) || ["peak", "leaked"].includes(state.measure);
   if ("at" in change && hasOwnMoment) implied.measure = "live";

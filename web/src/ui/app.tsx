@@ -6,18 +6,23 @@ import { timeUnitOf, useSelection } from "../model/selection";
 import { applyChange } from "../model/transitions";
 import { useViewState, type ViewState } from "../state";
 import { BaselineView } from "./baseline";
+import { ChurnView } from "./churn";
 import { Command } from "./command";
 import { Figures } from "./figures";
 import { FlameView } from "./flame";
-import { Header, viewsOf } from "./header";
+import { Header, MORE_VIEWS, viewsOf } from "./header";
 import { Holders } from "./holders";
 import { usePrefersDark } from "./hooks";
+import { LeaksView } from "./leaks";
 import { Growing, Hints, Warnings } from "./notices";
+import { OwnersView } from "./owners";
 import { type Page, PageContext } from "./page";
 import { ProcessesView } from "./processes";
+import { ResidentView } from "./resident";
 import { SelectionBar } from "./selection-bar";
 import { Shortcuts } from "./shortcuts";
 import { SitesView } from "./sites";
+import { ThreadsView } from "./threads";
 import { Timeline } from "./timeline";
 
 function startOf(data: ReportData): Partial<ViewState> {
@@ -33,7 +38,7 @@ export function App({ data }: { data: ReportData }) {
     useMemo(() => startOf(data), [data]),
     useCallback((before, change) => applyChange(data, before, change), [data]),
   );
-  const view = asked.view in viewsOf(data) ? asked.view : "overview";
+  const view = asked.view in { ...viewsOf(data), ...MORE_VIEWS } ? asked.view : "overview";
   const state = { ...asked, view };
   const selection = useSelection(data, state);
   const { process } = selection;
@@ -58,7 +63,7 @@ export function App({ data }: { data: ReportData }) {
         {view === "overview" && <Figures />}
         <Warnings />
         {view === "overview" && data.isAttached && <Growing />}
-        {view !== "processes" && view !== "baseline" && (
+        {["overview", "flame", "sites"].includes(view) && (
           <Timeline isCompact={view !== "overview"} />
         )}
         <SelectionBar />
@@ -70,6 +75,11 @@ export function App({ data }: { data: ReportData }) {
         )}
         {view === "flame" && <FlameView />}
         {view === "sites" && <SitesView />}
+        {view === "threads" && <ThreadsView />}
+        {view === "churn" && <ChurnView />}
+        {view === "leaks" && <LeaksView />}
+        {view === "owners" && <OwnersView />}
+        {view === "resident" && <ResidentView />}
         {view === "processes" && <ProcessesView />}
         {data.baseline && selection.difference && (
           <BaselineView baseline={data.baseline} difference={selection.difference} />

@@ -177,6 +177,21 @@ export const Empty = ({ children }: { children: ComponentChildren }) => (
   <p class="empty">{children}</p>
 );
 
+/** A view of something that this profile lacks. `command` would record it. */
+export const Absent = (props: { label: string; command?: string; children: ComponentChildren }) => (
+  <section class="card" aria-label={props.label}>
+    <Empty>
+      {props.children}
+      {props.command && (
+        <>
+          {" "}
+          Record with <code>{props.command}</code>.
+        </>
+      )}
+    </Empty>
+  </section>
+);
+
 const ICONS = {
   close: "M4 4l8 8M12 4l-8 8",
   help: "M5.6 5.6a2.5 2.5 0 1 1 3.7 2.3c-.8.5-1.3 1-1.3 2M8 12.6v.1",

@@ -1,8 +1,7 @@
 // The selected row: its size over time, what it is made of, a stack, and a frame's neighbours.
 // Like the row, it counts only the sites that the selection's scope leaves.
-import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { formatCount, formatShare } from "../format";
+import { formatCount } from "../format";
 import { NOWHERE, sourceOfFrame } from "../model/code";
 import { sitesCommand } from "../model/commands";
 import { shownRows } from "../model/folding";
@@ -11,46 +10,15 @@ import { isOfWholeRun, type Measure, unitOf } from "../model/measures";
 import type { Moment } from "../model/moments";
 import { neighboursOf } from "../model/neighbours";
 import type { Row } from "../model/selection";
-import { type Column, largest, rowsOf, type Share, sharesOf, sum } from "../model/sites";
+import { type Column, largest, rowsOf, sharesOf, sum } from "../model/sites";
 import { Command } from "./command";
-import { Figure, IconButton, Name, Place, TypeName } from "./controls";
+import { Figure, Name, Place, TypeName } from "./controls";
 import { usePage } from "./page";
+import { Panel, ShareList } from "./panel";
 import { Sparkline } from "./sparkline";
 import { Source, Stack } from "./stack";
 
-const MOST_SHARES = 6;
-
 const over = (members: number[], column: Column) => sum(members.map((site) => column[site]));
-
-function ShareList(props: {
-  title: string;
-  shares: Share[];
-  whole: number;
-  measure: Measure;
-  label: (key: number) => ComponentChildren;
-}) {
-  const { title, shares, whole, measure } = props;
-  const isChange = !!usePage().moment?.range;
-  const rest = shares.slice(MOST_SHARES);
-  const line = (key: number | string, label: ComponentChildren, value: number) => (
-    <li key={key}>
-      <span class="label">{label}</span>
-      <Figure value={value} unit={unitOf(measure)} isChange={isChange} />
-      {!isChange && <span class="muted">{formatShare(value, whole)}</span>}
-    </li>
-  );
-  return (
-    <>
-      <h4>{title}</h4>
-      <ul class="shares" aria-label={title}>
-        {shares.slice(0, MOST_SHARES).map(({ key, value }) => line(key, props.label(key), value))}
-        {rest.length > 0 &&
-          line("rest", `${formatCount(rest.length)} more`, sum(rest.map(({ value }) => value)))}
-        {shares.length === 0 && <li class="muted">None</li>}
-      </ul>
-    </>
-  );
-}
 
 function Neighbours(props: {
   place: number;
@@ -71,6 +39,7 @@ function Neighbours(props: {
       <span class="source">{sourceOfFrame(code, key)}</span>
     </span>
   );
+  const look = { whole: moment?.range ? null : total, unit: unitOf(measure), label };
   const noun = {
     live: moment?.range ? "" : "live",
     blocks: `${words.block}s`,
@@ -83,8 +52,8 @@ function Neighbours(props: {
         Of these, <Figure value={total} unit={unitOf(measure)} isChange={!!moment?.range} /> {noun}{" "}
         through <Name code={code} name={code.places.name[place]} />
       </h3>
-      <ShareList title="Callers" shares={callers} whole={total} measure={measure} label={label} />
-      <ShareList title="Callees" shares={callees} whole={total} measure={measure} label={label} />
+      <ShareList title="Callers" shares={callers} {...look} />
+      <ShareList title="Callees" shares={callees} {...look} />
     </section>
   );
 }
@@ -103,7 +72,7 @@ function Sizes({ members, moment }: { members: number[]; moment: Moment }) {
       <dt>{title}</dt>
       <dd>
         <Figure value={over(members, bytes)} isChange={isChange} />
-        {data.hasCounts && (
+        {(title === "Allocated" || data.hasBlocks) && (
           <Figure
             value={over(members, blocks)}
             unit="count"
@@ -154,9 +123,9 @@ function leadingSite(members: number[], values: Column): number {
   return members.reduce((a, b) => (sign * values[b] > sign * values[a] ? b : a));
 }
 
-function Panel({ row, moment }: { row: Row; moment: Moment }) {
+function RowPanel({ row, moment }: { row: Row; moment: Moment }) {
   const page = usePage();
-  const { data, sites, amounts, state, update } = page;
+  const { data, sites, amounts, state } = page;
   const { code } = data;
   const { grouping, members } = row;
   // A row that holds nothing now is still explained by what it allocated.
@@ -173,38 +142,32 @@ function Panel({ row, moment }: { row: Row; moment: Moment }) {
 
   const [isUnfolded, unfold] = useState<boolean | null>(null);
   const isFolded = !(isUnfolded ?? state.libraries === "shown");
-  const isShown = useMemo(() => shownRows(code, sites, isFolded), [code, sites, isFolded]);
+  const isShown = useMemo(() => shownRows(code, sites.stacks, isFolded), [code, sites, isFolded]);
   const rows = rowsOf(sites, site);
   const [picked, pick] = useState(NOWHERE);
   const isPickShown = rows.some((at) => isShown[at] && sites.stacks.place[at] === picked);
   const place = isPickShown ? picked : sites.blamed[site];
 
-  const close = () => {
-    document.querySelector<HTMLElement>('tr[aria-current="true"]')?.focus();
-    update({ selected: "" });
-  };
   const stacks = (inPart.length > 0 ? inPart : members).filter((some) => values[some] !== 0).length;
   const superlative = moment.range ? "most changed" : isOfWholeRun(measure) ? "busiest" : "largest";
   return (
-    <aside class="card detail" aria-label="Selection">
-      <div class="toolbar">
-        <h2>
-          {grouping === "type" ? (
-            <TypeName code={code} name={row.key} />
-          ) : (
-            <Place code={code} place={sites.blamed[site]} />
-          )}
-        </h2>
-        <IconButton icon="close" label="Close" onClick={close} />
-      </div>
+    <Panel
+      title={
+        grouping === "type" ? (
+          <TypeName code={code} name={row.key} />
+        ) : (
+          <Place code={code} place={sites.blamed[site]} />
+        )
+      }
+    >
       <Sizes members={members} moment={moment} />
       {(grouping === "type" || parts.length > 1) && (
         <section>
           <ShareList
             title={`${grouping === "type" ? "Places" : "Types"}${measure === page.measure ? "" : ", by what they allocated"}`}
             shares={parts}
-            whole={over(members, values)}
-            measure={measure}
+            whole={moment.range ? null : over(members, values)}
+            unit={unitOf(measure)}
             label={(key) => (
               <button
                 type="button"
@@ -232,6 +195,7 @@ function Panel({ row, moment }: { row: Row; moment: Moment }) {
             )}
           </h3>
           <Stack
+            stacks={sites.stacks}
             rows={rows}
             isFolded={isFolded}
             onFold={(is) => unfold(!is)}
@@ -252,12 +216,12 @@ function Panel({ row, moment }: { row: Row; moment: Moment }) {
           row,
         })}
       />
-    </aside>
+    </Panel>
   );
 }
 
 export function Detail() {
   const { state, moment, row, lack } = usePage();
   if (!moment || !row || lack) return null;
-  return <Panel key={state.selected} row={row} moment={moment} />;
+  return <RowPanel key={state.selected} row={row} moment={moment} />;
 }

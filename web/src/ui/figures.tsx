@@ -99,6 +99,7 @@ function End() {
       </Tile>
     );
   }
+  const scan = process.scans.all[process.scans.last ?? -1];
   const end = process.isRunning ? "Live now" : "Live at exit";
   const live = data.isAttached ? "New and still live" : end;
   return (
@@ -115,6 +116,12 @@ function End() {
       }
     >
       <Figure value={liveAtEnd.blocks} unit="count" noun={words.block} />
+      {scan?.failure === "" && data.subject !== "java" && (
+        <button type="button" class="link" onClick={() => page.update({ view: "leaks" })}>
+          {scan.isLowerBound && "at least "}
+          <Figure value={scan.total.lost.bytes + scan.total.indirect.bytes} /> lost
+        </button>
+      )}
       {!!keptByRuntime?.bytes && (
         <span>
           the runtime keeps <Figure value={keptByRuntime.bytes} /> more

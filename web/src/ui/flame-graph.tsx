@@ -2,7 +2,7 @@ import type { TargetedMouseEvent } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type AmountUnit, formatCount, formatPercent } from "../format";
 import { callTreeOf } from "../model/call-tree";
-import { leadingRelevance, nameOfFrame, OWN, sourceOfFrame } from "../model/code";
+import { isAnonymous, leadingRelevance, nameOfFrame, OWN, sourceOfFrame } from "../model/code";
 import {
   type Box,
   bottomUp,
@@ -205,8 +205,10 @@ export function FlameGraph(props: FlameProps) {
   useLayoutEffect(() => {
     if (!canvas.current || width === 0) return;
     paint(canvas.current, boxes, width, {
-      labelOf: ({ parent, key }) =>
-        parent ? code.names[state.names][nameOfFrame(code, key)] : "Everything",
+      labelOf: ({ parent, key }) => {
+        const name = parent ? code.names[state.names][nameOfFrame(code, key)] : "Everything";
+        return isAnonymous(code, key) ? `${sourceOfFrame(code, key)} ${name}` : name;
+      },
       amountOf: ({ value, before }) =>
         isDifference ? words.change(value - before, unit) : words.amount(value, unit),
       hasSearch: scope.search !== null,

@@ -14,10 +14,41 @@ export const viewsOf = (data: ReportData): Partial<Record<View, string>> => ({
   ...(data.baseline !== null && { baseline: "Baseline" }),
 });
 
+/** These are behind one list, which keeps the first screen simple. Each is of the whole process. */
+export const MORE_VIEWS: Partial<Record<View, string>> = {
+  threads: "Threads",
+  churn: "Sizes and lifetimes",
+  leaks: "Lost blocks",
+  owners: "Owners",
+  resident: "Resident pages",
+};
+
 export const switchTheme = ({ update, isDark }: Page) =>
   update({ theme: isDark ? "light" : "dark" });
 
 export const showShortcuts = () => document.querySelector("dialog")?.showModal();
+
+function MoreViews() {
+  const { state, update } = usePage();
+  const isChosen = state.view in MORE_VIEWS;
+  return (
+    <select
+      aria-label="More views"
+      aria-current={isChosen}
+      value={isChosen ? state.view : ""}
+      onChange={(event) => update({ view: event.currentTarget.value as View })}
+    >
+      <option value="" disabled hidden>
+        More
+      </option>
+      {Object.entries(MORE_VIEWS).map(([view, title]) => (
+        <option key={view} value={view}>
+          {title}
+        </option>
+      ))}
+    </select>
+  );
+}
 
 function ProcessPicker() {
   const { data, words, process, state, update } = usePage();
@@ -63,6 +94,7 @@ export function Header() {
             {title}
           </button>
         ))}
+        <MoreViews />
       </nav>
       <h1 title={process.command}>{process.command || "(unknown command)"}</h1>
       {process.ending && (

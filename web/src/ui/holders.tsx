@@ -2,7 +2,7 @@
 import { useMemo } from "preact/hooks";
 import { capitalized, formatCount, formatShare } from "../format";
 import { sitesCommand } from "../model/commands";
-import { isOfWholeRun, type Measure, unitOf } from "../model/measures";
+import { hasMeasure, isOfWholeRun, type Measure, unitOf } from "../model/measures";
 import type { Moment } from "../model/moments";
 import { hasTypes } from "../model/selection";
 import { groupsOf, largest, membersOf, type Share, sharesOf, sum, sumBy } from "../model/sites";
@@ -16,7 +16,7 @@ import { Table, type TableColumn } from "./table";
 const MOST_HOLDERS = 12;
 const MOST_SHARES = 2;
 
-/** "via parse 80%, load 15%". */
+/** "called by parse 80%, load 15%". */
 function Shares({ word, shares, whole }: { word: string; shares: Share[]; whole: number }) {
   const { code } = usePage().data;
   const shown = shares.filter(({ value }) => value >= whole / 100).slice(0, MOST_SHARES);
@@ -57,10 +57,12 @@ function Context({ members, by }: { members: number[]; by: "line" | "type" }) {
   if (by === "type") return <div class="context">{shares("in", functionIn(sites.blamed))}</div>;
   return (
     <div class="context">
-      {counted.every((site) => counts.keptByRuntime[site]) && <span>the runtime's own</span>}
+      {counted.every((site) => counts.keptByRuntime[site]) && (
+        <span>the system library's own, and no leak</span>
+      )}
       {shares("as", (site) => sites.type[site])}
-      {shares("via", functionIn(sites.via))}
-      {shares("from", functionIn(sites.caller))}
+      {shares("calls", functionIn(sites.via))}
+      {shares("called by", functionIn(sites.caller))}
     </div>
   );
 }
@@ -114,7 +116,7 @@ function HolderTable({ moment }: { moment: Moment }) {
   const columns: TableColumn[] = [
     figure("bytes", isChange ? "Change" : inBytes),
     ...(isChange ? [] : [figure("share", "Share")]),
-    ...(data.hasCounts ? [figure("blocks", `${words.block}s`)] : []),
+    ...(hasMeasure(data, inBlocks) ? [figure("blocks", `${words.block}s`)] : []),
     {
       id: "bar",
       title: "",

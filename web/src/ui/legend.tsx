@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { formatBytes, formatExactBytes } from "../format";
-import { sourceOf } from "../model/code";
+import { isAnonymous, sourceOf } from "../model/code";
 import { interpolate } from "../model/history";
 import { largest } from "../model/sites";
 import type { Bands } from "./bands";
@@ -76,7 +76,9 @@ export function Legend({ bands: { by, bands }, snapshot }: { bands: Bands; snaps
           <Name code={code} name={by === "type" ? key : code.places.name[key]} />
           {by === "line" && code.places.line[key] !== 0 && (
             <span class="source" title={sourceOf(code, key)}>
-              :{code.places.line[key]}
+              {isAnonymous(code, key)
+                ? `\u00a0${sourceOf(code, key)}`
+                : `:${code.places.line[key]}`}
             </span>
           )}
         </Entry>

@@ -35,7 +35,7 @@ export const hasTimeline = ({ process: { timeline }, unit }: Page) =>
   timeline.heapBytes.length > 1 && timeline.at[unit].at(-1) !== 0;
 
 /** Whether the last breakdown is the heap as the process left it. */
-export const knowsExit = ({ data, process }: Page) => data.hasCounts && !process.isRunning;
+export const knowsExit = ({ data, process }: Page) => data.hasExit && !process.isRunning;
 
 /** False if the largest snapshot does not say who holds it, so that another stands in. */
 export const knowsPeak = ({ process: { timeline, totals } }: Page) =>

@@ -4,6 +4,7 @@ import { nameOfFrame } from "../model/code";
 import { isOfWholeRun } from "../model/measures";
 import type { ViewState } from "../state";
 import { IconButton, Name } from "./controls";
+import { MORE_VIEWS } from "./header";
 import { measureTitles, usePage } from "./page";
 
 const MOST_FRAMES = 3;
@@ -26,6 +27,13 @@ export function SelectionBar() {
   const hasMeasure = isOverview && (measure === "blocks" || isOfWholeRun(measure));
   const search = isOverview && scope.search;
   const path = (isOverview || state.view === "sites") && scope.path;
+  if (state.view in MORE_VIEWS && scope.sites) {
+    return (
+      <p class="chips muted">
+        This view is of the whole process, whatever the search and the path.
+      </p>
+    );
+  }
   if (!hasMeasure && !search && !path) return null;
   return (
     <section class="chips" aria-label="Only">

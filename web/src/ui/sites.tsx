@@ -4,7 +4,7 @@ import { formatCount, formatPercent } from "../format";
 import { NOWHERE } from "../model/code";
 import { sitesCommand } from "../model/commands";
 import { type Distinction, distinctionsAmong } from "../model/lookalikes";
-import { type Measure, NO_COUNTS, unitOf } from "../model/measures";
+import { hasMeasure, lackOf, type Measure, unitOf } from "../model/measures";
 import type { Moment } from "../model/moments";
 import { hasTypes } from "../model/selection";
 import { groupsOf, sum, sumBy } from "../model/sites";
@@ -28,8 +28,8 @@ const NOUNS = { site: "site", line: "place", type: "type" };
 
 /** Over a range, what the whole run allocated would be beside the point. */
 function measuresOf({ data }: Page, moment: Moment): Measure[] {
-  if (!data.hasCounts) return ["live"];
-  return moment.range ? ["live", "blocks"] : ["live", "blocks", "allocated", "allocations"];
+  const all: Measure[] = ["live", "blocks", "allocated", "allocations"];
+  return all.slice(0, moment.range ? 2 : 4).filter((measure) => hasMeasure(data, measure));
 }
 
 function useSums(measures: Measure[]) {
@@ -69,7 +69,7 @@ function SiteContext({ site, distinction }: { site: number; distinction: Distinc
       {distinction.depth !== null && <span>{formatCount(distinction.depth, "frame")}</span>}
       {sites.caller[site] !== NOWHERE && (
         <span>
-          from <Name code={code} name={code.places.name[sites.caller[site]]} />
+          called by <Name code={code} name={code.places.name[sites.caller[site]]} />
         </span>
       )}
       {sites.type[site] !== 0 && (
@@ -180,7 +180,7 @@ function SiteTable({ moment }: { moment: Moment }) {
           <Figure value={sum(sums[measure])} unit={unitOf(measure)} isChange={isChange} />
         </b>{" "}
         {describeMeasure(page)}
-        {!data.hasCounts && ` · ${NO_COUNTS}`}
+        {!data.hasCounts && ` · ${lackOf(data)}`}
       </p>
       {rows.length === 0 ? (
         <Empty>

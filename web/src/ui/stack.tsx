@@ -1,4 +1,4 @@
-import type { CodeData } from "../data";
+import type { CodeData, Stacks } from "../data";
 import { formatCount } from "../format";
 import { fileName, OWN } from "../model/code";
 import { shownRows } from "../model/folding";
@@ -51,16 +51,16 @@ export function Source({ code, place }: { code: CodeData; place: number }) {
 
 /** The rows of a stack, innermost first, in which a place can be chosen. */
 export function Stack(props: {
+  stacks: Stacks;
   rows: number[];
   isFolded: boolean;
   onFold: (isFolded: boolean) => void;
   chosen: number;
   onChoose: (place: number) => void;
 }) {
-  const { rows, isFolded, chosen, onChoose } = props;
-  const { data, sites } = usePage();
-  const { code } = data;
-  const stays = shownRows(code, sites, true);
+  const { stacks, rows, isFolded, chosen, onChoose } = props;
+  const { code } = usePage().data;
+  const stays = shownRows(code, stacks, true);
   const unfolded = rows.filter((row) => stays[row]);
   const foldable = unfolded.length === 0 ? 0 : rows.length - unfolded.length;
   const move = (way: "nextElementSibling" | "previousElementSibling") => (event: KeyboardEvent) =>
@@ -69,7 +69,7 @@ export function Stack(props: {
     <>
       <ol class="stack" aria-label="Stack">
         {(isFolded && foldable > 0 ? unfolded : rows).map((row) => {
-          const place = sites.stacks.place[row];
+          const place = stacks.place[row];
           return (
             <li key={row} class={code.places.relevance[place] === OWN ? "own" : undefined}>
               <button

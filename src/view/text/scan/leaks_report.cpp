@@ -12,18 +12,6 @@
 namespace cairn {
 namespace {
 
-// Those that lose the most come first, and those whose blocks are only lost through others last.
-std::vector<ScannedLine> losing_lines(const ScanReport& report) {
-  std::vector<ScannedLine> lines = lines_of(Blame(report.profile), report.scan, Types::apart);
-  std::erase_if(lines, [](const ScannedLine& line) {
-    return line.lost == Amount() && line.indirect == Amount();
-  });
-  std::ranges::stable_sort(lines, std::greater(), [](const ScannedLine& line) {
-    return std::pair(line.lost.bytes + line.through.bytes, line.indirect.bytes);
-  });
-  return lines;
-}
-
 void show_amount(std::string_view label, Amount amount, std::string_view remark, Screen& screen) {
   screen.line({{fmt::format("{:<18}", label)},
                {fmt::format("{:>9}", format_bytes(amount.bytes)), Style::strong},
@@ -55,6 +43,17 @@ void show_losing_line(const Profile& profile, const ScannedLine& line, Screen& s
 
 }  // namespace
 
+std::vector<ScannedLine> losing_lines(const Blame& blame, const Scan& scan) {
+  std::vector<ScannedLine> lines = lines_of(blame, scan, Types::apart);
+  std::erase_if(lines, [](const ScannedLine& line) {
+    return line.lost == Amount() && line.indirect == Amount();
+  });
+  std::ranges::stable_sort(lines, std::greater(), [](const ScannedLine& line) {
+    return std::pair(line.lost.bytes + line.through.bytes, line.indirect.bytes);
+  });
+  return lines;
+}
+
 void show_leaks(const ScanReport& report, Screen& screen) {
   const ScannedSite total = total_of(report.scan);
   const char* const bound = report.scan.is_lower_bound ? ", at least" : "";
@@ -65,7 +64,7 @@ void show_leaks(const ScanReport& report, Screen& screen) {
       "Still reachable",
       {reachable_bytes_of(total), total.live.blocks - total.lost.blocks - total.indirect.blocks},
       "; cairn owners says by what", screen);
-  const std::vector<ScannedLine> lines = losing_lines(report);
+  const std::vector<ScannedLine> lines = losing_lines(Blame(report.profile), report.scan);
   if (!lines.empty()) {
     screen.line();
     screen.line({{"     lost     blocks    through  allocated by", Style::faint}});
@@ -93,7 +92,7 @@ nlohmann::ordered_json leaks_json(const ScanReport& report) {
   Json json = scan_json(report);
   add_amounts(total_of(report.scan), json);
   Json sites = Json::array();
-  for (const ScannedLine& line : losing_lines(report)) {
+  for (const ScannedLine& line : losing_lines(Blame(report.profile), report.scan)) {
     if (sites.size() == report.most_rows) break;
     Json row = place_json(profile, line.place);
     row["type"] = line.type == StringId::empty ? Json() : Json(profile.strings[line.type]);

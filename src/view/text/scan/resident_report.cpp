@@ -15,14 +15,6 @@
 namespace cairn {
 namespace {
 
-std::vector<ScannedLine> lines_by_pages(const ScanReport& report) {
-  std::vector<ScannedLine> lines = lines_of(Blame(report.profile), report.scan, Types::together);
-  std::ranges::stable_sort(lines, std::greater(), [](const ScannedLine& line) {
-    return std::pair(std::max(line.pinned_bytes, line.resident_bytes), line.live.bytes);
-  });
-  return lines;
-}
-
 // Empty if nothing is missing.
 std::string what_is_unknown(const Scan& scan) {
   if (scan.pages == Scan::Pages::trimmable) return "";
@@ -55,6 +47,14 @@ void show_arenas(const Scan& scan, Screen& screen) {
 
 }  // namespace
 
+std::vector<ScannedLine> lines_by_pages(const Blame& blame, const Scan& scan) {
+  std::vector<ScannedLine> lines = lines_of(blame, scan, Types::together);
+  std::ranges::stable_sort(lines, std::greater(), [](const ScannedLine& line) {
+    return std::pair(std::max(line.pinned_bytes, line.resident_bytes), line.live.bytes);
+  });
+  return lines;
+}
+
 void show_residency(const ScanReport& report, Screen& screen) {
   constexpr std::size_t kFigureColumns = 33;
   const Scan& scan = report.scan;
@@ -73,7 +73,7 @@ void show_residency(const ScanReport& report, Screen& screen) {
                 "in " + format_count(scan.arenas.size(), "arena"));
     show_figure("Trimmable", all.trimmable_bytes, "malloc_trim(0) would give this back");
   }
-  const std::vector<ScannedLine> lines = lines_by_pages(report);
+  const std::vector<ScannedLine> lines = lines_by_pages(Blame(report.profile), report.scan);
   screen.line();
   screen.line({{"     live   resident     pinned  allocated by", Style::faint}});
   for (const ScannedLine& line : std::span(lines).first(std::min(lines.size(), report.most_rows))) {
@@ -106,7 +106,7 @@ nlohmann::ordered_json residency_json(const ScanReport& report) {
   const auto from = [&](Scan::Pages least, std::uint64_t bytes) {
     return scan.pages >= least ? Json(bytes) : Json();
   };
-  const std::vector<ScannedLine> lines = lines_by_pages(report);
+  const std::vector<ScannedLine> lines = lines_by_pages(Blame(report.profile), report.scan);
   const ResidentAdvice advice = advise_on_resident(report.profile, scan, lines);
   Json json = scan_json(report);
   if (const std::string unknown = what_is_unknown(scan); !unknown.empty())

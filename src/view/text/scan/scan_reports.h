@@ -16,12 +16,15 @@ struct ScanReport {
   std::size_t most_rows;
 };
 
+// Those that lose the most come first, and those whose blocks are only lost through others last.
+std::vector<ScannedLine> losing_lines(const Blame& blame, const Scan& scan);
 void show_leaks(const ScanReport& report, Screen& screen);
 nlohmann::ordered_json leaks_json(const ScanReport& report);
 
 void show_owners(const ScanReport& report, Screen& screen);
 nlohmann::ordered_json owners_json(const ScanReport& report);
 
+std::vector<ScannedLine> lines_by_pages(const Blame& blame, const Scan& scan);
 void show_residency(const ScanReport& report, Screen& screen);
 nlohmann::ordered_json residency_json(const ScanReport& report);
 
