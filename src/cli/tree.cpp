@@ -115,7 +115,7 @@ void show_call_tree(const TreeArguments& arguments) {
     progress.reset();
     return explore(explorer);
   }
-  CallTree tree(stacks, values_of_sites(process, subject));
+  CallTree tree(stacks, values_of_sites(profile, process, subject));
   tree.start(direction, starts);
   const std::vector<PrunedRow> rows = prune(tree, arguments.rows);
   progress.reset();

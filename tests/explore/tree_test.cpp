@@ -73,12 +73,13 @@ TEST(AnyCallTree, AddsUpAndFitsItsRows) {
     Sketch sketch = random_heap(random);
     const Blame blame(sketch.profile);
     const FoldedStacks stacks(sketch.profile, blame, sketch.process(), round % 4 < 2);
-    CallTree tree(stacks, values_of_sites(sketch.process(), {}));
+    CallTree tree(stacks, values_of_sites(sketch.profile, sketch.process(), {}));
     tree.start(round % 2 == 0 ? TreeDirection::top_down : TreeDirection::bottom_up);
     EXPECT_EQ(tree[NodeId::root].value, sketch.process().timeline[0].heap_bytes);
     EXPECT_THAT(prune(tree, 10 + round).size(),
                 testing::AllOf(testing::Ge(5U), testing::Le(10 + round)));
-    tree.set_values(values_of_sites(sketch.process(), {TreeMeasure::allocated_bytes}));
+    tree.set_values(
+        values_of_sites(sketch.profile, sketch.process(), {TreeMeasure::allocated_bytes}));
     EXPECT_EQ(tree[NodeId::root].value, tree.total());
     expect_sums(tree, NodeId::root);
   }

@@ -51,6 +51,8 @@ TEST_F(Selection, ARangeHasNoFreeOfWhatFellUnderMassifsThreshold) {
   EXPECT_EQ(changes[0]["delta_bytes"], 20'000'000);
   EXPECT_EQ(changes[0]["trace"][1]["function"], "handle_request");
   EXPECT_THAT(scratch.must("cairn " + range), HasSubstr("+20000000"));
+  EXPECT_THAT(scratch.must("cairn tree a.out --at=snapshot:2..snapshot:22"),
+              Not(HasSubstr("table")));
 }
 
 TEST_F(Selection, DiffPicksAProcessAgainstAProfileThatHasOne) {

@@ -7,6 +7,7 @@ import {
   expectSummary,
   figures,
   inBrowsers,
+  offered,
   pointAtFrame,
   press,
   region,
@@ -18,9 +19,11 @@ import {
 } from "./browser";
 import {
   cairn,
+  jsonOf,
   massifProfile,
   mayTrace,
   phases,
+  programPath,
   run,
   SOURCE,
   shop,
@@ -30,6 +33,7 @@ import {
   treeProfile,
 } from "./cli";
 
+const PYTHON = "/usr/bin/python3";
 const PASTED = join(SOURCE, "../shared/corpus/pasted");
 
 export function formatTests() {
@@ -186,6 +190,32 @@ export function formatTests() {
       });
     },
     { skip: !mayTrace() && "Yama forbids attaching" },
+  );
+
+  inBrowsers(
+    "shows Python's lines, with their source",
+    () => {
+      cairn("run", "-o", "python.cairn", PYTHON, programPath("ledger.py"));
+      return visit(report("--source", "python.cairn"), async (page) => {
+        await expectSummary(page, summaryOf("python.cairn"));
+        await page.locator("tbody tr").first().click();
+        assert.match(
+          await page.locator('.listing [aria-current="true"]').innerText(),
+          /bytes\(300\)/,
+        );
+        const row = jsonOf(await offered(page, "Row"));
+        assert.equal((await figures(page.locator(".detail")))[0], row.live_bytes);
+        await press(page, "Flame graph");
+        assert.equal((await pointAtFrame(page, 1, 0.1)).name, "<module>");
+        const frame = await pointAtFrame(page, 2, 0.1);
+        await clickWherePointed(page);
+        assert.deepEqual(frame, {
+          name: "load",
+          value: jsonOf(await offered(page, "Graph")).live_bytes,
+        });
+      });
+    },
+    { skip: !existsSync(PYTHON) && `needs ${PYTHON}` },
   );
 
   inBrowsers("does not call a smaller snapshot the peak", () => {

@@ -1,5 +1,6 @@
 #include "analysis/tree/site_values.h"
 
+#include "analysis/range.h"
 #include "base/error.h"
 
 namespace cairn {
@@ -34,7 +35,8 @@ bool has_measure(const Profile& profile, TreeMeasure measure) {
          profile.has(is_live(measure) ? Measure::live_blocks : Measure::allocations);
 }
 
-SiteValues values_of_sites(const Process& process, const TreeSubject& subject) {
+SiteValues values_of_sites(const Profile& profile, const Process& process,
+                           const TreeSubject& subject) {
   if (!is_live(subject.measure)) {
     SiteValues values;
     values.reserve(process.sites.size());
@@ -45,6 +47,12 @@ SiteValues values_of_sites(const Process& process, const TreeSubject& subject) {
   if (subject.since) {
     const SiteValues before = checked(live_values(process, *subject.since, subject.measure));
     for (const SiteId site : values.ids()) values[site] -= before[site];
+    // Massif's threshold can hide a stack at one end.
+    if (process.written_header) {
+      const auto changes =
+          changes_over(profile, process, {.index = subject.snapshot, .since = subject.since});
+      for (const SiteId site : values.ids()) values[site] = changes[site].bytes;
+    }
   }
   if (subject.leaves_out_runtime) {
     for (const SiteId site : values.ids()) {

@@ -31,6 +31,7 @@ struct TreeSubject {
 using SiteValues = Table<SiteId, std::int64_t>;
 
 // Throws if their sum could overflow.
-SiteValues values_of_sites(const Process& process, const TreeSubject& subject);
+SiteValues values_of_sites(const Profile& profile, const Process& process,
+                           const TreeSubject& subject);
 
 }  // namespace cairn

@@ -59,7 +59,7 @@ Explorer::Explorer(const Profile& profile, const Process& process, const FoldedS
     : profile_(profile),
       process_(process),
       subject_(subject),
-      tree_(stacks, values_of_sites(process, subject)),
+      tree_(stacks, values_of_sites(profile, process, subject)),
       usual_starts_(std::move(starts)) {
   if (!profile.warnings.empty()) message_ = "Warning: " + printable(profile.warnings.front());
   restart(direction);
@@ -70,7 +70,7 @@ Explorer::Explorer(const Profile& profile, const Process& process, const FoldedS
     : profile_(profile),
       process_(process),
       subject_(at_end_of(process, earlier.subject_.measure)),
-      tree_(stacks, values_of_sites(process, subject_)),
+      tree_(stacks, values_of_sites(profile, process, subject_)),
       search_(earlier.search_),
       typed_(earlier.typed_),
       message_(earlier.message_),
@@ -214,7 +214,7 @@ void Explorer::restart(TreeDirection direction) {
 }
 
 void Explorer::revalue() {
-  tree_.set_values(values_of_sites(process_, subject_));
+  tree_.set_values(values_of_sites(profile_, process_, subject_));
   outline_.refresh();
   details_.reset();
 }
