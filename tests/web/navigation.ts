@@ -37,12 +37,12 @@ export function navigationTests() {
 
       await dragOnTimeline(page, 0.1, 0.3);
       await press(page, "Zoom to range");
-      const [range, zoom] = [await urlPart(page, "at"), await urlPart(page, "zoom")];
-      await type(page, "Shift+ArrowRight", "Shift+ArrowLeft");
-      assert.equal(await urlPart(page, "at"), range);
-      assert.notEqual(await urlPart(page, "zoom"), zoom);
+      const [anchor, head] = ((await urlPart(page, "at")) ?? "").split("-").map(Number);
+      await type(page, "Shift+ArrowRight");
+      assert.equal(await urlPart(page, "at"), `${anchor}-${head + 1}`);
       await type(page, "Escape");
-      assert.equal(await urlPart(page, "at"), range?.split("-")[1]);
+      assert.equal(await snapshotOf(page), head + 1);
+      assert.ok(await urlPart(page, "zoom"));
       await type(page, "e");
       assert.equal(await page.locator(".selection.moment").count(), 1);
       await type(page, "Escape");

@@ -5,11 +5,11 @@ import {
   figures,
   inBrowsers,
   offered,
-  press,
   region,
   report,
   settle,
   showView,
+  type,
   visit,
 } from "./browser";
 import { cairn, jsonOf, mayTrace, programPath, run } from "./cli";
@@ -69,8 +69,9 @@ export function scanTests() {
     () =>
       visit(scannedPage(), async (page) => {
         await showView(page, "Owners");
-        for (const scan of ["Peak", "Exit"]) {
-          await press(page, scan);
+        // The keys for the peak and the exit. A busy machine may have had no time for the first scan.
+        for (const key of ["p", "e"]) {
+          await type(page, key);
           // Close every root, from the last up.
           const open = page.locator('.owner[style*=": 0em"] [aria-label="Open"]');
           while ((await open.count()) > 0) await open.last().click();
