@@ -51,7 +51,10 @@ export function jvmTests() {
     visit(report(javaProfile("sampled.cairn", "--sample=16K")), async (page) => {
       for (const view of ["Overview", "Flame graph", "Sites"]) {
         await press(page, view);
-        const amounts = await page.locator("main data").allTextContents();
+        // Resident memory is measured, not sampled.
+        const amounts = await page
+          .locator('main data:not([aria-label="Peak resident"] *)')
+          .allTextContents();
         assert.ok(amounts.length > 0);
         assert.deepEqual(
           amounts.filter((amount) => !amount.startsWith("~")),

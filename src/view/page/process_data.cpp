@@ -47,6 +47,10 @@ json resident_parts(const Profile& profile, const ResidentSplit& split) {
                                                                    {"stacks", sample.stack_bytes}};
   if (profile.is_attached) {
     parts.clear();  // Older blocks would pass for free space.
+  } else if (profile.traits().is_garbage_collected) {
+    parts = {{"Java heap", sample.heap_bytes},
+             {"native", sample.anonymous_bytes + sample.stack_bytes},
+             {"files", sample.file_bytes}};
   } else if (profile.subject == Subject::heap_blocks) {
     parts.insert(parts.end(), {{"live heap", split.live_heap_bytes},
                                {"allocator", split.allocator_bytes},
