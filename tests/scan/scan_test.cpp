@@ -120,6 +120,23 @@ TEST_F(Scans, CountAnEndedThreadsArgumentButNotWhatAParentsThreadsHold) {
   EXPECT_EQ(run("cairn check out.cairn --max-lost=0 --process='#2'").status, 0);
 }
 
+TEST_F(Scans, LeaveANewPidNamespaceToTheProgram) {
+  if (run("unshare -pf true").status != 0) GTEST_SKIP() << "pid namespaces are not allowed";
+  write("nests.c", R"c(
+    #define _GNU_SOURCE
+    #include <sched.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    int main(void) {
+      if (unshare(CLONE_NEWPID) != 0) return 1;
+      free(malloc(1 << 20));
+      return fork() < 0;
+    })c");
+  must("gcc -fno-builtin nests.c -o prog");
+  EXPECT_THAT(record("--scan --no-children ./prog").warnings,
+              testing::Contains(HasSubstr("another pid namespace")));
+}
+
 TEST_F(Scans, NameVariablesTypesAndMembers) {
   make("held.cpp");
   record("--scan ./prog");

@@ -50,6 +50,17 @@ void require_owner(const RemoteProcess& process, const LedgerReader& ledger) {
     throw Error("the process is in another pid namespace");
 }
 
+// After unshare, the first child is a new pid namespace's init, and that namespace would end with
+// it.
+void require_own_pid_namespace(const RemoteProcess& process, std::uint32_t thread) {
+  const std::filesystem::path spaces = process.folder_of(thread) / "ns";
+  std::error_code ignored;
+  if (is_symlink(spaces / "pid_for_children", ignored) &&
+      read_symlink(spaces / "pid_for_children", ignored) != read_symlink(spaces / "pid", ignored)) {
+    throw Error("the process's children would be in another pid namespace");
+  }
+}
+
 // A stop would have such a call return what it has done so far.
 bool is_in_long_transfer(const RemoteProcess& process, std::uint32_t thread) {
   std::ifstream line(process.folder_of(thread) / "syscall");
@@ -184,6 +195,7 @@ void CopiedProcess::on_request(LedgerReader& ledger,
   require_owner(process, ledger);
   std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
   const std::uint32_t caller = outer_thread_of(process, ledger.header().scan_thread);
+  require_own_pid_namespace(process, caller);
   if (ledger.header().scan_step == ledger::kScanAskedNearPeak) await_end_of_transfers(process);
   const Stop stop(*copy, process, caller);
   ledger.signal(&ledger::Header::scan_step, ledger::kThreadsStopped);
@@ -205,6 +217,7 @@ std::unique_ptr<CopiedProcess> CopiedProcess::of_running(LedgerReader& ledger) {
   std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
   const RemoteRuntime runtime(process);
   RemoteCalls calls(runtime);
+  require_own_pid_namespace(process, calls.thread());
   const Stop stop(*copy, process, calls.thread());
   const std::size_t call = calls.add(copy->facts_.make);
   calls.run();

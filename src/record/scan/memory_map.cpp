@@ -47,6 +47,8 @@ class MemoryMapper {
       if ((mapping.private_bytes + mapping.swapped_bytes == 0 && !mapping.has_flag(" ht")) ||
           is_recorders(mapping))
         continue;
+      // Only a sanitizer's shadow is so large, and its page table takes a minute to read.
+      if (mapping.span.bytes() >> 40 != 0 && blocks_in(range_of(mapping)).empty()) continue;
       pages.add_written(range_of(mapping), map_.written);
       pages.add_resident(range_of(mapping), map_.resident);
       claim_mapping(mapping, index == 0 ? SmapsEntry() : mappings_[index - 1]);
