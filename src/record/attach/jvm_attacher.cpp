@@ -169,7 +169,7 @@ class JvmAttacher : public Attacher {
 
   // Version 1 of the protocol: a command and three arguments, each ended by a NUL.
   std::string ask(const Descriptor& socket, const std::array<std::string, 4>& words) const {
-    std::string request("1", 2);
+    std::string request = {'1', '\0'};
     for (const std::string& word : words) request += word + '\0';
     if (::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL) != std::ssize(request)) {
       throw Error("cannot talk to process {}: {}", target_.pid(), std::strerror(errno));
