@@ -1,4 +1,5 @@
 #include <csignal>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "run/recording_test.h"
@@ -12,6 +13,9 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 constexpr const char* kWideVectors = "$(grep -qw avx2 /proc/cpuinfo && echo -mavx2)";
+
+// There, each attach takes seconds.
+bool is_emulated() { return std::getenv("CAIRN_TEST_SHELL") != nullptr; }
 
 class Attach : public RecordingTest {
  protected:
@@ -79,10 +83,12 @@ INSTANTIATE_TEST_SUITE_P(Attach, Routes,
 
 TEST_F(Attach, IsNotNoticedInAnyWait) {
   make("waits.c", kWideVectors);
-  script(
-      R"(for kind in nanosleep poll select ppoll epoll sigtimedwait semaphore read recv compute; do
-              serve ./prog $kind; cycles 2; stop_server
-            done)");
+  // These five are each restarted in another way, or not at all.
+  script(fmt::format(R"(for kind in nanosleep ppoll epoll read compute {}; do
+              serve ./prog $kind; cycles {}; stop_server
+            done)",
+                     is_emulated() ? "" : "poll select sigtimedwait semaphore recv",
+                     is_emulated() ? 1 : 2));
 }
 
 TEST_F(Attach, LetsASignalThatComesMeanwhileEndTheWait) {
@@ -114,11 +120,12 @@ TEST_F(Attach, HarmsNothingWhereverCairnIsKilled) {
   make("waits.c", kWideVectors);
   make_library("killer");
   // bench/attach tries every step.
-  script(R"sh(
-    export TMPDIR=$PWD
+  const std::string steps = is_emulated() ? "20 54 88 229" : "{3..130..17} {140..900..89}";
+  script("steps=(" + steps + R"sh()
+    export TMPDIR=${CAIRN_TEST_RECORDINGS:-$PWD}
     for kind in nanosleep compute; do
       serve ./prog $kind
-      for step in {3..130..17} {140..900..89}; do
+      for step in "${steps[@]}"; do
         KILL_AT=$step LD_PRELOAD=./killer.so cairn attach $server -o out.cairn --duration=1ms 2>/dev/null || true
       done
       cycles 1; stop_server

@@ -110,13 +110,15 @@ void RemoteCalls::run(const Observer& observe) {
 // Returns when the stub makes its last system call.
 void RemoteCalls::follow(RemoteRange stub, const Observer& observe) {
   const std::uint32_t pid = runtime_.process().pid();
-  const TraceClock::time_point deadline = TraceClock::now() + std::chrono::seconds(10);
+  // On a busy machine each system call is slow, since it stops the thread twice.
+  const TraceClock::time_point give_up = TraceClock::now() + std::chrono::seconds(60);
   for (trace::SystemCall call;;) {
+    const auto deadline = std::min(give_up, TraceClock::now() + std::chrono::seconds(10));
     const Tracee::Stop stop = tracee_->run_to_next_stop(deadline);
     if (stop == Tracee::Stop::gone) throw ProcessEnded(pid);
-    if (stop == Tracee::Stop::none) {
+    if (stop == Tracee::Stop::none || TraceClock::now() > give_up) {
       throw Error(
-          "a call in process {} did not return within 10 s, as when another thread keeps a lock of "
+          "a call in process {} has not returned, as when another thread keeps a lock of "
           "the loader's; it will end by itself",
           pid);
     }

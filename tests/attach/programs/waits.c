@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,7 +48,23 @@ static int wait_in(const char* kind, int socket, int poller) {
   if (strcmp(kind, "semaphore") == 0) return sem_wait(&never);
   if (strcmp(kind, "recv") == 0)
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &short_time, sizeof short_time);
+#ifdef __aarch64__
+  // The kernel borrows x7 when it stops a thread for a system call.
+  register long result __asm__("x0") = socket;
+  register char* into __asm__("x1") = &byte;
+  register long count __asm__("x2") = 1;
+  register long kept __asm__("x7") = kTurns;
+  register long number __asm__("x8") = SYS_read;
+  __asm__ volatile("svc #0"
+                   : "+r"(result), "+r"(kept)
+                   : "r"(into), "r"(count), "r"(number)
+                   : "memory");
+  const long error = kept == kTurns ? -result : 0;
+  errno = (int)error;
+  return -1;
+#else
   return (int)read(socket, &byte, 1);
+#endif
 }
 
 int main(int argc, char** argv) {
