@@ -3,9 +3,11 @@
 
 # eventually COMMAND...
 eventually() {
-  for _ in {1..6000}; do
+  local try
+  # The pauses grow, since under emulation the tries would take most of a processor.
+  for try in {1..400}; do
     "$@" && return
-    sleep 0.01
+    sleep "$((try < 50 ? try : 50))e-2"
   done
   echo "never true: $*" >&2
   cat attach.err >&2
