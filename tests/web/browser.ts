@@ -35,6 +35,7 @@ interface Window {
 let current: Window = { browser: "Chromium", width: WIDTHS[0] };
 const opened = new Map<string, { browser: Browser; tab: Page }>();
 const pages = new Map<string, string>();
+let visits = 0;
 
 export async function closeBrowsers() {
   for (const { browser } of opened.values()) await browser.close();
@@ -100,10 +101,10 @@ export function report(...words: string[]): string {
 /** Fails if the page asks for anything but itself, writes to the console or ends up too wide. */
 export async function visit(name: string, look: (page: Page) => Promise<void>) {
   const [file, fragment = ""] = name.split("#");
-  const url = pathToFileURL(resolve(file)).href;
+  // A new query loads the page anew. Going by a blank page would start another process each time.
+  const url = `${pathToFileURL(resolve(file)).href}?${++visits}`;
   const page = await openTab();
   const faults: string[] = [];
-  await page.goto("about:blank");
   page.on("request", (request) => {
     if (request.url().split("#")[0] !== url) faults.push(request.url());
   });

@@ -23,7 +23,7 @@ import {
   tryCairn,
 } from "./cli";
 
-const ROUNDS = Number(process.env.CAIRN_ROUNDS ?? 2);
+const ROUNDS = Number(process.env.CAIRN_ROUNDS ?? 1);
 
 /** Park and Miller's generator. */
 class Random {

@@ -118,7 +118,7 @@ export function scanTests() {
   inBrowsers(
     "does not take a scan that failed for one without leaks",
     () => {
-      run("sh", "-c", `! cairn run --scan -o killed.cairn ${holdings()} die`);
+      run("sh", "-c", `cairn run --scan -o killed.cairn ${holdings()} die; test $? -gt 128`);
       return visit(report("killed.cairn"), async (page) => {
         assert.doesNotMatch(await page.locator(".tiles").innerText(), /lost/);
         await showView(page, "Lost blocks");
