@@ -255,6 +255,22 @@ import decimal
                    if site.type == "bytes" and site.stack.endswith("<module>:2"))
         self.assertAlmostEqual(held / (200_000 * 133), 1, delta=0.15)
 
+    def test_free_memory_of_pymalloc_hides_no_leak(self):
+        self.record("-S", self.write("""import ctypes, os, struct
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+# These use up the holes in the heap, into which the interpreter still has stale pointers.
+for _ in range(500): libc.malloc(7777)
+def leak(): return struct.pack("P400x", libc.malloc(7777))
+pairs = [(leak(), b"x" * (n % 2 + 200)) for n in range(500)]
+kept = [pair[1] for pair in pairs]
+del pairs
+os._exit(0)
+"""), options=["--scan"])
+        leaks = json.loads(self.must(self.cairn, "leaks", "--json", "--focus=leak", "out.cairn"))
+        # A stale copy of the last pointer or two may be on the stack.
+        self.assertIn(leaks["lost_bytes"] // 7777, range(495, 501))
+
     def test_no_python_and_massif_give_the_native_view(self):
         main = self.write(KEEPER + "keep()")
         self.record("-S", main, options=["--no-python"])

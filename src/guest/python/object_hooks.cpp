@@ -40,6 +40,13 @@ template <class Call>
   return is_plain_call() || should_record_allocation();
 }
 
+// If Python is a plug-in, zero_block may take any block for a chunk of glibc's.
+[[gnu::noinline]] void zero_tail(void* block, std::size_t from, std::size_t size) {
+  if (hooked.pool == Pool::shadow) return zero_block(block, size, from);
+  if (from < size && size <= kLargestSmallBlock)
+    std::memset(static_cast<char*>(block) + from, 0, size - from);
+}
+
 // Each hook keeps the original's context, so another thread that reads a half-changed Allocator
 // still makes a valid call.
 template <Domain kDomain>
@@ -93,6 +100,8 @@ struct ObjectHooks {
       cancel_resize_in(hooked.pool, old_block, old);
       return nullptr;
     }
+    if (are_blocks_zeroed() && (old_block == nullptr || old.site != 0))
+      zero_tail(block, old.size, size);
     const auto finish = [&](Anchor anchor) {
       with_request(block, size, old_block == nullptr ? Content::uninitialized : Content::defined,
                    [&] { finish_resize_in(hooked.pool, old_block, old, block, size, anchor); });

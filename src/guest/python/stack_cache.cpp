@@ -7,6 +7,15 @@
 
 namespace cairn::guest::python {
 
+// The other entry stays within the same run of full slots, and so can still be found.
+[[gnu::noinline]] StackCache::Entry* StackCache::promote(Entry& home, Path from, std::uint64_t key,
+                                                         std::uint64_t shape) const {
+  Entry& found = slot(from, key, shape);
+  if (found.value == 0) return nullptr;
+  std::swap(found, home);
+  return &home;
+}
+
 bool StackCache::grow() {
   constexpr std::size_t kFirstCapacity = 1 << 10;
   constexpr std::size_t kMostCapacity = 1 << 16;

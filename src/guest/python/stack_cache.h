@@ -25,18 +25,34 @@ class StackCache {
       std::uint32_t frame = 0;  // Of an edge to a path.
       TypeGuess type;
     };
+
+    bool has(Path wanted_from, std::uint64_t wanted_key, std::uint64_t wanted_shape) const {
+      return key == wanted_key && shape == wanted_shape && from == wanted_from;
+    }
   };
 
   // The entry with these keys, or the empty one where it belongs.
   [[gnu::always_inline]] Entry& slot(Path from, std::uint64_t key, std::uint64_t shape) const {
-    const std::uint64_t hash = (key + shape + (std::uint64_t{from} << 36)) * 0x9e3779b97f4a7c15;
-    for (std::size_t index = hash >> shift_;; index = (index + 1) & (capacity_ - 1)) {
+    for (std::size_t index = home_of(from, key, shape);; index = (index + 1) & (capacity_ - 1)) {
       Entry& entry = entries_[index];
-      if (((entry.key ^ key) | (entry.shape ^ shape) | (entry.from ^ from)) == 0 ||
-          entry.value == 0) {
-        return entry;
-      }
+      if (entry.has(from, key, shape) || entry.value == 0) return entry;
     }
+  }
+
+  // The entry if it is in the first place to look, and else null.
+  [[gnu::always_inline]] Entry* find_at_home(Path from, std::uint64_t key,
+                                             std::uint64_t shape) const {
+    Entry& home = entries_[home_of(from, key, shape)];
+    return home.has(from, key, shape) ? &home : nullptr;
+  }
+
+  // The entry, or null. It changes places with the one in its home, so that the entries in use are
+  // found at the first try.
+  [[gnu::always_inline]] Entry* find_and_promote(Path from, std::uint64_t key,
+                                                 std::uint64_t shape) {
+    Entry& home = entries_[home_of(from, key, shape)];
+    return __builtin_expect(home.has(from, key, shape), 1) ? &home
+                                                           : promote(home, from, key, shape);
   }
 
   // Call it after filling an empty slot.
@@ -50,6 +66,11 @@ class StackCache {
   void release();
 
  private:
+  std::size_t home_of(Path from, std::uint64_t key, std::uint64_t shape) const {
+    return (key + shape + (std::uint64_t{from} << 36)) * 0x9e3779b97f4a7c15 >> shift_;
+  }
+  Entry* promote(Entry& home, Path from, std::uint64_t key, std::uint64_t shape) const;
+
   Entry* entries_ = nullptr;
   std::size_t capacity_ = 0;
   unsigned shift_ = 0;

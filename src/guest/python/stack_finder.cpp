@@ -48,11 +48,13 @@ std::uint32_t variant_frame(Position position, std::uint64_t shape) {
 }  // namespace
 
 [[gnu::noinline]] std::uint32_t StackFinder::find(SiteFinder& native, Anchor anchor) {
-  if (this_request.kind == Request::of_malloc) return find_for_malloc(native, anchor);
+  if (this_request.kind == Request::of_malloc) [[unlikely]] {
+    return find_for_malloc(native, anchor);
+  }
   const std::uintptr_t thread_state = this_request.thread_state;
   const std::uintptr_t frame = thread_state == 0 ? 0 : innermost_frame(thread_state);
   if (frame == 0) return kNoPythonCall;
-  return this_request.size <= kLargestSmallBlock
+  return __builtin_expect(this_request.size <= kLargestSmallBlock, 1)
              ? find_for_small_block(native, frame, anchor)
              : find_with_native_frames(native, thread_state, anchor);
 }
@@ -87,14 +89,21 @@ std::uint32_t variant_frame(Position position, std::uint64_t shape) {
 [[gnu::always_inline]] inline std::uint32_t StackFinder::find_for_small_block(SiteFinder& native,
                                                                               std::uintptr_t frame,
                                                                               Anchor anchor) {
-  if (!is_previous_stack(caller_of(frame)) && !follow(caller_of(frame))) return 0;
-  const std::uint64_t shape = shape_of_request(anchor);
-  StackCache::Entry& entry = cache_.slot(path_, key_of_frame(frame), shape);
-  if (entry.value != 0) [[likely]] {
-    return answer_with(entry);
-  }
+  if (!is_previous_stack(caller_of(frame))) return find_after_change(native, frame, anchor);
+  StackCache::Entry* const entry =
+      cache_.find_at_home(path_, key_of_frame(frame), shape_of_request(anchor));
+  return __builtin_expect(entry != nullptr, 1) ? answer_with(*entry)
+                                               : find_after_change(native, frame, anchor);
+}
+
+[[gnu::noinline]] std::uint32_t StackFinder::find_after_change(SiteFinder& native,
+                                                               std::uintptr_t frame,
+                                                               Anchor anchor) {
   if (!follow(caller_of(frame))) return 0;
-  return add_site(native, frame, shape, {}, path_);
+  const std::uint64_t shape = shape_of_request(anchor);
+  // Entries may move here, since the hook has just checked the newest object.
+  StackCache::Entry* const entry = cache_.find_and_promote(path_, key_of_frame(frame), shape);
+  return entry != nullptr ? answer_with(*entry) : add_site(native, frame, shape, {}, path_);
 }
 
 [[gnu::noinline]] std::uint32_t StackFinder::find_with_native_frames(SiteFinder& native,

@@ -49,6 +49,7 @@ class StackFinder {
   bool make_room(std::size_t entries);
 
   std::uint32_t find_for_small_block(SiteFinder& native, std::uintptr_t frame, Anchor anchor);
+  std::uint32_t find_after_change(SiteFinder& native, std::uintptr_t frame, Anchor anchor);
   std::uint32_t find_with_native_frames(SiteFinder& native, std::uintptr_t thread_state,
                                         Anchor anchor);
   std::uint32_t find_for_malloc(SiteFinder& native, Anchor anchor);

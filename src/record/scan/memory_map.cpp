@@ -10,6 +10,7 @@
 #include "ledger/proc_files.h"
 #include "record/resident/smaps.h"
 #include "record/scan/page_table.h"
+#include "record/scan/pymalloc_pools.h"
 
 namespace cairn {
 namespace {
@@ -162,6 +163,7 @@ class MemoryMapper {
     if (mapping.is_anonymous()) {
       find_arena_heaps(range);
       claim_around_blocks(mapping);
+      if (copy_.facts().has_python != 0) claim_pymalloc_pools(range);
     }
     claim(range, mapped_region());
   }
@@ -221,6 +223,15 @@ class MemoryMapper {
       map_.heaps.push_back({{at, at + info.accessible_size}, info.arena});
       earlier_heaps_.insert(info.previous);
       claim_heap(map_.heaps.back());
+    }
+  }
+
+  // Only what has been written is searched, since a mapping may be a vast reservation.
+  void claim_pymalloc_pools(RemoteRange mapping) {
+    for (auto written = map_.written.rbegin();
+         written != map_.written.rend() && written->end > mapping.begin; ++written) {
+      const RemoteRange part{std::max(written->begin, mapping.begin), written->end};
+      for (const RemoteRange pools : find_pymalloc_pools(copy_.memory(), part)) claim_heap(pools);
     }
   }
 
