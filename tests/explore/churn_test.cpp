@@ -78,7 +78,8 @@ TEST(Distributions, TheStatedErrorHoldsInOver99PercentOfRuns) {
     for (const auto& [size, most, count] :
          Distribution::of_sizes(samples, kAllocations).buckets(2, 64)) {
       ++buckets;
-      misses += count.blocks + count.error < truth[size] || truth[size] + count.error < count.blocks;
+      misses +=
+          count.blocks + count.error < truth[size] || truth[size] + count.error < count.blocks;
     }
   }
   EXPECT_GT(buckets, 1500);

@@ -28,7 +28,8 @@ class ExploreTest : public ::testing::Test, protected Scratch {
 // The first object of a list whose field starts with this text.
 inline json entry_of(const json& list, const char* field, const std::string& start) {
   for (const json& entry : list) {
-    if (entry[field].is_string() && entry[field].get<std::string>().starts_with(start)) return entry;
+    if (entry[field].is_string() && entry[field].get<std::string>().starts_with(start))
+      return entry;
   }
   throw std::runtime_error("there is no " + start + " in " + list.dump());
 }

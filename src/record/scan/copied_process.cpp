@@ -186,8 +186,8 @@ CopiedProcess::~CopiedProcess() {
   }
 }
 
-void CopiedProcess::on_request(LedgerReader& ledger,
-                               const std::function<void(std::unique_ptr<CopiedProcess>)>& take) {
+std::unique_ptr<CopiedProcess> CopiedProcess::on_request(
+    LedgerReader& ledger, const std::function<void(CopiedProcess&)>& while_stopped) {
   const AnsweredRequest answered(ledger);
   // The thread's number is written before the step, and so may have been copied too early.
   ledger.refresh();
@@ -197,17 +197,24 @@ void CopiedProcess::on_request(LedgerReader& ledger,
   const std::uint32_t caller = outer_thread_of(process, ledger.header().scan_thread);
   require_own_pid_namespace(process, caller);
   if (ledger.header().scan_step == ledger::kScanAskedNearPeak) await_end_of_transfers(process);
-  const Stop stop(*copy, process, caller);
-  ledger.signal(&ledger::Header::scan_step, ledger::kThreadsStopped);
-  const TraceClock::time_point give_up = TraceClock::now() + 30s;
-  for (ledger.refresh(); ledger.header().scan_step != ledger::kCopyMade; ledger.refresh()) {
-    if (process.has_ended()) throw ProcessEnded(process.pid());
-    if (TraceClock::now() > give_up) throw Error("the process did not fork within 30 s");
-    std::this_thread::sleep_for(50us);
-  }
-  ledger.refresh();
-  copy->adopt(process, ledger.header().scan_result, caller);
-  take(std::move(copy));
+  trace_on_own_thread([&] {
+    const Stop stop(*copy, process, caller);
+    ledger.signal(&ledger::Header::scan_step, ledger::kThreadsStopped);
+    const TraceClock::time_point give_up = TraceClock::now() + 30s;
+    for (ledger.refresh(); ledger.header().scan_step != ledger::kCopyMade; ledger.refresh()) {
+      if (process.has_ended()) throw ProcessEnded(process.pid());
+      if (TraceClock::now() > give_up) throw Error("the process did not fork within 30 s");
+      std::this_thread::sleep_for(50us);
+    }
+    ledger.refresh();
+    copy->find(process, ledger.header().scan_result, caller);
+    if (!while_stopped) return;
+    const std::unique_ptr<CopiedProcess> used = std::move(copy);
+    used->adopt();
+    while_stopped(*used);
+  });
+  if (copy) copy->adopt();
+  return copy;
 }
 
 std::unique_ptr<CopiedProcess> CopiedProcess::of_running(LedgerReader& ledger) {
@@ -216,17 +223,19 @@ std::unique_ptr<CopiedProcess> CopiedProcess::of_running(LedgerReader& ledger) {
   require_owner(process, ledger);
   std::unique_ptr<CopiedProcess> copy(new CopiedProcess(ledger.header(), process));
   const RemoteRuntime runtime(process);
-  RemoteCalls calls(runtime);
-  require_own_pid_namespace(process, calls.thread());
-  const Stop stop(*copy, process, calls.thread());
-  const std::size_t call = calls.add(copy->facts_.make);
-  calls.run();
-  copy->adopt(process, static_cast<std::int64_t>(calls.result_of(call)), calls.thread());
+  trace_on_own_thread([&] {
+    RemoteCalls calls(runtime);
+    require_own_pid_namespace(process, calls.thread());
+    const Stop stop(*copy, process, calls.thread());
+    const std::size_t call = calls.add(copy->facts_.make);
+    calls.run();
+    copy->find(process, static_cast<std::int64_t>(calls.result_of(call)), calls.thread());
+  });
+  copy->adopt();
   return copy;
 }
 
-void CopiedProcess::adopt(const RemoteProcess& original, std::int64_t result,
-                          std::uint32_t caller) {
+void CopiedProcess::find(const RemoteProcess& original, std::int64_t result, std::uint32_t caller) {
   if (result == -EPERM) throw Error("the program's seccomp filter forbids the fork that it needs");
   if (result <= 0) {
     throw Error("the process could not fork: {}", std::strerror(static_cast<int>(-result)));
@@ -237,15 +246,7 @@ void CopiedProcess::adopt(const RemoteProcess& original, std::int64_t result,
     return ProcStatus(fmt::format("/proc/{}", id)).numbers("Uid");
   };
   if (users_of(pid) != users_of(caller)) throw Error("the copy of the process was killed");
-  if (::ptrace(PTRACE_SEIZE, pid, 0L, long{PTRACE_O_EXITKILL}) != 0) {
-    throw Error("cannot trace the copy of the process: {}", std::strerror(errno));
-  }
-  pid_ = pid;
   copy_.emplace(pid);
-  copy_->write(header_.heap_copy + offsetof(ledger::HeapCopy, is_adopted), std::uint32_t{1});
-  // If memory runs out, the kernel should kill the copy and not the program.
-  std::ofstream(copy_->folder() / "oom_score_adj") << 1000;
-
   facts_ = copy_->read<ledger::HeapCopy>(header_.heap_copy);
   threads_.push_back({name_of_thread(original, caller),
                       facts_.stack_pointer,
@@ -255,6 +256,17 @@ void CopiedProcess::adopt(const RemoteProcess& original, std::int64_t result,
   for (const RemoteMapping& mapping : original.mappings()) {
     if (may_share_pointers(mapping)) pages.add_resident(mapping, shared_ranges_);
   }
+}
+
+// The copy then dies with the calling thread. Without this it ends by itself, after a while.
+void CopiedProcess::adopt() {
+  if (::ptrace(PTRACE_SEIZE, copy_->pid(), 0L, long{PTRACE_O_EXITKILL}) != 0) {
+    throw Error("cannot trace the copy of the process: {}", std::strerror(errno));
+  }
+  pid_ = copy_->pid();
+  copy_->write(header_.heap_copy + offsetof(ledger::HeapCopy, is_adopted), std::uint32_t{1});
+  // If memory runs out, the kernel should kill the copy and not the program.
+  std::ofstream(copy_->folder() / "oom_score_adj") << 1000;
 }
 
 std::vector<ledger::ListedBlock> CopiedProcess::read_blocks() {

@@ -21,13 +21,13 @@ struct CopiedThread {
 };
 
 // The copy of a recorded process that a scan reads. It dies with this, or with cairn.
-// Its maker must have SIGCHLD blocked and not ignored, and must be the thread that destroys it.
+// Its maker must have SIGCHLD blocked and not ignored, and must outlive it.
 class CopiedProcess {
  public:
-  // For a process whose recorder has asked. It goes on once `take` has returned, or an Error is
-  // thrown.
-  static void on_request(LedgerReader& ledger,
-                         const std::function<void(std::unique_ptr<CopiedProcess>)>& take);
+  // For a process whose recorder has asked. It goes on, whether or not this throws an Error. With
+  // `while_stopped`, the copy is used up before that, and the result is null.
+  static std::unique_ptr<CopiedProcess> on_request(
+      LedgerReader& ledger, const std::function<void(CopiedProcess&)>& while_stopped = {});
   // For any that is running. Throws an Error.
   static std::unique_ptr<CopiedProcess> of_running(LedgerReader& ledger);
 
@@ -53,7 +53,8 @@ class CopiedProcess {
   class Stop;
 
   CopiedProcess(const ledger::Header& header, const RemoteProcess& original);
-  void adopt(const RemoteProcess& original, std::int64_t result, std::uint32_t caller);
+  void find(const RemoteProcess& original, std::int64_t result, std::uint32_t caller);
+  void adopt();
 
   ledger::Header header_;
   ledger::HeapCopy facts_{};

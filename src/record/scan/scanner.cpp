@@ -56,20 +56,17 @@ void Scanner::poll(LedgerReader& ledger) {
 
 void Scanner::answer(LedgerReader& ledger, Scan::Point point) {
   Scans& scans = scans_[ledger.number()];
-  const auto keep = [&](std::unique_ptr<CopiedProcess> process) {
-    scans.unread_peak = {std::move(process), {}, monotonic_nanoseconds()};
-  };
   // An exiting program waits, so that no copy outlives it and keeps its files busy.
-  const auto read_now = [&](std::unique_ptr<CopiedProcess> process) {
-    Copy copy{std::move(process)};
-    scans.last = read(copy, point);
+  const auto read_now = [&](CopiedProcess& process) {
+    scans.last = read(process, point);
     read_peak(ledger.number());
   };
   if (point == Scan::Point::peak) scans.peak_bytes = ledger.header().now.bytes;
   try {
-    if (point == Scan::Point::peak) CopiedProcess::on_request(ledger, keep);
+    if (point == Scan::Point::peak)
+      scans.unread_peak = {CopiedProcess::on_request(ledger), {}, monotonic_nanoseconds()};
     if (point == Scan::Point::exit) CopiedProcess::on_request(ledger, read_now);
-    if (point == Scan::Point::snapshot) read_now(CopiedProcess::of_running(ledger));
+    if (point == Scan::Point::snapshot) read_now(*CopiedProcess::of_running(ledger));
   } catch (const std::exception& error) {
     if (point == Scan::Point::peak) {
       finish_job();
@@ -86,7 +83,7 @@ void Scanner::read_peak(std::uint32_t ledger) {
   if (scans.last && live_bytes_of(*scans.last) >= scans.peak_bytes) {
     scans.peak.reset();
   } else if (scans.unread_peak) {
-    scans.peak = read(*scans.unread_peak, Scan::Point::peak);
+    scans.peak = read(*scans.unread_peak->process, Scan::Point::peak);
   }
   scans.unread_peak.reset();
 }
@@ -99,13 +96,13 @@ void Scanner::scan_now(LedgerReader& ledger) {
   }
 }
 
-RawScan Scanner::read(Copy& copy, Scan::Point point) {
+RawScan Scanner::read(CopiedProcess& copy, Scan::Point point) {
   try {
-    copy.modules = data_.find(copy.process->memory(), copy.process->header().heap_copy);
+    return scan_copy(copy, data_.find(copy.memory(), copy.header().heap_copy), point,
+                     settings_.is_attached);
   } catch (const std::exception& error) {
     return failed_scan(point, error.what());
   }
-  return scan_copy(*copy.process, copy.modules, point, settings_.is_attached);
 }
 
 void Scanner::start_job(std::uint32_t ledger, std::optional<Copy>& copy) {

@@ -50,7 +50,7 @@ class Scanner {
   };
 
   void answer(LedgerReader& ledger, Scan::Point point);
-  RawScan read(Copy& copy, Scan::Point point);
+  RawScan read(CopiedProcess& copy, Scan::Point point);
   void read_peak(std::uint32_t ledger);
   void start_job(std::uint32_t ledger, std::optional<Copy>& copy);
   void finish_job();

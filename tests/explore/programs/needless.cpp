@@ -48,7 +48,8 @@ SEPARATE void replace() {
 SEPARATE void collect() {
   std::array<void*, 50> blocks{};
 #pragma GCC unroll 1
-  for (std::size_t index = 0; index < blocks.size(); ++index) blocks[index] = std::malloc(8 + index);
+  for (std::size_t index = 0; index < blocks.size(); ++index)
+    blocks[index] = std::malloc(8 + index);
   for (void* block : blocks) std::free(seen = block);
 }
 
