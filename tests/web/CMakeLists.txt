@@ -13,5 +13,6 @@ add_custom_target(web_tests ALL DEPENDS ${script})
 add_dependencies(web_tests cairn cairn_web_test_packages)
 
 add_test(NAME web.page COMMAND ${NODE} --enable-source-maps ${script})
-set_tests_properties(web.page PROPERTIES LABELS web TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+# It is the longest test, so its cost has it start first.
+set_tests_properties(web.page PROPERTIES LABELS web COST 1000 TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
   "NODE_PATH=${here}/node_modules;CAIRN=$<TARGET_FILE:cairn>;CAIRN_SOURCE=${PROJECT_SOURCE_DIR}")

@@ -79,6 +79,8 @@ std::span<const std::uint32_t> SiteFinder::marked_if_cut(std::span<std::uint32_t
   const ledger::Settings& settings = recorder.settings();
   const std::size_t kept = stack.size() - (is_nowhere ? 1 : 0);
   if (settings.journal || settings.check_stacks || kept == settings.depth) return stack;
+  // With --pages, one such address alone is a label, such as kThreadArenaFrame.
+  if (settings.pages && kept == 0) return stack;
   if (unknown_callers_ == 0)
     unknown_callers_ = intern_source_frame(Language::native, kUnknownCallers, "", 0);
   stack = {stack.data(), kept + 1};
