@@ -141,8 +141,11 @@ std::span<const ElfW(Phdr)> LoadedObject::segments() const {
   // Tools that edit a file may move the symbols, so the start of the object comes first.
   AddressRange range;
   containing(address_of(map_.l_ld), &range);
-  for (const std::uintptr_t start :
-       {range.begin, map_.l_addr, address_of(symbols_) & ~(cpu::page_bytes() - 1)}) {
+  // For a program with gaps between its segments, as on arm64, glibc gives the range of just one.
+  AddressRange around_symbols;
+  containing(address_of(symbols_), &around_symbols);
+  for (const std::uintptr_t start : {range.begin, around_symbols.begin, map_.l_addr,
+                                     address_of(symbols_) & ~(cpu::page_bytes() - 1)}) {
     if (!is_readable(start)) continue;
     const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(start);
     if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) continue;
