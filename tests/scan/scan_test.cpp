@@ -42,10 +42,11 @@ class Scans : public RecordingTest {
     }
     throw std::runtime_error(name + " is not among " + owners.dump());
   }
-  // Leaves ./prog waiting as $server, until the script writes a q to descriptor 3.
+  // Runs the lines while ./prog waits, as $server.
   std::string with_waiting_program(const std::string& launcher, const std::string& lines) const {
-    return must(fmt::format(R"sh(source "$SRC/tests/attach/attach.sh"; mkfifo input; exec 3<>input
-      start() {{ exec {} ./prog 1000 wait <&3; }}; serve start; {}; echo q >&3; wait $server)sh",
+    return must(fmt::format(R"sh(source "$SRC/tests/attach/attach.sh"; rm -f quit
+      exec 3< <(eventually test -e quit; echo q)
+      start() {{ exec {} ./prog 1000 wait <&3; }}; serve start; {}; touch quit; wait $server)sh",
                             launcher, lines));
   }
 };
@@ -207,7 +208,6 @@ TEST_F(Scans, OfARunningProgramAreLowerBounds) {
   EXPECT_EQ(root("stack of holder")["retained_bytes"], 2002);
   EXPECT_THAT(load("whole.cairn").warnings, testing::IsEmpty());
 
-  must("rm input");
   with_waiting_program("cairn run --scan -o whole.cairn",
                        "cairn snapshot $server --scan -o out.cairn");
   EXPECT_EQ(losses(), kLostByHeld);
