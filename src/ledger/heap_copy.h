@@ -50,6 +50,7 @@ struct HeapCopy {
   std::uint64_t block_count;
   Listing listing;
   std::uint32_t is_adopted;  // cairn sets it once the copy is sure to die with cairn.
+  std::uint32_t is_wanted;   // cairn sets it to get the list. Most copies of peaks are never read.
 };
 
 }  // namespace cairn::ledger

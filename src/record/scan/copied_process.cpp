@@ -271,6 +271,7 @@ void CopiedProcess::adopt() {
 
 std::vector<ledger::ListedBlock> CopiedProcess::read_blocks() {
   using Listing = ledger::HeapCopy::Listing;
+  copy_->write(header_.heap_copy + offsetof(ledger::HeapCopy, is_wanted), std::uint32_t{1});
   const TraceClock::time_point give_up = TraceClock::now() + 10min;
   for (; facts_.listing == Listing::under_way; std::this_thread::sleep_for(200us)) {
     const auto facts = copy_->try_read<ledger::HeapCopy>(header_.heap_copy);

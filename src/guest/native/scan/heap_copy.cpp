@@ -97,7 +97,8 @@ Listing list_blocks(bool is_glibc) {
 }
 
 [[noreturn, gnu::noinline]] void be_the_copy(bool is_glibc) {
-  constexpr int kPatienceTenths = 150;
+  constexpr int kPauseMilliseconds = 4;
+  constexpr int kMostPauses = 15'000 / kPauseMilliseconds;
   // cairn takes a process to be running for as long as its ledger is mapped.
   recorder.file.close();
   // A fault must end the copy in silence, and not run the program's handler or dump its core.
@@ -107,10 +108,12 @@ Listing list_blocks(bool is_glibc) {
   sys(SYS_prlimit64, 0, RLIMIT_CORE, &no_core, 0);
   sys(SYS_setsid);
   sys(SYS_prctl, PR_SET_NAME, "cairn-scan");
-  ledger::publish(heap_copy.listing, list_blocks(is_glibc));
-  for (int tenths = 0; tenths < kPatienceTenths; ++tenths) {
-    if (ledger::load(heap_copy.is_adopted) != 0) tenths = 0;
-    sleep_for_milliseconds(100);
+  for (int pauses = 0; pauses < kMostPauses; ++pauses) {
+    if (ledger::load(heap_copy.is_adopted) != 0) pauses = 0;
+    if (ledger::load(heap_copy.is_wanted) != 0 && heap_copy.listing == Listing::under_way) {
+      ledger::publish(heap_copy.listing, list_blocks(is_glibc));
+    }
+    sleep_for_milliseconds(kPauseMilliseconds);
   }
   leave();
 }
