@@ -82,17 +82,7 @@ std::optional<ForeignOwner> Target::foreign_owner(bool runs_code_from_folder) co
 }
 
 std::uint32_t Target::outer_pid_of(std::uint32_t inner_pid) const {
-  if (inner_pid == inner_pid_) return pid_;
-  std::error_code error;
-  for (fs::directory_iterator entry("/proc", error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (fs::read_symlink(entry->path() / "ns/pid", ignored) != namespace_) continue;
-    const ProcStatus status(entry->path());
-    if (status.number("NSpid") == inner_pid)
-      return static_cast<std::uint32_t>(status.number("Pid"));
-  }
-  return 0;
+  return inner_pid == inner_pid_ ? pid_ : outer_pid_in(namespace_, inner_pid);
 }
 
 }  // namespace cairn

@@ -63,11 +63,8 @@ void require_own_pid_namespace(const RemoteProcess& process, std::uint32_t threa
 
 // A stop would have such a call return what it has done so far.
 bool is_in_long_transfer(const RemoteProcess& process, std::uint32_t thread) {
-  std::ifstream line(process.folder_of(thread) / "syscall");
-  trace::SystemCall call;
-  line >> call.number >> std::hex;
-  for (std::uint64_t& argument : call.arguments) line >> argument;
-  switch (line ? call.number : -1) {
+  const trace::SystemCall call = blocked_call_of(process, thread).value_or(trace::SystemCall());
+  switch (call.number) {
     case SYS_write:
     case SYS_sendto: return call.arguments[2] > PIPE_BUF;
     case SYS_writev:
@@ -88,16 +85,10 @@ void await_end_of_transfers(const RemoteProcess& process) {
 }
 
 std::uint32_t outer_pid_near(const RemoteProcess& process, std::uint32_t inner) {
-  namespace fs = std::filesystem;
   if (ProcStatus(process.folder()).numbers("NSpid").size() < 2) return inner;
-  const fs::path space = fs::read_symlink(process.folder() / "ns/pid");
-  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
-    if (std::error_code ignored; fs::read_symlink(entry.path() / "ns/pid", ignored) != space)
-      continue;
-    const ProcStatus status(entry.path());
-    if (status.number("NSpid") == inner) return static_cast<std::uint32_t>(status.number("Pid"));
-  }
-  throw Error("the copy of the process was killed");
+  const std::uint32_t pid = outer_pid_in(read_symlink(process.folder() / "ns/pid"), inner);
+  if (pid == 0) throw Error("the copy of the process was killed");
+  return pid;
 }
 
 void append_words(std::string_view bytes, std::vector<std::uint64_t>& words) {

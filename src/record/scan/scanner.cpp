@@ -1,5 +1,6 @@
 #include "record/scan/scanner.h"
 
+#include "analysis/scans.h"
 #include "base/monotonic_clock.h"
 #include "ledger/object_graph.h"
 #include "record/ledger_reader/folder_access.h"
@@ -26,12 +27,6 @@ const char* why_unscannable(const ledger::Settings& settings, const ledger::Head
   if (settings.needs_clock()) return "the program runs under --time-unit=i or --stacks";
   if (settings.jvm) return "a JVM is scanned only if --scan was given to cairn run or cairn attach";
   return nullptr;
-}
-
-std::uint64_t live_bytes_of(const RawScan& raw) {
-  std::uint64_t bytes = 0;
-  for (const ScannedSite& site : raw.scan.sites) bytes += site.live.bytes;
-  return bytes;
 }
 
 }  // namespace
@@ -80,7 +75,7 @@ void Scanner::answer(LedgerReader& ledger, Scan::Point point) {
 void Scanner::read_peak(std::uint32_t ledger) {
   if (job_ && job_->ledger == ledger) finish_job();
   Scans& scans = scans_[ledger];
-  if (scans.last && live_bytes_of(*scans.last) >= scans.peak_bytes) {
+  if (scans.last && total_of(scans.last->scan).live.bytes >= scans.peak_bytes) {
     scans.peak.reset();
   } else if (scans.unread_peak) {
     scans.peak = read(*scans.unread_peak->process, Scan::Point::peak);
@@ -131,7 +126,8 @@ void Scanner::read_java_graphs(const LedgerReader& ledger, bool is_running, Scan
     scans.last->scan.point = Scan::Point::snapshot;
   scans.peak = scan_java_graph(folder_, ledger.number(), Scan::Point::peak);
   if (scans.peak)
-    scans.peak_bytes = scans.peak->scan.failure.empty() ? live_bytes_of(*scans.peak) : UINT64_MAX;
+    scans.peak_bytes =
+        scans.peak->scan.failure.empty() ? total_of(scans.peak->scan).live.bytes : UINT64_MAX;
   if (is_running) return;
   for (const bool is_exit : {false, true})
     remove_in(folder_, ledger::graph_file_name(ledger.number(), is_exit));

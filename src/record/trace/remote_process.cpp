@@ -124,6 +124,19 @@ RemoteMappings mappings_in(const std::filesystem::path& folder) {
   return all;
 }
 
+std::uint32_t outer_pid_in(const std::filesystem::path& pid_namespace, std::uint32_t inner_pid) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (read_symlink(entry->path() / "ns/pid", ignored) != pid_namespace) continue;
+    const ProcStatus status(entry->path());
+    if (status.number("NSpid") == inner_pid)
+      return static_cast<std::uint32_t>(status.number("Pid"));
+  }
+  return 0;
+}
+
 RemoteMappings RemoteProcess::mappings() const {
   RemoteMappings all = mappings_in(folder_);
   if (all.empty()) throw ProcessEnded(pid_);

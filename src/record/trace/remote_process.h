@@ -57,6 +57,10 @@ class RemoteMappings : public std::vector<RemoteMapping> {
 // `folder` is a process's in /proc. Empty if it has ended.
 RemoteMappings mappings_in(const std::filesystem::path& folder);
 
+// cairn's pid for a process of another pid namespace, which is named as by /proc/PID/ns/pid. 0 if
+// there is none.
+std::uint32_t outer_pid_in(const std::filesystem::path& pid_namespace, std::uint32_t inner_pid);
+
 // Another process's memory, and its files in /proc. Nothing that is read there is trusted.
 class RemoteProcess {
  public:

@@ -97,14 +97,19 @@ std::unique_ptr<Tracee> Tracee::interrupt(const RemoteProcess& process, std::uin
   return tracee;
 }
 
+std::optional<trace::SystemCall> blocked_call_of(const RemoteProcess& process,
+                                                 std::uint32_t thread) {
+  std::ifstream line(process.folder_of(thread) / "syscall");
+  trace::SystemCall call;
+  line >> call.number >> std::hex;
+  for (std::uint64_t& argument : call.arguments) line >> argument;
+  return line ? std::optional(call) : std::nullopt;
+}
+
 void Tracee::note_blocked_call() {
   constexpr int kTries = 20;
   for (int tries = 0; tries < kTries && !blocked_call_; ++tries) {
-    std::ifstream line(process_.folder_of(id_) / "syscall");
-    trace::SystemCall call;
-    line >> call.number >> std::hex;
-    for (std::uint64_t& argument : call.arguments) line >> argument;
-    if (line) blocked_call_ = call;
+    blocked_call_ = blocked_call_of(process_, id_);
   }
 }
 

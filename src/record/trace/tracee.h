@@ -13,6 +13,10 @@ namespace cairn {
 
 using TraceClock = std::chrono::steady_clock;
 
+// The system call in which a thread is waiting. It need not be traced.
+std::optional<trace::SystemCall> blocked_call_of(const RemoteProcess& process,
+                                                 std::uint32_t thread);
+
 // A thread under ptrace, for as long as this lives. No stop is ever consumed by a wait, so if cairn
 // is killed, the thread goes on and gets any signal that it was stopped for.
 //
