@@ -268,8 +268,7 @@ class NativeAttacher : public Attacher {
   // The process has written its pid itself, so it is stopped only if it proves to be recorded.
   void detach_from(LedgerReader& ledger) const {
     const std::uint32_t pid = ledger.header().pid;
-    if (!ledger.is_in_use() || ProcStatus(fmt::format("/proc/{}", pid)).field("State").empty())
-      return;
+    if (!ledger.is_in_use() || ProcStatus(proc_folder(pid)).field("State").empty()) return;
     const RemoteProcess process(pid);
     const RemoteRuntime runtime(process);
     const RemoteObject* const library = attached_recorder_in(runtime);

@@ -13,13 +13,13 @@ namespace cairn {
 
 namespace fs = std::filesystem;
 
-Target::Target(std::uint32_t pid) : pid_(pid), folder_(fmt::format("/proc/{}", pid)) {
+Target::Target(std::uint32_t pid) : pid_(pid), folder_(proc_folder(pid)) {
   if (std::cmp_equal(pid, ::getpid())) throw Error("process {} is this cairn itself", pid);
   // Reading its files takes less than tracing it does.
   if (ProcStatus(folder_).number("Tgid") != pid || ::access((folder_ / "exe").c_str(), F_OK) != 0) {
     folder_ = RemoteProcess(pid).folder();
   }
-  const ProcStatus status(fmt::format("/proc/{}", pid));
+  const ProcStatus status(proc_folder(pid));
   inner_pid_ = static_cast<std::uint32_t>(status.number("NSpid"));
   namespace_ = fs::read_symlink(folder_ / "ns/pid");
   refuse_if_unsuited();

@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "record/proc/remote_process.h"
 #include "record/session/recording_folder.h"
-#include "record/trace/remote_process.h"
 
 namespace cairn {
 

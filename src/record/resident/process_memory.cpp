@@ -1,7 +1,6 @@
 #include "record/resident/process_memory.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -18,32 +17,28 @@ constexpr std::uint64_t kLeafBytes = std::uint64_t{1} << shadow::kLeafBits;
 
 std::uint64_t page_bytes() { return static_cast<std::uint64_t>(::getpagesize()); }
 
-Descriptor open_in_proc(std::uint32_t pid, const char* name) {
-  return Descriptor(::open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
-}
-
 template <class Value>
 bool read_values(const Descriptor& file, std::uint64_t offset, std::span<Value> values) {
   return ::pread(file.get(), values.data(), values.size_bytes(), static_cast<off_t>(offset)) ==
          static_cast<ssize_t>(values.size_bytes());
 }
 
-// pagemap has a word for each page. Bit 63 says that it is in memory, and bit 62 in swap.
-std::vector<std::uint64_t> read_page_states(const Descriptor& page_map, AddressSpan span) {
-  const std::uint64_t first = span.begin / page_bytes();
-  std::vector<std::uint64_t> states((span.bytes() + span.begin % page_bytes() + page_bytes() - 1) /
-                                    page_bytes());
-  read_values(page_map, first * sizeof states[0], std::span(states));
-  return states;
-}
-
 }  // namespace
 
-ProcessMemory::ProcessMemory(std::uint32_t pid, shadow::Place shadow)
-    : memory_(open_in_proc(pid, "mem")), page_map_(open_in_proc(pid, "pagemap")), shadow_(shadow) {
+ProcessMemory::ProcessMemory(const std::filesystem::path& folder, shadow::Place shadow)
+    : memory_(::open((folder / "mem").c_str(), O_RDONLY | O_CLOEXEC)),
+      pages_(folder),
+      shadow_(shadow) {
   std::array<char, 1> first{};
   is_readable_ =
-      page_map_ && shadow.planes <= 4 && read_values<char>(memory_, shadow.leaves, first);
+      pages_.is_open() && shadow.planes <= 4 && read_values<char>(memory_, shadow.leaves, first);
+}
+
+std::vector<RemoteRange> ProcessMemory::find_pages(PageTable::Pages wanted,
+                                                   RemoteRange range) const {
+  std::vector<RemoteRange> found;
+  if (!pages_.find(wanted, range, found)) found.clear();
+  return found;
 }
 
 template <class Value>
@@ -53,14 +48,10 @@ Value ProcessMemory::value_at(std::uint64_t address) const {
   return value;
 }
 
-std::uint64_t ProcessMemory::resident_bytes(AddressSpan pages) const {
+std::uint64_t ProcessMemory::resident_bytes(RemoteRange pages) const {
   std::uint64_t bytes = 0;
-  for (; pages.begin < pages.end; pages.begin += kLeafBytes) {
-    const AddressSpan part{pages.begin, std::min(pages.end, pages.begin + kLeafBytes)};
-    for (const std::uint64_t state : read_page_states(page_map_, part)) {
-      bytes += (state >> 63) * page_bytes();
-    }
-  }
+  for (const RemoteRange part : find_pages(PageTable::Pages::resident, pages))
+    bytes += part.bytes();
   return bytes;
 }
 
@@ -81,20 +72,20 @@ std::uint64_t ProcessMemory::size_of(std::uint64_t plane, std::uint64_t block,
   return low >> 2 | ((low & 2) == 0 ? 0 : later_word(2) >> 1 << shadow::kLowSizeBits);
 }
 
-void ProcessMemory::for_each_block(AddressSpan span,
-                                   const std::function<bool(AddressSpan)>& visit) const {
+void ProcessMemory::for_each_block(RemoteRange span,
+                                   const std::function<bool(RemoteRange)>& visit) const {
   for (std::uint64_t plane = 0; is_readable_ && plane < shadow_.planes; ++plane) {
-    for (AddressSpan rest = span; rest.begin < rest.end;) {
+    for (RemoteRange rest = span; rest.begin < rest.end;) {
       if (!visit_leaf(plane, rest, visit)) return;
     }
   }
 }
 
-std::uint64_t ProcessMemory::end_of_last_block(AddressSpan span) const {
+std::uint64_t ProcessMemory::end_of_last_block(RemoteRange span) const {
   std::uint64_t end = 0;
   for (std::uint64_t step = 16 * page_bytes(); end == 0 && span.begin < span.end; step *= 4) {
-    const AddressSpan part{span.end - std::min(step, span.bytes()), span.end};
-    for_each_block(part, [&](AddressSpan block) {
+    const RemoteRange part{span.end - std::min(step, span.bytes()), span.end};
+    for_each_block(part, [&](RemoteRange block) {
       end = std::max(end, block.end);
       return true;
     });
@@ -104,8 +95,8 @@ std::uint64_t ProcessMemory::end_of_last_block(AddressSpan span) const {
 }
 
 // Moves the start of `span` beyond its first leaf, and beyond the blocks that begin there.
-bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
-                               const std::function<bool(AddressSpan)>& visit) const {
+bool ProcessMemory::visit_leaf(std::uint64_t plane, RemoteRange& span,
+                               const std::function<bool(RemoteRange)>& visit) const {
   constexpr std::uint64_t kHeapPerByte = kHeapPerWord / sizeof(std::uint32_t);
   const std::uint64_t start = span.begin;
   const std::uint64_t end = std::min(span.end, (start / kLeafBytes + 1) * kLeafBytes);
@@ -113,19 +104,19 @@ bool ProcessMemory::visit_leaf(std::uint64_t plane, AddressSpan& span,
   span.begin = end;
   if (first_word == 0) return true;
 
-  const std::vector<std::uint64_t> states =
-      read_page_states(page_map_, {first_word, first_word + (end - start) / kHeapPerByte});
+  const RemoteRange all_words{first_word, first_word + (end - start) / kHeapPerByte};
   std::vector<std::uint32_t> words(page_bytes() / sizeof(std::uint32_t));
-  for (std::size_t page = 0; page < states.size(); ++page) {
-    const std::uint64_t at = (first_word / page_bytes() + page) * page_bytes();
-    if (states[page] >> 62 == 0 || !read_values<std::uint32_t>(memory_, at, words)) continue;
-    std::uint64_t block = start + (at - first_word) * kHeapPerByte - kHeapPerWord;
-    for (const std::uint32_t word : words) {
-      block += kHeapPerWord;
-      if ((word & 1) == 0 || block < start || block >= end) continue;
-      const std::uint64_t block_end = block + size_of(plane, block, word);
-      if (!visit({block, block_end})) return false;
-      span.begin = std::max(span.begin, block_end / page_bytes() * page_bytes());
+  for (const RemoteRange written : find_pages(PageTable::Pages::written, all_words)) {
+    for (std::uint64_t at = written.begin; at < written.end; at += page_bytes()) {
+      if (!read_values<std::uint32_t>(memory_, at, words)) continue;
+      std::uint64_t block = start + (at - first_word) * kHeapPerByte - kHeapPerWord;
+      for (const std::uint32_t word : words) {
+        block += kHeapPerWord;
+        if ((word & 1) == 0 || block < start || block >= end) continue;
+        const std::uint64_t block_end = block + size_of(plane, block, word);
+        if (!visit({block, block_end})) return false;
+        span.begin = std::max(span.begin, block_end / page_bytes() * page_bytes());
+      }
     }
   }
   return true;

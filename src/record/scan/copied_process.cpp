@@ -14,10 +14,10 @@
 #include <thread>
 
 #include "base/monotonic_clock.h"
+#include "record/proc/page_table.h"
 #include "record/scan/free_memory.h"
 #include "record/scan/heap_graph.h"
 #include "record/scan/large_vector.h"
-#include "record/scan/page_table.h"
 #include "record/trace/remote_calls.h"
 
 namespace cairn {
@@ -112,11 +112,8 @@ CopiedThread describe_thread(const Tracee& thread) {
 
 // Only memory that no file is behind can hold pointers. cairn's own is in a folder "cairn-…".
 bool may_share_pointers(const RemoteMapping& mapping) {
-  const std::string& path = mapping.path;
-  return mapping.permissions == "rw-s" && path.find("cairn") == std::string::npos &&
-         (path.starts_with("/dev/zero") || path.starts_with("/SYSV") ||
-          path.starts_with("/memfd:") || path.starts_with("[anon_shmem:") ||
-          path.starts_with("/dev/shm/"));
+  return mapping.permissions == "rw-s" && mapping.path.find("/cairn-") == std::string::npos &&
+         (mapping.is_shared_memory() || mapping.path.starts_with("/dev/shm/"));
 }
 
 // Lets the process go on at the end of a scope, however that comes.
@@ -233,19 +230,21 @@ void CopiedProcess::find(const RemoteProcess& original, std::int64_t result, std
   }
   const std::uint32_t pid = outer_pid_near(original, static_cast<std::uint32_t>(result));
   // The process chose that number, so it must not name anything that the process could not kill.
-  const auto users_of = [](std::uint32_t id) {
-    return ProcStatus(fmt::format("/proc/{}", id)).numbers("Uid");
-  };
+  const auto users_of = [](std::uint32_t id) { return ProcStatus(proc_folder(id)).numbers("Uid"); };
   if (users_of(pid) != users_of(caller)) throw Error("the copy of the process was killed");
   copy_.emplace(pid);
   facts_ = copy_->read<ledger::HeapCopy>(header_.heap_copy);
   threads_.push_back({name_of_thread(original, caller),
                       facts_.stack_pointer,
                       facts_.thread_pointer,
-                      {facts_.registers.begin(), facts_.registers.end()}});
-  const PageTable pages(original);
+                      {facts_.registers.begin(), facts_.registers.end()},
+                      facts_.may_be_on_coroutine != 0});
+  const PageTable pages(original.folder());
   for (const RemoteMapping& mapping : original.mappings()) {
-    if (may_share_pointers(mapping)) pages.add_resident(mapping, shared_ranges_);
+    if (may_share_pointers(mapping) &&
+        !pages.find(PageTable::Pages::resident, mapping, shared_ranges_)) {
+      throw Error("cannot read the process's page table: it may have been killed");
+    }
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "ledger/heap_copy.h"
 #include "record/ledger_reader/ledger_reader.h"
-#include "record/trace/remote_process.h"
+#include "record/proc/remote_process.h"
 
 namespace cairn {
 
@@ -18,6 +18,8 @@ struct CopiedThread {
   std::uint64_t stack_begins = 0;  // The lowest address that it may be using.
   std::uint64_t thread_pointer = 0;
   std::vector<std::uint64_t> registers;
+  // A coroutine's stack may be an array within the thread's, which then has live frames below it.
+  bool may_be_on_coroutine = false;
 };
 
 // The copy of a recorded process that a scan reads. It dies with this, or with cairn.

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "profile/profile.h"
+#include "record/proc/remote_process.h"
 #include "record/symbols/symbolizer.h"
-#include "record/trace/remote_process.h"
 
 namespace cairn {
 

@@ -8,25 +8,17 @@
 #include <set>
 
 #include "ledger/proc_files.h"
-#include "record/resident/smaps.h"
-#include "record/scan/page_table.h"
+#include "record/proc/mappings.h"
+#include "record/proc/page_table.h"
 #include "record/scan/pymalloc_pools.h"
+#include "record/trace/processor.h"
 
 namespace cairn {
 namespace {
 
 using Kind = Owner::Kind;
 
-// On x86-64 a thread's variables lie below its thread pointer, and glibc's record of the thread
-// above it. On arm64 it is the other way round.
-#ifdef __x86_64__
-constexpr bool kAreLocalsBelow = true;
-#else
-constexpr bool kAreLocalsBelow = false;
-#endif
 constexpr std::uint64_t kThreadRecordBytes = 2400;
-
-RemoteRange range_of(const SmapsEntry& mapping) { return {mapping.span.begin, mapping.span.end}; }
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) {
   return (value + unit - 1) / unit * unit;
@@ -42,17 +34,19 @@ class MemoryMapper {
   MemoryMap build() && {
     for (const CopiedThread& thread : copy_.threads()) claim_thread_locals(thread);
     for (const LoadedData& data : modules_) claim_data(data);
-    const PageTable pages(copy_.memory());
+    const PageTable pages(copy_.memory().folder());
     for (std::size_t index = 0; index < mappings_.size(); ++index) {
-      const SmapsEntry& mapping = mappings_[index];
+      const RemoteMapping& mapping = mappings_[index];
       if ((mapping.private_bytes + mapping.swapped_bytes == 0 && !mapping.has_flag(" ht")) ||
           is_recorders(mapping))
         continue;
       // Only a sanitizer's shadow is so large, and its page table takes a minute to read.
-      if (mapping.span.bytes() >> 40 != 0 && blocks_in(range_of(mapping)).empty()) continue;
-      pages.add_written(range_of(mapping), map_.written);
-      pages.add_resident(range_of(mapping), map_.resident);
-      claim_mapping(mapping, index == 0 ? SmapsEntry() : mappings_[index - 1]);
+      if (mapping.bytes() >> 40 != 0 && blocks_in(mapping).empty()) continue;
+      if (!pages.find(PageTable::Pages::written, mapping, map_.written) ||
+          !pages.find(PageTable::Pages::resident, mapping, map_.resident)) {
+        throw Error("cannot read the page table of the process's copy: it may have been killed");
+      }
+      claim_mapping(mapping, index == 0 ? RemoteMapping() : mappings_[index - 1]);
     }
     for (const RemoteRange range : copy_.shared_ranges()) {
       claim(range, mapped_region());
@@ -99,8 +93,8 @@ class MemoryMapper {
                 blocks_, [&](const auto& block) { return block.address < range.end; })};
   }
 
-  bool is_recorders(const SmapsEntry& mapping) const {
-    return ledger::has_recorders_flags(mapping.flags) && blocks_in(range_of(mapping)).empty();
+  bool is_recorders(const RemoteMapping& mapping) const {
+    return ledger::has_recorders_flags(mapping.flags) && blocks_in(mapping).empty();
   }
 
   void claim_thread_locals(const CopiedThread& thread) {
@@ -113,7 +107,7 @@ class MemoryMapper {
       all_bytes += round_up(data.thread_local_bytes, alignment);
       if (data.role != LoadedData::Role::program) continue;
       // Only the program's own variables are at a place that its file tells.
-      const std::uint64_t first = kAreLocalsBelow
+      const std::uint64_t first = trace::kAreThreadLocalsBelow
                                       ? pointer - round_up(data.thread_local_bytes, alignment)
                                       : pointer + round_up(16, alignment);
       for (const Variable& variable : data.variables->per_thread) {
@@ -122,20 +116,14 @@ class MemoryMapper {
       }
     }
     // Those of a plug-in are in a block instead, so the sum may be too much for the stack's top.
-    RemoteRange all = kAreLocalsBelow
+    RemoteRange all = trace::kAreThreadLocalsBelow
                           ? RemoteRange{pointer - all_bytes, pointer + kThreadRecordBytes}
                           : RemoteRange{pointer - kThreadRecordBytes, pointer + all_bytes};
-    if (const SmapsEntry* home = mapping_around(pointer)) {
-      all = {std::max(all.begin, home->span.begin), std::min(all.end, home->span.end)};
+    if (const RemoteMapping* home = mappings_.around(pointer)) {
+      all = {std::max(all.begin, home->begin), std::min(all.end, home->end)};
       if (all.contains(thread.stack_begins)) all.begin = thread.stack_begins;
       claim(all, RootRegion{{}, {Kind::thread_locals, thread.name}});
     }
-  }
-
-  const SmapsEntry* mapping_around(std::uint64_t address) const {
-    const auto found = std::ranges::partition_point(
-        mappings_, [&](const SmapsEntry& mapping) { return mapping.span.end <= address; });
-    return found != mappings_.end() && found->span.begin <= address ? &*found : nullptr;
   }
 
   void claim_data(const LoadedData& data) {
@@ -151,42 +139,41 @@ class MemoryMapper {
     }
   }
 
-  void claim_mapping(const SmapsEntry& mapping, const SmapsEntry& below) {
-    const RemoteRange range = range_of(mapping);
-    const bool has_guard = below.is_inaccessible && below.span.end == range.begin;
+  void claim_mapping(const RemoteMapping& mapping, const RemoteMapping& below) {
+    const bool has_guard = below.is_inaccessible() && below.end == mapping.begin;
     if (mapping.path == "[heap]") {
-      map_.heaps.push_back({range});
-      return claim_heap(range);
+      map_.heaps.push_back({mapping});
+      return claim_heap(mapping);
     }
     if (mapping.path == "[stack]" || (has_guard && mapping.is_anonymous()))
       claim_stack(mapping, below);
     if (mapping.is_anonymous()) {
-      find_arena_heaps(range);
+      find_arena_heaps(mapping);
       claim_around_blocks(mapping);
-      if (copy_.facts().has_python != 0) claim_pymalloc_pools(range);
+      if (copy_.facts().has_python != 0) claim_pymalloc_pools(mapping);
     }
-    claim(range, mapped_region());
+    claim(mapping, mapped_region());
   }
 
-  void claim_stack(const SmapsEntry& mapping, const SmapsEntry& guard) {
-    const RemoteRange range = range_of(mapping);
+  void claim_stack(const RemoteMapping& mapping, const RemoteMapping& guard) {
     const bool is_first_threads = mapping.path == "[stack]";
     bool has_thread = false;
     for (const CopiedThread& thread : copy_.threads()) {
-      const bool has_record = range.contains(thread.thread_pointer);
+      const bool has_record = mapping.contains(thread.thread_pointer);
       has_thread |= has_record;
-      if (!range.contains(thread.stack_begins) || !(has_record || is_first_threads)) continue;
-      leave_out({range.begin, thread.stack_begins});
-      claim({thread.stack_begins, has_record ? thread.thread_pointer : range.end},
+      if (!mapping.contains(thread.stack_begins) || !(has_record || is_first_threads)) continue;
+      const std::uint64_t begin = thread.may_be_on_coroutine ? mapping.begin : thread.stack_begins;
+      leave_out({mapping.begin, begin});
+      claim({begin, has_record ? thread.thread_pointer : mapping.end},
             RootRegion{{}, {Kind::thread_stack, thread.name}, kFromStack});
     }
     // In the child of a fork, the parent's other threads did not end, and still hold their blocks.
     if (has_thread || is_first_threads || copy_.header().forked_from != 0) return;
     // Before Linux 6.7, a stack joins the mapping above it.
-    for (std::uint64_t bytes = 16 << 10; bytes < range.end - range.begin; bytes *= 2) {
-      leave_out_if_dead_stack({range.begin, range.begin + bytes}, guard.span.begin);
+    for (std::uint64_t bytes = 16 << 10; bytes < mapping.end - mapping.begin; bytes *= 2) {
+      leave_out_if_dead_stack({mapping.begin, mapping.begin + bytes}, guard.begin);
     }
-    leave_out_if_dead_stack(range, guard.span.begin);
+    leave_out_if_dead_stack(mapping, guard.begin);
   }
 
   // glibc keeps an ended thread's stack for the next. Its record at the top still owns a block, and
@@ -236,16 +223,15 @@ class MemoryMapper {
   }
 
   // The kernel joins neighbouring mappings, so one may hold both blocks and the program's own data.
-  void claim_around_blocks(const SmapsEntry& mapping) {
-    const RemoteRange range = range_of(mapping);
-    const std::span blocks = blocks_in(range);
-    if (blocks.empty() || (!map_.heaps.empty() && map_.heaps.back().end > range.begin &&
+  void claim_around_blocks(const RemoteMapping& mapping) {
+    const std::span blocks = blocks_in(mapping);
+    if (blocks.empty() || (!map_.heaps.empty() && map_.heaps.back().end > mapping.begin &&
                            map_.heaps.back().end >= blocks.back().usable_end())) {
       return;
     }
     // jemalloc and mimalloc ask for no reserve, which keeps their mappings apart from most others.
     const bool has_size_classes = copy_.header().allocator == ledger::Allocator::size_classes;
-    if (has_size_classes && mapping.has_flag(" nr")) return claim_heap(range);
+    if (has_size_classes && mapping.has_flag(" nr")) return claim_heap(mapping);
     const auto page = static_cast<std::uint64_t>(::getpagesize());
     RemoteRange run;
     for (const ledger::ListedBlock& block : blocks) {
@@ -260,7 +246,7 @@ class MemoryMapper {
   std::span<const LoadedData> modules_;
   std::span<const ledger::ListedBlock> blocks_;
   bool is_heap_a_root_;
-  std::vector<SmapsEntry> mappings_ = read_smaps_entries(copy_.memory().pid());
+  RemoteMappings mappings_ = detailed_mappings_in(copy_.memory().folder());
   std::map<std::uint64_t, Claim> claims_;  // By their ends.
   std::set<std::uint64_t> earlier_heaps_;
   MemoryMap map_;

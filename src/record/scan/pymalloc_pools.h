@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "record/trace/remote_process.h"
+#include "record/proc/remote_process.h"
 
 namespace cairn {
 

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <fstream>
 #include <map>
 
 #include "ledger/proc_files.h"
 #include "record/ledger_reader/folder_access.h"
+#include "record/proc/mappings.h"
 
 namespace cairn {
 namespace {
@@ -21,17 +21,14 @@ class ProcessFiles {
     constexpr std::string_view kDeleted = " (deleted)";
     std::error_code ignored;
     const std::string program = read_symlink(process / "exe", ignored);
-    std::ifstream maps(process / "maps");
-    for (std::string line; std::getline(maps, line);) {
-      const std::optional<ledger::MappingLine> mapping = ledger::parse_mapping_line(line);
-      if (!mapping || mapping->permissions != "r-xp" || !mapping->path.ends_with(kDeleted))
-        continue;
+    for (const RemoteMapping& mapping : mappings_in(process)) {
+      if (mapping.permissions != "r-xp" || !mapping.path.ends_with(kDeleted)) continue;
       // Only root may open the second.
-      const std::string name = mapping->path == program ? "exe"
-                                                        : fmt::format("map_files/{:x}-{:x}",
-                                                                      mapping->begin, mapping->end);
+      const std::string name = mapping.path == program
+                                   ? "exe"
+                                   : fmt::format("map_files/{:x}-{:x}", mapping.begin, mapping.end);
       deleted_.emplace(
-          path_inside(process, mapping->path.substr(0, mapping->path.size() - kDeleted.size())),
+          path_inside(process, mapping.path.substr(0, mapping.path.size() - kDeleted.size())),
           ::open((process / name).c_str(), O_PATH | O_CLOEXEC));
     }
   }

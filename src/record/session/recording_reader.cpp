@@ -62,7 +62,7 @@ RecordingReader RecordingReader::of_process(std::uint32_t pid) {
     const fs::path path = mapping->path;
     if (path.filename() == ledger::kSessionFileName &&
         path.parent_path().filename().native().starts_with("cairn-")) {
-      const fs::path process = fmt::format("/proc/{}", pid);
+      const fs::path process = proc_folder(pid);
       Descriptor folder =
           open_folder_in(process / "root", path_inside(process, path.parent_path()));
       // The process may have changed its root since.

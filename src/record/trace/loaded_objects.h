@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "record/trace/remote_process.h"
+#include "record/proc/remote_process.h"
 
 namespace cairn {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "record/trace/remote_process.h"
+#include "record/proc/remote_process.h"
 
 namespace cairn::trace {
 
@@ -24,6 +24,9 @@ struct SystemCall {
 
 // How far below the stack pointer a function may keep data.
 extern const std::uint64_t kRedZoneBytes;
+// Whether a thread's variables lie below its thread pointer and glibc's record of the thread above
+// it, and not the other way round.
+extern const bool kAreThreadLocalsBelow;
 // Whether a tracer sees the kernel's code for restarting a call, and can set it. Otherwise the
 // kernel has already moved the thread back, and lost the first argument of a call that failed.
 extern const bool kShowsRestartCodes;

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "record/proc/remote_process.h"
 #include "record/trace/processor.h"
-#include "record/trace/remote_process.h"
 
 namespace cairn {
 

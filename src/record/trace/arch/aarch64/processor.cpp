@@ -75,6 +75,7 @@ std::string records_of(const VectorState& vectors) {
 }  // namespace
 
 const std::uint64_t kRedZoneBytes = 0;
+const bool kAreThreadLocalsBelow = false;
 const bool kShowsRestartCodes = false;
 
 std::uint64_t program_counter(const Registers& registers) { return registers.pc; }

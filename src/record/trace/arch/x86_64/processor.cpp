@@ -57,6 +57,7 @@ void mark_for_sigreturn(std::string& area) {
 }  // namespace
 
 const std::uint64_t kRedZoneBytes = 128;
+const bool kAreThreadLocalsBelow = true;
 const bool kShowsRestartCodes = true;
 
 std::uint64_t program_counter(const Registers& registers) { return registers.rip; }

@@ -9,6 +9,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "record/proc/mappings.h"
 
 namespace cairn {
 
@@ -17,6 +18,9 @@ class ProcessEnded : public Error {
  public:
   explicit ProcessEnded(std::uint32_t pid) : Error("process {} has ended", pid) {}
 };
+
+// A thread has one too, though it is not listed.
+inline std::filesystem::path proc_folder(std::uint64_t pid) { return fmt::format("/proc/{}", pid); }
 
 // The file `status` of a process or a thread. All is empty if that has gone.
 class ProcStatus {
@@ -33,29 +37,6 @@ class ProcStatus {
  private:
   std::string text_;
 };
-
-struct RemoteRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-
-  bool contains(std::uint64_t address) const { return begin <= address && address < end; }
-};
-
-struct RemoteMapping : RemoteRange {
-  std::string permissions;
-  std::string path;
-
-  bool is_executable() const { return permissions.find('x') != std::string::npos; }
-};
-
-// By rising address.
-class RemoteMappings : public std::vector<RemoteMapping> {
- public:
-  const RemoteMapping* around(std::uint64_t address) const;
-};
-
-// `folder` is a process's in /proc. Empty if it has ended.
-RemoteMappings mappings_in(const std::filesystem::path& folder);
 
 // cairn's pid for a process of another pid namespace, which is named as by /proc/PID/ns/pid. 0 if
 // there is none.

@@ -1,4 +1,4 @@
-#include "record/trace/remote_process.h"
+#include "record/proc/remote_process.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -7,8 +7,6 @@
 #include <fstream>
 #include <iomanip>
 #include <sstream>
-
-#include "ledger/proc_files.h"
 
 namespace cairn {
 
@@ -37,12 +35,7 @@ std::uint64_t ProcStatus::number(std::string_view name, int base) const {
   return values.empty() ? 0 : values.back();
 }
 
-const RemoteMapping* RemoteMappings::around(std::uint64_t address) const {
-  const auto found = std::ranges::upper_bound(*this, address, {}, &RemoteMapping::end);
-  return found != end() && found->contains(address) ? &*found : nullptr;
-}
-
-RemoteProcess::RemoteProcess(std::uint32_t pid) : pid_(pid), folder_(fmt::format("/proc/{}", pid)) {
+RemoteProcess::RemoteProcess(std::uint32_t pid) : pid_(pid), folder_(proc_folder(pid)) {
   const ProcStatus status(folder_);
   if (status.field("State").empty()) throw Error("there is no process {}", pid);
   if (const std::uint64_t group = status.number("Tgid"); group != pid) {
@@ -51,7 +44,7 @@ RemoteProcess::RemoteProcess(std::uint32_t pid) : pid_(pid), folder_(fmt::format
   if (!status.is_alive()) {
     const std::vector<std::uint32_t> all = threads();
     if (all.size() < 2) throw ProcessEnded(pid);
-    folder_ = fmt::format("/proc/{}", all[1]);
+    folder_ = proc_folder(all[1]);
   }
   memory_ = Descriptor(::open((folder_ / "mem").c_str(), O_RDWR | O_CLOEXEC));
   if (!memory_ && (errno == EACCES || errno == EPERM)) explain_refusal(folder_);
@@ -64,7 +57,7 @@ void RemoteProcess::explain_refusal(const std::filesystem::path& thread_folder) 
   const ProcStatus status(thread_folder);
   if (const std::uint64_t tracer = status.number("TracerPid")) {
     throw Error("process {} is being traced by process {} ({}); end that first", pid_, tracer,
-                ProcStatus(fmt::format("/proc/{}", tracer)).field("Name"));
+                ProcStatus(proc_folder(tracer)).field("Name"));
   }
   int scope = 0;
   std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
@@ -107,21 +100,6 @@ std::vector<std::uint32_t> RemoteProcess::threads() const {
     ids.push_back(static_cast<std::uint32_t>(std::stoul(task->path().filename())));
   }
   return ids;
-}
-
-RemoteMappings mappings_in(const std::filesystem::path& folder) {
-  RemoteMappings all;
-  std::ifstream file(folder / "maps");
-  for (std::string line; std::getline(file, line);) {
-    const std::optional<ledger::MappingLine> mapping = ledger::parse_mapping_line(line);
-    if (!mapping) continue;
-    // The kernel lists a mapping again if it grows while the file is being read.
-    while (!all.empty() && all.back().end > mapping->begin) all.pop_back();
-    all.push_back({{mapping->begin, mapping->end},
-                   std::string(mapping->permissions),
-                   std::string(mapping->path)});
-  }
-  return all;
 }
 
 std::uint32_t outer_pid_in(const std::filesystem::path& pid_namespace, std::uint32_t inner_pid) {
