@@ -41,6 +41,7 @@ struct HeapCopy {
   std::uint64_t stack_pointer;
   std::uint64_t thread_pointer;
   std::array<std::uint64_t, 40> registers;
+  std::uint32_t may_be_on_coroutine;
 
   std::uint32_t are_blocks_zeroed;
   std::uint32_t has_pool_blocks;

@@ -121,6 +121,36 @@ TEST_F(Scans, CountAnEndedThreadsArgumentButNotWhatAParentsThreadsHold) {
   EXPECT_EQ(run("cairn check out.cairn --max-lost=0 --process='#2'").status, 0);
 }
 
+TEST_F(Scans, SeeTheFramesBelowAStackInALocalArray) {
+  write("nested.c", R"c(
+    #include <signal.h>
+    #include <stdlib.h>
+    #include <ucontext.h>
+    static ucontext_t caller, coroutine;
+    static void end(int unused) { exit(0); }
+    __attribute__((noinline)) static void hold(int by_signal) {
+      void* volatile held[100] = {[50] = malloc(3000)};
+      by_signal ? raise(SIGUSR1) : swapcontext(&caller, &coroutine);
+      free(held[50]);
+    }
+    int main(int count, char** words) {
+      char array[1 << 17];
+      getcontext(&coroutine);
+      coroutine.uc_stack = (stack_t){.ss_sp = array, .ss_size = sizeof array};
+      makecontext(&coroutine, (void (*)(void))end, 0);
+      sigaltstack(&coroutine.uc_stack, 0);
+      sigaction(SIGUSR1, &(struct sigaction){.sa_handler = end, .sa_flags = SA_ONSTACK}, 0);
+      hold(count > 1);
+      return 1;
+    })c");
+  must("gcc -O0 -fno-builtin nested.c -o prog");
+  for (const std::string argument : {"", "signal"}) {
+    record("--scan ./prog " + argument);
+    EXPECT_EQ(losses(), Losses{}) << argument;
+    EXPECT_EQ(root("stack of prog")["retained_bytes"], 3000) << argument;
+  }
+}
+
 TEST_F(Scans, LeaveANewPidNamespaceToTheProgram) {
   if (run("unshare -pf true").status != 0) GTEST_SKIP() << "pid namespaces are not allowed";
   write("nests.c", R"c(

@@ -25,6 +25,31 @@ std::uintptr_t offset_from_thread_pointer(const void* variable) {
   return address_of(variable) - address_of(__builtin_thread_pointer());
 }
 
+// Before glibc 2.34, threads begin in libpthread. Constructors are called by the loader.
+bool is_in_glibc(std::uintptr_t address) {
+  const link_map* const module = LoadedObject::containing(address);
+  return module != nullptr &&
+         (module == &LoadedObject::libc() || module->l_addr == _r_debug.r_ldbase ||
+          LoadedObject(*module).file_name().starts_with("libpthread"));
+}
+
+// A handler's stack or a coroutine's may be an array within the thread's own, above live frames.
+// Unwinding leads from the first to those frames. From the second it does not lead to the two
+// frames of glibc's with which each thread begins.
+void note_outer_frames(FullUnwinder& unwinder) {
+  constexpr int kMostFrames = 1 << 20;
+  constexpr std::uintptr_t kRedZoneBytes = 128;
+  std::uintptr_t second_outermost = 0;
+  for (int frames = 0; frames < kMostFrames; ++frames) {
+    const std::uintptr_t address = unwinder.address();
+    if (!unwinder.step()) break;
+    second_outermost = address;
+    if (unwinder.sp() < heap_copy.stack_pointer)
+      heap_copy.stack_pointer = unwinder.sp() - kRedZoneBytes;
+  }
+  heap_copy.may_be_on_coroutine = second_outermost == 0 || is_in_glibc(second_outermost) ? 0 : 1;
+}
+
 // The recorder's own frames have stale pointers, so the roots begin above them. At the exit so have
 // libc's, which lie where the program's frames were.
 [[gnu::noinline]] void note_calling_thread(std::uintptr_t held_block, bool is_exit) {
@@ -45,6 +70,7 @@ std::uintptr_t offset_from_thread_pointer(const void* variable) {
   heap_copy.registers = {held_block};
   static_assert(cpu::kRegisterCount < heap_copy.registers.size());
   std::ranges::copy(registers, heap_copy.registers.begin() + 1);
+  note_outer_frames(unwinder);
 }
 
 bool chunk_fits(std::uintptr_t block, std::uint64_t size) {
