@@ -138,6 +138,15 @@ TEST_F(InTmux, TheExplorerFollowsKeysAndResizesAndRestoresTheTerminal) {
     tm send-keys C-c)sh");
 }
 
+TEST_F(InTmux, TheExplorerMarksNoLineOfAnEditedSource) {
+  must(R"sh(cp "$SRC/tests/explore/programs/shop.cpp" . && g++ -g -O1 shop.cpp -o prog &&
+    cairn run -o p.cairn ./prog && touch -d tomorrow shop.cpp)sh");
+  drive("cairn tree -i --bottom-up p.cairn", R"sh(
+    await shows 'shop.cpp:16 +.edited since the build'
+    await shows "16  .*The orders' line"
+    tm send-keys q)sh");
+}
+
 TEST_F(InTmux, TopDrillsDownAndKeepsItsPlaceAsTheProgramRuns) {
   drive(
       "cairn run -o q.cairn ./prog go 2>/dev/null & until cairn snapshot $! -o now 2>/dev/null;"

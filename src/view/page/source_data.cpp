@@ -4,21 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analysis/languages/language_rules.h"
 #include "base/file_time.h"
 #include "view/text/source_lines.h"
 
 namespace cairn {
 namespace {
-
-// The program cannot have been made from a source that was written after this. 0 if it is not
-// known.
-std::uint64_t latest_source_time(const Profile& profile, const CodePlace& place,
-                                 std::uint64_t profile_written) {
-  const std::uint64_t built = profile.modules[place.module].written_unix_microseconds;
-  if (built != 0 && rules_of(place.language).is_machine_code) return built;
-  return profile.began_unix_microseconds != 0 ? profile.began_unix_microseconds : profile_written;
-}
 
 void warn_of_files(std::string_view fault, const std::vector<std::string_view>& files,
                    std::vector<std::string>& warnings) {
@@ -52,8 +42,8 @@ nlohmann::json sources_json(const Profile& profile, const std::string& profile_f
     std::vector<std::uint32_t> numbers;
     for (const CodeTable::OwnLine& line : in_file) {
       numbers.push_back(line.place.location.line);
-      const std::uint64_t latest = latest_source_time(profile, line.place, profile_written);
-      if (latest != 0 && written > latest) doubtful_places.push_back(line.number);
+      if (is_after_build(written, profile, line.place, profile_written))
+        doubtful_places.push_back(line.number);
     }
     if (doubtful_places.size() > doubts_before) edited.push_back(file);
     for (const auto& [number, text] : read_lines_around(file, std::move(numbers))) {

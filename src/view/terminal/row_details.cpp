@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/file_time.h"
 #include "base/plain_text.h"
 #include "view/text/place_text.h"
 #include "view/text/source_lines.h"
@@ -48,6 +49,8 @@ RowDetails::RowDetails(const Profile& profile, const Process& process, const Cal
   types_ = describe_types(profile, process, tree, sites);
   if (const Location& location = place_.location; location.line != 0) {
     source_ = read_lines_around(profile.strings[location.file], {location.line});
+    is_source_edited_ =
+        is_after_build(written_unix_microseconds(profile.strings[location.file]), profile, place_);
   }
   if (sites.empty()) return;
   const SiteId largest = *std::ranges::max_element(
@@ -70,15 +73,16 @@ void RowDetails::show_source(std::uint32_t lines_around, Screen& screen) const {
       printable(location.file == StringId::empty ? profile_.modules[place_.module].path
                                                  : profile_.strings[location.file]);
   if (location.line != 0) where += fmt::format(":{}", location.line);
-  const std::string_view lack = location.line == 0 ? "  (no line is known)"
-                                : source_.empty()  ? "  (not found here)"
-                                                   : "";
+  const std::string_view lack = location.line == 0  ? "  (no line is known)"
+                                : source_.empty()   ? "  (not found here)"
+                                : is_source_edited_ ? "  (edited since the build)"
+                                                    : "";
   screen.line({detail_label("Source"),
                {keep_end(where, screen.width() - 8 - lack.size()), Style::accent},
                {std::string(lack), Style::faint}});
   for (const auto& [number, text] : source_) {
     if (std::max(number, location.line) - std::min(number, location.line) > lines_around) continue;
-    const bool is_it = number == location.line;
+    const bool is_it = number == location.line && !is_source_edited_;
     screen.line({{fmt::format("{:>6}{} {}", number, is_it ? '>' : ' ', text),
                   is_it ? Style::plain : Style::faint}});
   }

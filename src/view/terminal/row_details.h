@@ -30,6 +30,7 @@ class RowDetails {
   std::vector<CodePlace> stack_;  // Innermost first.
   std::vector<CodePlace> folded_stack_;
   std::map<std::uint32_t, std::string> source_;
+  bool is_source_edited_ = false;
 };
 
 }  // namespace cairn

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <optional>
 
+#include "analysis/languages/language_rules.h"
 #include "base/name_list.h"
 #include "base/plain_text.h"
 
@@ -61,6 +62,17 @@ std::optional<std::filesystem::path> resolve_source(const std::filesystem::path&
 bool is_other_than_source(const std::filesystem::path& file) {
   std::error_code ignored;
   return std::filesystem::exists(file, ignored) && !resolve_source(file);
+}
+
+bool is_after_build(std::uint64_t source_written, const Profile& profile, const CodePlace& place,
+                    std::uint64_t profile_written) {
+  const std::uint64_t built = rules_of(place.language).is_machine_code
+                                  ? profile.modules[place.module].written_unix_microseconds
+                                  : 0;
+  for (const std::uint64_t latest : {built, profile.began_unix_microseconds, profile_written}) {
+    if (latest != 0) return source_written > latest;
+  }
+  return false;
 }
 
 std::map<std::uint32_t, std::string> read_lines_around(const std::filesystem::path& file,
