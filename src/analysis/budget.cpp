@@ -45,10 +45,11 @@ Amount allocated_by(const Process& process) {
 }
 
 Measurement measure_peak(const Profile& profile, const Process& process) {
-  // Another tool's file records no endings, so its figures are checked as they stand.
-  const bool is_foreign = !is_recorded(process) && !profile.digest;
+  // HPROF has no peak, so its largest table is checked as it stands.
+  const bool is_hprof =
+      profile.traits().is_garbage_collected && !is_recorded(process) && !profile.digest;
   if (const PeakCertainty peak = peak_certainty_of(profile, process);
-      !peak.is_vouched_for() && !is_foreign) {
+      !peak.is_vouched_for() && !is_hprof) {
     return {{peak.least_bytes, peak.most_bytes.value_or(UINT64_MAX)},
             fmt::format("{}; {}", peak.reason, peak.remedy)};
   }

@@ -2,22 +2,15 @@
 
 #include <algorithm>
 
-#include "analysis/execution_tree.h"
 #include "analysis/totals.h"
 
 namespace cairn {
 
 PeakCertainty peak_certainty_of(const Profile& profile, const Process& process) {
   const std::uint64_t recorded = peak_bytes_of(process);
-  if (is_execution_tree(process)) {
-    return {.least_bytes = recorded,
-            .reason = "the peak is only what was live when the execution tree was written",
-            .remedy = "record with cairn run",
-            .title = "Live heap"};
-  }
   if (is_single_moment(profile, process)) {
     return {.least_bytes = recorded,
-            .reason = "the peak is only what was live when the pprof profile was written",
+            .reason = "the peak is only what was live when the profile was written",
             .remedy = "record with cairn run",
             .title = "Live heap"};
   }

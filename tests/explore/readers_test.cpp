@@ -34,9 +34,26 @@ TEST_F(OtherTools, OurPprofExportReadsBack) {
   const std::string text = must("cairn summary p.pb.gz");
   EXPECT_THAT(text, HasSubstr("Live heap"));
   EXPECT_THAT(text, Not(HasSubstr("0 ms")));
-  EXPECT_EQ(run("cairn check p.pb.gz --max-peak=1M").status, 1);
-  EXPECT_EQ(run("cairn check p.pb.gz --max-leaked=1G").status, 2);
   EXPECT_THAT(run("zcat p.pb.gz | head -c -3 | cairn summary -").err, HasSubstr("cut short"));
+}
+
+TEST_F(OtherTools, OneMomentProvesNoPeakAndNoExit) {
+  record("shop.cpp");
+  must(
+      "cairn export --format=pprof p.cairn -o p.pb.gz && cairn export --format=digest p.pb.gz "
+      ">p.json");
+  for (const std::string file : {"p.pb.gz", "p.json"}) {
+    SCOPED_TRACE(file);
+    EXPECT_EQ(ask("summary " + file)["live_bytes_at_exit"], nullptr);
+    EXPECT_EQ(run("cairn check --max-peak=1M " + file).status, 1);
+    EXPECT_EQ(run("cairn check --max-peak=1G " + file).status, 2);
+    EXPECT_EQ(run("cairn check --max-leaked=1G " + file).status, 2);
+    const std::string against = "cairn check p.cairn --baseline=" + file;
+    EXPECT_EQ(run(against + " --max-growth=5%").status, 2);
+    EXPECT_EQ(run(against + " --max-leaked-growth=0").status, 2);
+    EXPECT_EQ(run(against + " --max-allocations-growth=0").status, 0);
+    EXPECT_EQ(ask("diff p.cairn " + file)["delta_bytes"], 0);
+  }
 }
 
 TEST_F(OtherTools, AGoHeapProfile) {

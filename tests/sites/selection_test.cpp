@@ -71,6 +71,7 @@ TEST_F(Selection, AnExecutionTreeHasLiveBytesAndNoPeak) {
   EXPECT_EQ(summary["peak_bytes"], std::stoi(live));
   EXPECT_FALSE(summary["peak_doubt"].is_null());
   EXPECT_THAT(scratch.must("cairn summary x.ms"), Not(HasSubstr("Peak heap")));
+  EXPECT_EQ(scratch.run("cairn check x.ms --max-peak=1G").status, 2);
   EXPECT_THAT(scratch.must("cairn export --format=massif x.ms"), HasSubstr("totFdBk"));
 }
 

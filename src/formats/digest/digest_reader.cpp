@@ -132,6 +132,7 @@ class DigestImporter {
       add_site(stack_of(site), profile_.strings.intern(text_in(site, "type")), amounts);
     }
     if (!is_nothing(unlisted)) add_site(StackId::empty, StringId::empty, unlisted);
+    if (is_single_moment_) process_.timeline.pop_back();
     profile_.processes.push_back(std::exchange(process_, {}));
   }
 
@@ -141,7 +142,14 @@ class DigestImporter {
     if (subject == kSubjects.end()) refuse_key("subject", "is missing or unknown");
     profile_.subject = static_cast<Subject>(subject - kSubjects.begin());
     profile_.time_units = {TimeUnit::bytes};
-    profile_.measures = flag_in(json, "has_counts", true) ? counted_measures() : Measures();
+    is_single_moment_ = flag_in(json, "is_single_moment", false);
+    if (!flag_in(json, "has_counts", true)) {
+      profile_.measures = {};
+    } else if (is_single_moment_) {
+      profile_.measures = {Measure::live_blocks, Measure::allocations};
+    } else {
+      profile_.measures = counted_measures();
+    }
     profile_.sample_interval_bytes = number_in(json, "sample_interval_bytes");
     require_key(json, "filters");
     profile_.digest = {list_in(json, "filters", Entries::strings).get<std::vector<std::string>>(),
@@ -183,6 +191,8 @@ class DigestImporter {
 
   Profile profile_;
   Process process_;
+  bool is_single_moment_ =
+      false;  // Of a file that has neither a peak nor an exit, such as pprof's.
   tsl::robin_map<std::string, ModuleId> modules_;
 };
 

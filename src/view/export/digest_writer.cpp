@@ -153,9 +153,12 @@ class ProcessWriter {
   void gather_lines() {
     if (!peak_with_breakdown(process_)) return;
     const Breakdown at_peak = choose_snapshot(profile_, process_, "peak").live;
-    const Breakdown at_end = profile_.has(Measure::exit)
-                                 ? leaks_of(process_)
-                                 : choose_snapshot(profile_, process_, "exit").live;
+    Breakdown at_end(process_.sites.size());
+    if (profile_.has(Measure::exit)) {
+      at_end = leaks_of(process_);
+    } else if (!is_single_moment(profile_, process_)) {
+      at_end = choose_snapshot(profile_, process_, "exit").live;
+    }
     std::map<PlaceId, Line*> by_place;
     for (const SiteId id : process_.sites.ids()) {
       const Site& site = process_.sites[id];
@@ -248,6 +251,9 @@ std::string write_digest(const Profile& profile, std::span<const std::size_t> pr
                                 {"filters", origin.filters},
                                 {"has_every_process", origin.has_every_process}},
                                "  ");
+  if (is_single_moment(profile, profile.processes[processes.front()])) {
+    text += digest::member_lines({{"is_single_moment", true}}, "  ");
+  }
   text += members_of(processes.front(), "  ");
 
   std::vector<std::string> others;
