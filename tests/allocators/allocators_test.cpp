@@ -202,6 +202,22 @@ TEST_F(Allocators, SaysWhatItCannotPatch) {
   expect_admitted(c(program + R"('-DFREE="ret"' '-DNEXT="xor %eax, %eax; ret"')"), "too short");
 }
 
+TEST_F(Allocators, FreesThatPassNoHookMakeTheProfileIncomplete) {
+  scratch.write("resets.c", R"c(
+    #include <stddef.h>
+    static _Alignas(16) char arena[1 << 20];
+    static size_t used;
+    void* malloc(size_t size) { return arena + (used += (size + 31) & -16) - ((size + 31) & -16); }
+    void free(void* block) { if (block == arena + used) used = 0; }
+    int main(void) {
+      for (int round = 0; round < 3; ++round, used = 0) malloc(1000);
+    })c");
+  scratch.must("gcc -w -fno-builtin resets.c -o program");
+  record("./program");
+  EXPECT_FALSE(profile.complete);
+  EXPECT_THAT(profile.warnings, Contains(HasSubstr("2 blocks were freed in a way")));
+}
+
 TEST_F(Allocators, TheProgramsOwnOperatorNew) {
   scratch.must(cxx("-c operators.cpp") + " && mv program operators.o");
   for (const std::string kind : {"-DHEADER=0", "-DHEADER=16", "-DPOOL"}) {

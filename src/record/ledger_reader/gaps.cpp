@@ -149,10 +149,10 @@ std::vector<Gap> gaps_of(const ledger::Header& header, const ledger::Settings& s
                     true});
   }
   if (header.gaps.unseen_frees != 0) {
-    gaps.push_back(
-        {fmt::format("{} blocks were freed in a way that cairn cannot see, and count as "
-                     "live until their address was reused",
-                     header.gaps.unseen_frees)});
+    gaps.push_back({fmt::format("{} blocks were freed in a way that cairn cannot see, and count as "
+                                "live until their address was reused",
+                                header.gaps.unseen_frees),
+                    true});
   }
   if (header.gaps.unwatched_plug_ins != 0) {
     gaps.push_back(
