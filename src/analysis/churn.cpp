@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/languages/language_rules.h"
+#include "analysis/sampling_error.h"
 
 namespace cairn {
 namespace {
@@ -144,6 +145,9 @@ void add_estimates(const Profile& profile, const Process& process,
     site.sizes = Distribution::of_sizes(samples[rank], site.allocated.blocks);
     site.lifetimes = Distribution::of_lifetimes(samples[rank], site.freed_blocks);
     site.advice = advice_for(profile, site, samples[rank]);
+    Estimate& saved = site.advice.saved;
+    saved.error +=
+        error_of_blocks(profile, saved.blocks, site.sizes.empty() ? 0 : site.sizes.least());
   }
 }
 

@@ -23,15 +23,23 @@ std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes, Confid
                   confidence);
 }
 
-std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
-                                   Confidence confidence) {
+std::uint64_t error_of_blocks(const Profile& profile, std::uint64_t blocks,
+                              std::uint64_t least_bytes, Confidence confidence) {
   // A sample stands for the most blocks if they are small: the recorder takes none for under 32
   // bytes, and a JVM has no object of under 16.
-  const double smallest = profile.traits().is_garbage_collected ? 16 : 32;
-  double blocks = 0;
-  for (const Site& site : process.sites) blocks += static_cast<double>(site.allocated.blocks);
-  return error_of(blocks, static_cast<double>(profile.sample_interval_bytes) / smallest,
-                  confidence);
+  const std::uint64_t smallest =
+      std::max<std::uint64_t>(least_bytes, profile.traits().is_garbage_collected ? 16 : 32);
+  return error_of(
+      static_cast<double>(blocks),
+      static_cast<double>(profile.sample_interval_bytes) / static_cast<double>(smallest),
+      confidence);
+}
+
+std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
+                                   Confidence confidence) {
+  std::uint64_t blocks = 0;
+  for (const Site& site : process.sites) blocks += site.allocated.blocks;
+  return error_of_blocks(profile, blocks, 0, confidence);
 }
 
 std::optional<std::size_t> rival_peak_of(const Profile& profile, const Process& process) {

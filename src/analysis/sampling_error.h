@@ -17,6 +17,10 @@ enum class Confidence : std::uint8_t { shown = 2, sure = 4 };
 std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes,
                              Confidence confidence = Confidence::shown);
 
+// For a number of blocks, none of which is smaller than `least_bytes`.
+std::uint64_t error_of_blocks(const Profile& profile, std::uint64_t blocks,
+                              std::uint64_t least_bytes, Confidence confidence = Confidence::shown);
+
 // For the allocations of a whole process.
 std::uint64_t error_of_allocations(const Profile& profile, const Process& process,
                                    Confidence confidence = Confidence::shown);

@@ -10,6 +10,14 @@ namespace {
 using Churns = ExploreTest;
 using Threads = ExploreTest;
 
+TEST_F(Churns, SavingsFromASampledRunHaveTheirError) {
+  record("needless.cpp");
+  must("cairn run --sample=4K -o p.cairn ./prog");
+  const json advice = entry_of(ask("churn p.cairn")["sites"], "function", "scratch")["advice"];
+  EXPECT_GT(advice["error"], 0);
+  EXPECT_NEAR(advice["saved_allocations"], 30'000, 3 * advice["error"].get<double>());
+}
+
 // One thread picks the same samples in every run.
 TEST_F(Churns, AdviceRemovesTheAllocationsThatItPredicts) {
   record("needless.cpp");
