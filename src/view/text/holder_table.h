@@ -13,7 +13,7 @@ namespace cairn {
 std::string list_types(const Profile& profile, const std::vector<TypeShare>& types,
                        std::uint64_t whole, std::size_t room);
 
-// "leak (cache.c:12) grew steadily, by 1.20 MiB/s, to 36.0 MiB in 1,000 blocks", a line for each.
+// "leak (cache.c:12) grew steadily, by 1.20 MiB/s, to 36.0 MiB", a line for each.
 void show_steady_growth(const Profile& profile, std::span<const SteadyGrowth> growing,
                         Screen& screen);
 
