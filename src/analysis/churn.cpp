@@ -6,6 +6,7 @@
 
 #include "analysis/languages/language_rules.h"
 #include "analysis/sampling_error.h"
+#include "base/name_list.h"
 
 namespace cairn {
 namespace {
@@ -38,14 +39,25 @@ class ChurnPlaces {
   Table<PlaceId, std::optional<bool>> is_wrapper_;
 };
 
-// A growing array's sizes are all multiples of its element's, and it starts with one element.
+// Profiles do not store the sizes of types, and a vector's smallest block may hold many elements.
+// So only the types that every program has are known. 0 for the others.
 std::uint64_t element_size_of(const Profile& profile, const ChurnSite& site,
                               std::span<const BlockSample> samples) {
-  const bool is_vector = site.via && brief_name_of(profile, *site.via).starts_with("std::vector<");
-  if (!is_vector) return 0;
+  std::string_view type = profile.strings[site.type];
+  if (!site.via || !brief_name_of(profile, *site.via).starts_with("std::vector<") ||
+      !type.ends_with("[]")) {
+    return 0;
+  }
+  type.remove_suffix(2);
+  if (type.starts_with("unsigned ")) type.remove_prefix(type.find(' ') + 1);
+  if (is_any(type, {"char", "signed char"})) return 1;
+  if (type == "short") return 2;
+  if (is_any(type, {"int", "float"})) return 4;
+  if (type.ends_with('*') || is_any(type, {"long", "long long", "double"})) return 8;
+  if (type != "std::string") return 0;
   std::uint64_t divisor = 0;
   for (const BlockSample& sample : samples) divisor = std::gcd(divisor, sample.size);
-  return divisor == std::ranges::min_element(samples, {}, &BlockSample::size)->size ? divisor : 0;
+  return divisor == 32 || divisor == 24 ? divisor : 0;  // libstdc++'s, or libc++'s.
 }
 
 // One line can allocate other things besides a container that grows, such as a map's nodes.
@@ -89,6 +101,8 @@ std::optional<ChurnAdvice> advice_to_reserve(const Profile& profile, const Churn
   ChurnAdvice advice{ChurnAdvice::Kind::reserve, sizes.first_over(usual).value_or(0),
                      element_size_of(profile, site, growing)};
   if (advice.bytes != 0 && sizes.most() / 2 <= advice.bytes) advice.bytes = sizes.most();
+  // Python has no way to reserve.
+  if (site.place.language == Language::python) advice.bytes = 0;
   advice.saved = outgrown.between(1, advice.bytes == 0 ? UINT64_MAX : advice.bytes);
   return advice;
 }

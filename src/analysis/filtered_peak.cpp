@@ -113,6 +113,7 @@ std::optional<Bounds> bound_filtered_peak(const Profile& profile, const Process&
   const bool is_collected = profile.traits().is_garbage_collected;
   // HPROF's text knows nothing but its tables, filtered or not.
   if (is_collected && !is_recorded(process)) return std::nullopt;
+  if (is_single_moment(profile, process)) return std::nullopt;
   const std::uint64_t seen = most_at_snapshots(process, fates, /*with_doubtful=*/true);
   Bounds bounds{most_at_snapshots(process, fates, /*with_doubtful=*/false), peak_bytes_of(process)};
   if (is_recorded(process)) {

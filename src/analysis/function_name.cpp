@@ -48,8 +48,9 @@ std::size_t end_of_piece(std::string_view name, std::size_t at) {
   return at;
 }
 
+// Go's main.(*Cache).Put has none.
 bool is_parameter_list(std::string_view name, std::size_t at) {
-  return at > 0 && name[at] == '(' && literal_length(name, at) == 0;
+  return at > 0 && name[at] == '(' && name[at - 1] != '.' && literal_length(name, at) == 0;
 }
 
 // Such as that of std::__cxx11::list, which nobody writes.

@@ -69,6 +69,23 @@ std::uint64_t steady_gain(std::span<const std::uint64_t> floors) {
   return rises >= kLeastRises && goes_on ? gain : 0;
 }
 
+// By place: whether it had all its memory early on, in a run that is long enough to tell. A table
+// that is loaded at the start rises steadily by the bytes allocated, but not in time.
+Table<PlaceId, std::uint8_t> filled_at_start(const Profile& profile, const Blame& blame,
+                                             const Process& process, std::size_t last) {
+  constexpr std::uint64_t kShortestRunMicroseconds = 200'000;
+  Table<PlaceId, std::uint8_t> is_filled(blame.places().size());
+  if (profile.is_attached || process.timeline.back().time.microseconds < kShortestRunMicroseconds) {
+    return is_filled;
+  }
+  const FloorTable table = floors_on(TimeUnit::milliseconds, blame, process);
+  for (const PlaceId place : is_filled.ids()) {
+    const Floors& floors = table.floors[place];
+    is_filled[place] = floors[1] != 0 && floors[last] <= floors[1] ? 1 : 0;
+  }
+  return is_filled;
+}
+
 }  // namespace
 
 std::vector<SteadyGrowth> find_steady_growth(const Profile& profile, const Blame& blame,
@@ -78,6 +95,7 @@ std::vector<SteadyGrowth> find_steady_growth(const Profile& profile, const Blame
   const std::size_t last = kStretches - (process.ending.kind == Ending::Kind::running ? 1 : 2);
   std::map<PlaceId, std::pair<std::uint64_t, double>> gains;  // Bytes, and those for each second.
   std::size_t shown_snapshot = 0;
+  const Table<PlaceId, std::uint8_t> is_filled = filled_at_start(profile, blame, process, last);
   // Under a load that comes and goes, growth is steady only by the bytes that were allocated.
   for (const TimeUnit unit : profile.time_units) {
     const FloorTable table = floors_on(unit, blame, process);
@@ -85,7 +103,8 @@ std::vector<SteadyGrowth> find_steady_growth(const Profile& profile, const Blame
     const std::uint64_t microseconds = process.timeline[snapshot].time.microseconds;
     for (const PlaceId place : table.floors.ids()) {
       const std::uint64_t gain = steady_gain(std::span(table.floors[place]).first(last + 1));
-      if (place == PlaceId::none || gain <= error_of_bytes(profile, gain)) continue;
+      if (place == PlaceId::none || is_filled[place] != 0 || gain <= error_of_bytes(profile, gain))
+        continue;
       const double rate = microseconds == 0
                               ? 0
                               : static_cast<double>(gain) * 1e6 / static_cast<double>(microseconds);

@@ -152,6 +152,8 @@ SnapshotChoice choose_snapshot_or_range(const Profile& profile, const Process& p
                                         std::string_view at) {
   const std::size_t dots = at.find("..");
   if (dots == at.npos) return choose_snapshot(profile, process, at);
+  if (is_single_moment(profile, process))
+    throw Error("--at={}: this file has one moment, and so no range", at);
   const std::string_view from = at.substr(0, dots);
   const std::string_view to = at.substr(dots + 2);
   SnapshotChoice end = choose_snapshot(profile, process, to.empty() ? "exit" : to);

@@ -27,8 +27,7 @@ void list_churn(const ChurnArguments& arguments) {
       find_churn(profile, Blame(profile), process, arguments.top.value_or(usual_top));
   if (process.samples.empty() && churn.allocations != 0) {
     profile.warnings.emplace_back(
-        "this profile has no samples of sizes and lifetimes: cairn run takes them of native heap "
-        "blocks");
+        "none of these blocks was sampled, so only their counts and mean sizes are known");
   } else if (profile.sample_interval_bytes != 0) {
     profile.warnings.emplace_back("with --sample, only regrowth by realloc is seen");
   }

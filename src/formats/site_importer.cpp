@@ -71,6 +71,7 @@ void SiteImporter::finish() {
   }
   process_.peak = 0;
   check_consistency(profile_);
+  set_usual_language(profile_);
 }
 
 }  // namespace cairn

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace cairn {
 
@@ -12,6 +13,13 @@ enum class Language : std::uint8_t {
   python,
   count,
 };
+
+// For files that do not store a frame's language.
+inline bool is_python_source(std::string_view function, std::string_view file) {
+  return file.ends_with(".py") || file.starts_with("<frozen ") || file == "<string>" ||
+         function.starts_with("<module>") || function == "<import>" ||
+         function.find(".<locals>.") != function.npos;
+}
 
 inline constexpr auto kLastLanguage = static_cast<Language>(static_cast<int>(Language::count) - 1);
 

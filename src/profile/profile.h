@@ -171,7 +171,13 @@ struct Profile {
 
 // For a file whose frames do not say what language they are in.
 inline void set_usual_language(Profile& profile) {
-  for (Frame& frame : profile.frames) frame.language = profile.traits().type_language;
+  for (Frame& frame : profile.frames) {
+    const Location source = frame.locations.empty() ? Location() : frame.locations.front();
+    const bool is_python =
+        frame.module == ModuleId::none && profile.subject == Subject::heap_blocks &&
+        is_python_source(profile.strings[source.function], profile.strings[source.file]);
+    frame.language = is_python ? Language::python : profile.traits().type_language;
+  }
 }
 
 }  // namespace cairn

@@ -17,6 +17,7 @@ TEST(FunctionName, LosesItsSignatureAndItsTemplateArguments) {
            {"dlopen@@GLIBC_2.34", "dlopen", "dlopen"},
            {"grow.part.0.cold", "grow", "grow"},
            {"net.partition", "net.partition", "net.partition"},
+           {"main.(*Cache).Put", "main.(*Cache).Put", "main.(*Cache).Put"},
            {"f(int) [clone .cold]", "f", "f"},
            {"char* ns::mk<char>(int)", "ns::mk<char>", "ns::mk<>"},
            {"(anonymous namespace)::f(int)", "(anonymous namespace)::f", "f"},

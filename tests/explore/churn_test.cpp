@@ -18,6 +18,18 @@ TEST_F(Churns, SavingsFromASampledRunHaveTheirError) {
   EXPECT_NEAR(advice["saved_allocations"], 30'000, 3 * advice["error"].get<double>());
 }
 
+TEST_F(Churns, ReserveCountsElementsThatComeInGroups) {
+  write("a.cpp", R"(#include <vector>
+    int main() {
+      for (int round = 0; round < 1000; ++round) {
+        std::vector<double> values;
+        while (values.size() < 800) values.insert(values.end(), 8, 1.0);
+      }
+    })");
+  must("g++ -g a.cpp && cairn run -o p.cairn ./a.out");
+  EXPECT_EQ(ask("churn p.cairn")["sites"][0]["advice"]["elements"], 1024);
+}
+
 // One thread picks the same samples in every run.
 TEST_F(Churns, AdviceRemovesTheAllocationsThatItPredicts) {
   record("needless.cpp");

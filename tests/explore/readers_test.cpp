@@ -34,6 +34,7 @@ TEST_F(OtherTools, OurPprofExportReadsBack) {
   const std::string text = must("cairn summary p.pb.gz");
   EXPECT_THAT(text, HasSubstr("Live heap"));
   EXPECT_THAT(text, Not(HasSubstr("0 ms")));
+  EXPECT_EQ(ask("summary p.pb.gz --focus=read_basket")["peak_bounds"], nullptr);
   EXPECT_THAT(run("zcat p.pb.gz | head -c -3 | cairn summary -").err, HasSubstr("cut short"));
 }
 
@@ -48,6 +49,7 @@ TEST_F(OtherTools, OneMomentProvesNoPeakAndNoExit) {
     EXPECT_EQ(run("cairn check --max-peak=1M " + file).status, 1);
     EXPECT_EQ(run("cairn check --max-peak=1G " + file).status, 2);
     EXPECT_EQ(run("cairn check --max-leaked=1G " + file).status, 2);
+    EXPECT_EQ(run("cairn tree --at=peak..exit " + file).status, 2);
     const std::string against = "cairn check p.cairn --baseline=" + file;
     EXPECT_EQ(run(against + " --max-growth=5%").status, 2);
     EXPECT_EQ(run(against + " --max-leaked-growth=0").status, 2);
@@ -180,6 +182,16 @@ TEST_F(FirstScreen, NamesSteadyGrowthThatASpikeHides) {
               ContainsRegex("100%.*spike.*forget .a.c:4. grew steadily"));
   EXPECT_THAT(must("cairn summary p.cairn | sed -n 's/^  or: //p' | bash"),
               ContainsRegex("100% +forget[^\n]*\n[^\n]*serve"));
+}
+
+TEST_F(FirstScreen, DoesNotCallLoadingGrowth) {
+  write("a.c", "int main() { for (int n = 0; n < 1000; ++n) malloc(1000); sleep(2); }");
+  must(
+      "gcc -w -fno-builtin -include stdlib.h -include unistd.h a.c && cairn run -o p.cairn "
+      "./a.out");
+  EXPECT_EQ(ask("summary p.cairn")["growing"], json::array());
+  must("LC_ALL= LANG=C.UTF-8 cairn run -o p.cairn ls /");
+  EXPECT_THAT(must("cairn summary p.cairn"), Not(HasSubstr("grew steadily")));
 }
 
 TEST_F(FirstScreen, PassesOverAMassifPeakThatIsFarTooLow) {

@@ -38,6 +38,16 @@ TEST_F(CallTrees, LeadToTheCallerInBothDirections) {
   }
 }
 
+TEST_F(CallTrees, KeepFunctionsOfOneNameApart) {
+  must(R"sh(for size in 3 7; do
+      echo "static void* init(void) { return malloc($size << 20); } void* (*init$size)(void) = init;" >m$size.c
+    done
+    echo 'extern void *(*init3)(void), *(*init7)(void); int main() { init3(); init7(); }' >main.c
+    gcc -g -include stdlib.h main.c m3.c m7.c && cairn run -o p.cairn ./a.out)sh");
+  EXPECT_THAT(must("cairn tree p.cairn"),
+              ContainsRegex("7.00 MiB .* init  m7.c.*3.00 MiB .* init  m3.c"));
+}
+
 Sketch random_heap(std::mt19937& random) {
   Sketch sketch;
   std::vector<std::uint64_t> bytes;

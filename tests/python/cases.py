@@ -248,6 +248,23 @@ import decimal
         self.assertEqual(check.returncode, 1, check.stderr)
         self.assertRegex(check.stdout, r"load +main.py:5")
 
+    def test_exports_read_back_as_python(self):
+        self.record("-S", self.write("kept = (lambda: [bytes(9 << 20)])()"))
+        for format in "pprof", "digest":
+            self.must(self.cairn, "export", "--format=" + format, "-o", format, "out.cairn")
+            self.assertRegex(self.must(self.cairn, "summary", format), r"9.00 MiB .* <lambda>  main.py:1")
+
+    def test_a_stack_that_is_cut_before_the_users_line_gets_a_hint(self):
+        program = self.write("""import copy
+nested = [0] * 500000
+for _ in range(40): nested = {"key": nested}
+copied = copy.deepcopy(nested)
+""")
+        self.record("-S", program)
+        self.assertRegex(self.summary()["hints"][0], "64 frames end before your own code")
+        self.record("-S", program, options=["--depth=1024"])
+        self.assertEqual(self.summary()["hints"], [])
+
     def test_samples_have_lines_and_types(self):
         self.record("-S", self.write("n = 100\nkept = [b'x' * n for _ in range(200_000)]"),
                     options=["--sample=16K", "--seed=1"])

@@ -151,6 +151,27 @@ TEST_F(Scans, SeeTheFramesBelowAStackInALocalArray) {
   }
 }
 
+TEST_F(Scans, ReachAPeakThatThreadsMadeInAFewCalls) {
+  write("few.c", R"c(
+    #include <pthread.h>
+    #include <stdlib.h>
+    void* volatile table;
+    static void* fill(void* unused) {
+      for (int round = 0; round < 20000; ++round) free(table = malloc(100));
+      table = malloc(20 << 20);
+      free(table);
+      return table = 0;
+    }
+    int main(void) {
+      pthread_t thread;
+      pthread_create(&thread, 0, fill, 0);
+      pthread_join(thread, 0);
+    })c");
+  must("gcc -g -pthread few.c -o prog");
+  record("--scan ./prog");
+  EXPECT_THAT(must("cairn owners out.cairn --at=peak"), testing::ContainsRegex("20.0 MiB.* table"));
+}
+
 TEST_F(Scans, LeaveANewPidNamespaceToTheProgram) {
   if (run("unshare -pf true").status != 0) GTEST_SKIP() << "pid namespaces are not allowed";
   write("nests.c", R"c(

@@ -24,12 +24,13 @@ FoldedStacks::FoldedStacks(const Profile& profile, const Blame& blame, const Pro
 }
 
 void FoldedStacks::find_functions() {
-  std::map<std::tuple<StringId, ModuleId, std::uint64_t>, PlaceId> first_places;
+  std::map<std::tuple<StringId, StringId, ModuleId, std::uint64_t>, PlaceId> first_places;
   functions_.add(PlaceId::none);
   for (const PlaceId id : blame_.places().ids()) {
     if (id == PlaceId::none) continue;
     const CodePlace& place = blame_.places()[id];
-    const std::tuple function(place.location.function, place.module, place.offset);
+    const std::tuple function(place.location.function, place.location.file, place.module,
+                              place.offset);
     functions_.add(first_places.try_emplace(function, id).first->second);
   }
 }

@@ -128,7 +128,10 @@ class PprofEncoder {
       protozero::pbf_writer function(message_, pprof::function);
       function.add_uint64(pprof::function_id, id);
       function.add_uint64(pprof::function_name, short_names_[id - 1]);
-      function.add_uint64(pprof::function_system_name, index_of(key.first));
+      // pprof would take Python's <module> for the arguments of a C++ template, and erase it.
+      if (!is_python_source(strings_[key.first], profile_.strings[key.second])) {
+        function.add_uint64(pprof::function_system_name, index_of(key.first));
+      }
       function.add_uint64(pprof::function_filename, text_id(profile_.strings[key.second]));
     }
   }

@@ -158,6 +158,10 @@ void Explorer::press_letter(char letter) {
       break;
     }
     case 'r':
+      if (is_single_moment(profile_, process_)) {
+        message_ = "This file has one moment, and so no range";
+        break;
+      }
       subject_.since = subject_.since ? std::nullopt : std::optional(subject_.snapshot);
       if (subject_.since) message_ = "The range starts here. Move its end with ] or e";
       go_to(subject_.snapshot, subject_.leaves_out_runtime);

@@ -79,6 +79,7 @@ std::string describe_sizes(const ChurnSite& site) {
   std::string mean = format_bytes(site.allocated.bytes / site.allocated.blocks) + " on average";
   const Distribution& sizes = site.sizes;
   if (sizes.empty()) return mean;
+  if (site.allocated.bytes / site.allocated.blocks > sizes.most()) mean += ", as a few are larger";
   constexpr std::size_t kMostListed = 3;
   if (sizes.distinct_values() > kMostListed) {
     return fmt::format("{0}{1} to {0}{2}; half are at most {0}{3}; {4}", mark_of(sizes),
@@ -87,8 +88,9 @@ std::string describe_sizes(const ChurnSite& site) {
   }
   std::string list;
   for (const Bucket& bucket : sizes.buckets(2, kMostListed)) {
-    list += fmt::format("{}{}{} are {}", list.empty() ? "" : ", ", mark_of(sizes),
-                        format_share(bucket.count.blocks, site.allocated.blocks),
+    const std::string share = format_share(bucket.count.blocks, site.allocated.blocks);
+    list += fmt::format("{}{}{} are {}", list.empty() ? "" : ", ",
+                        share.starts_with('<') ? "" : mark_of(sizes), share,
                         format_bytes(bucket.least));
   }
   return list + "; " + mean;

@@ -92,8 +92,9 @@ Findings findings_of(const Profile& profile, const Blame& blame, const Process& 
     const Breakdown breakdown = at ? at->live : breakdown_at(process, *snapshot);
     for (const Amount& live : breakdown) findings.held_bytes += live.bytes;
     findings.holders = find_holders(blame, process, breakdown, max_holders);
-    if (auto hint = hint_at_names(profile, blame, process, breakdown)) {
-      findings.hints.push_back(std::move(*hint));
+    for (const auto hint_at : {hint_at_depth, hint_at_names}) {
+      if (auto hint = hint_at(profile, blame, process, breakdown))
+        findings.hints.push_back(std::move(*hint));
     }
   }
   return findings;
@@ -120,6 +121,7 @@ std::vector<SteadyGrowth> notable_growth(const Profile& profile, const Process& 
       is_hidden ? std::min(kLeastHiddenBytes, totals.peak_bytes / 100) : totals.peak_bytes / 10;
   std::vector<SteadyGrowth> notable;
   for (const SteadyGrowth& growth : findings.growing) {
+    if (growth.holder.kept_by_runtime && !is_hidden) continue;
     const std::uint64_t bytes = growth.holder.live.bytes;
     const std::uint64_t left =
         totals.live_at_end.value_or(Amount{process.timeline.back().heap_bytes}).bytes;

@@ -127,4 +127,33 @@ std::optional<std::string> hint_at_names(const Profile& profile, const Blame& bl
   return hint;
 }
 
+std::optional<std::string> hint_at_depth(const Profile& profile, const Blame& blame,
+                                         const Process& process, const Breakdown& breakdown) {
+  // Profiles do not store their --depth, but every stack that it cut is as long as the longest.
+  constexpr std::uint32_t kDefaultDepth = 64;
+  Table<StackId, std::uint32_t> lengths(profile.stacks.size());
+  bool has_own_code = false;
+  for (const StackId id : profile.stacks.ids()) {
+    if (id != StackId::empty) lengths[id] = lengths[profile.stacks[id].caller] + 1;
+    has_own_code |= blame.relevance(blame[id].blamed) == Relevance::own;
+  }
+  const std::uint32_t depth = std::ranges::max(lengths);
+  if (!has_own_code || depth < kDefaultDepth) return std::nullopt;
+  std::uint64_t heap_bytes = 0;
+  std::uint64_t cut_bytes = 0;
+  for (const SiteId site : process.sites.ids()) {
+    const StackId stack = process.sites[site].stack;
+    heap_bytes += breakdown[site].bytes;
+    if (lengths[stack] == depth && blame.relevance(blame[stack].blamed) != Relevance::own) {
+      cut_bytes += breakdown[site].bytes;
+    }
+  }
+  if (cut_bytes <= heap_bytes / 10) return std::nullopt;
+  return fmt::format(
+      "{} of the peak has stacks whose {} frames end before your own code. For its lines, record "
+      "with a "
+      "larger --depth, such as 1024.",
+      format_share(cut_bytes, heap_bytes), depth);
+}
+
 }  // namespace cairn

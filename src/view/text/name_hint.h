@@ -13,4 +13,8 @@ namespace cairn {
 std::optional<std::string> hint_at_names(const Profile& profile, const Blame& blame,
                                          const Process& process, const Breakdown& breakdown);
 
+// If over a tenth of it is blamed on a library only because --depth cut its stacks: says so.
+std::optional<std::string> hint_at_depth(const Profile& profile, const Blame& blame,
+                                         const Process& process, const Breakdown& breakdown);
+
 }  // namespace cairn

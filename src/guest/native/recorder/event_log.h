@@ -67,6 +67,8 @@ class Logs {
   // Ends the batch, counts every event so far, and returns that batch's number. The caller holds
   // the mutex of the EventSink.
   std::uint64_t count_all();
+  // The same without the mutex, unless another thread is counting.
+  void try_to_count_all() { try_to_count_through(ledger::increment(batch_)); }
 
  private:
   friend EventLog;

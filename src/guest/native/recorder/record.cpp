@@ -190,9 +190,22 @@ void scan_and_record_free(std::uintptr_t address) {
   record_free_by<Delivery>(address);
 }
 
-template <class Delivery>
-constexpr Route kScannedRoute = {record_allocation_by<Delivery>, scan_and_record_free<Delivery>,
-                                 record_resize_by<Delivery>, submit_by<Delivery>};
+void note_and_log_allocation(std::uintptr_t address, std::size_t size, Anchor anchor) {
+  note_uncounted(size);
+  record_allocation_by<ThroughLog<false>>(address, size, anchor);
+}
+
+void note_and_log_resize(Event from, Event to, Anchor anchor) {
+  note_uncounted(to.size - std::min(from.size, to.size));
+  record_resize_by<ThroughLog<false>>(from, to, anchor);
+}
+
+constexpr Route kScannedLogRoute = {note_and_log_allocation,
+                                    scan_and_record_free<ThroughLog<false>>, note_and_log_resize,
+                                    submit_by<ThroughLog<false>>};
+constexpr Route kScannedDirectRoute = {
+    record_allocation_by<Directly<false>>, scan_and_record_free<Directly<false>>,
+    record_resize_by<Directly<false>>, submit_by<Directly<false>>};
 
 // As place_block. Also false if the block is neither picked nor tracked.
 template <class Delivery>
@@ -281,7 +294,7 @@ void choose_routes() {
   if (recorder.sampler.is_on()) {
     recorder.routes = {kSampledRoute<ThroughLog<true>>, kSampledRoute<Directly<true>>};
   } else if (recorder.settings().scans_peaks()) {
-    recorder.routes = {kScannedRoute<ThroughLog<false>>, kScannedRoute<Directly<false>>};
+    recorder.routes = {kScannedLogRoute, kScannedDirectRoute};
   } else if (recorder.events.is_detailed() || recorder.settings().check_stacks) {
     recorder.routes = {kRoute<ThroughLog<true>>, kRoute<Directly<true>>};
   } else {

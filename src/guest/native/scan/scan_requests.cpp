@@ -48,6 +48,12 @@ bool take_turn_to_ask() { return !std::atomic_ref(this_process.is_asking_for_sca
 
 }  // namespace
 
+[[gnu::noinline]] void count_for_scan() {
+  const HeldSignals held;
+  uncounted_bytes.store(0, std::memory_order_relaxed);
+  recorder.logs.try_to_count_all();
+}
+
 [[gnu::noinline]] void consider_scan_near_peak(std::uintptr_t freed_block) {
   const ledger::Header& header = recorder.file.header();
   const std::uint64_t bytes = ledger::load(header.now.bytes);
