@@ -93,6 +93,8 @@ std::vector<SteadyGrowth> find_steady_growth(const Profile& profile, const Blame
   if (process.timeline.empty()) return {};
   // A program that ends may free everything.
   const std::size_t last = kStretches - (process.ending.kind == Ending::Kind::running ? 1 : 2);
+  // After an attach, an older block appears whole when it is first resized, which is no growth.
+  const std::size_t first = profile.is_attached ? 1 : 0;
   std::map<PlaceId, std::pair<std::uint64_t, double>> gains;  // Bytes, and those for each second.
   std::size_t shown_snapshot = 0;
   const Table<PlaceId, std::uint8_t> is_filled = filled_at_start(profile, blame, process, last);
@@ -100,9 +102,12 @@ std::vector<SteadyGrowth> find_steady_growth(const Profile& profile, const Blame
   for (const TimeUnit unit : profile.time_units) {
     const FloorTable table = floors_on(unit, blame, process);
     const std::size_t snapshot = table.first_snapshots[last];
-    const std::uint64_t microseconds = process.timeline[snapshot].time.microseconds;
+    const std::uint64_t microseconds =
+        process.timeline[snapshot].time.microseconds -
+        (first == 0 ? 0 : process.timeline[table.first_snapshots[first]].time.microseconds);
     for (const PlaceId place : table.floors.ids()) {
-      const std::uint64_t gain = steady_gain(std::span(table.floors[place]).first(last + 1));
+      const std::uint64_t gain =
+          steady_gain(std::span(table.floors[place]).first(last + 1).subspan(first));
       if (place == PlaceId::none || is_filled[place] != 0 || gain <= error_of_bytes(profile, gain))
         continue;
       const double rate = microseconds == 0

@@ -70,7 +70,12 @@ Scan blocks_from(const Profile& profile, Scan scan, const std::string& function)
     if (is_under[site.stack] == 0) site = {.stack = site.stack, .type = site.type};
   }
   if (total_of(scan).live == Amount()) {
-    throw Error("nothing from {} is live at the {}", printable(function), name_of(scan.point));
+    if (std::ranges::count(is_under, 1) == 0) {
+      throw Error("no stack has a function named {0}; for a part of a name, give '*{0}*'",
+                  printable(function));
+    }
+    throw Error("the scan of the {} has no live block from {}", name_of(scan.point),
+                printable(function));
   }
   // The owners on the way keep their names, and hold nothing themselves.
   for (Owner& owner : scan.owners) {

@@ -16,6 +16,7 @@
 #include "record/attach/jvm_attacher.h"
 #include "record/attach/native_attacher.h"
 #include "record/launch/launch.h"
+#include "record/proc/mappings.h"
 #include "record/session/process_files.h"
 #include "view/text/units.h"
 
@@ -111,6 +112,12 @@ void attach_and_record(const AttachArguments& arguments) {
              arguments.microseconds == 0
                  ? "until Ctrl-C"
                  : fmt::format("for {}, or until Ctrl-C", format_duration(arguments.microseconds)));
+  const auto is_jvm = [](const RemoteMapping& mapping) {
+    return mapping.path.ends_with("/libjvm.so");
+  };
+  if (!settings.jvm && std::ranges::any_of(mappings_in(target.folder()), is_jvm)) {
+    print_warning("this records the JVM's native memory; for its Java objects, add --jvm");
+  }
   collector.follow_until([&] {
     return signals.has_come() || monotonic_nanoseconds() >= end || !collector.has_processes();
   });

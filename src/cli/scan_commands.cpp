@@ -3,12 +3,14 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "analysis/totals.h"
 #include "base/error.h"
 #include "base/plain_text.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "view/text/place_text.h"
 #include "view/text/scan/scan_reports.h"
+#include "view/text/units.h"
 
 namespace cairn::cli {
 namespace {
@@ -69,6 +71,12 @@ void report_scan(const ScanCommand& command, const ScanArguments& arguments) {
   const std::size_t rows = arguments.top.value_or(arguments.json ? 0 : command.usual_rows);
   const ScanReport report{input.profile, part ? *part : whole, rows == 0 ? SIZE_MAX : rows};
   print_warnings(input, arguments.input);
+  const std::uint64_t seen = total_of(whole).live.bytes;
+  if (const std::uint64_t peak = peak_bytes_of(input.profile.processes[input.process]);
+      whole.point == Scan::Point::peak && seen < peak - peak / 10) {
+    print_warning(
+        fmt::format("this scan saw {} of a peak of {}", format_bytes(seen), format_bytes(peak)));
+  }
   if (arguments.json) return write_stdout(json_text(command.json(report)));
   Screen screen = screen_for_stdout();
   command.show(report, screen);

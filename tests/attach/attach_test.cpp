@@ -144,6 +144,28 @@ TEST_F(Attach, StopsCountingOnceCairnIsKilled) {
   EXPECT_EQ(figures_of(load(), "leak").at_end, (Amount{600'000, 600}));
 }
 
+TEST_F(Attach, NamesGrowthOfAnOlderBlockAfterTheFirstThreadHasEnded) {
+  write("a.c", R"c(
+    #include <pthread.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    static void* append(void* text) {
+      puts("ready");
+      fflush(stdout);
+      for (size_t size = 20 << 20;; usleep(5000)) text = realloc(text, size += 10000);
+    }
+    int main(void) {
+      pthread_t thread;
+      pthread_create(&thread, 0, append, malloc(20 << 20));
+      pthread_exit(0);
+    })c");
+  script(
+      "gcc -g -pthread a.c; serve ./a.out; cairn attach $server --duration=2s -o out.cairn; kill "
+      "$server");
+  EXPECT_THAT(must("cairn summary out.cairn"), StartsWith("append (a.c:9) grew steadily"));
+}
+
 TEST_F(Attach, NamesALeakFirstAndServesOtherCommands) {
   make("server.c");
   EXPECT_THAT(script(R"sh(

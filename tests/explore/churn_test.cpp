@@ -64,7 +64,7 @@ TEST_F(Churns, AdviceRemovesTheAllocationsThatItPredicts) {
   const json after = ask("churn p.cairn")["sites"];
   EXPECT_EQ(entry_of(after, "function", "fill")["allocations"], 2000);
   EXPECT_NEAR(reserve["saved_allocations"], 20'000, reserve["error"]);
-  EXPECT_THAT(after.dump(), Not(HasSubstr("scratch")));
+  EXPECT_THAT(after.dump(), Not(HasSubstr(R"("function":"scratch")")));
 }
 
 TEST_F(Churns, ALifetimeIsTheTimeUntilTheFree) {

@@ -172,6 +172,82 @@ TEST_F(Scans, ReachAPeakThatThreadsMadeInAFewCalls) {
   EXPECT_THAT(must("cairn owners out.cairn --at=peak"), testing::ContainsRegex("20.0 MiB.* table"));
 }
 
+TEST_F(Scans, FollowThePeakToItsNewOwner) {
+  write("phases.c", R"c(
+    #include <stdlib.h>
+    struct { void *small, *large; } cache, batch;
+    int main(void) {
+      free(cache.large = malloc(10 << 20));
+      cache.large = 0;
+      void** members[] = {&batch.small, &batch.large};
+      for (int index = 0; index < 2; ++index) *members[index] = malloc(index ? 11 << 20 : 100);
+      free(batch.large);
+    })c");
+  must("gcc -g -fno-builtin phases.c -o prog");
+  record("--scan ./prog");
+  EXPECT_EQ(root("batch", "peak")["retained_bytes"], (11 << 20) + 100);
+  EXPECT_EQ(root("batch", "peak")["owns"][0]["member"], "large, small");
+}
+
+TEST_F(Scans, FindWhatAShrunkenBlockNoLongerHolds) {
+  write("shrinks.c", R"c(
+    #include <stdlib.h>
+    void** table;
+    int main(int count, char** words) {
+      table = malloc(atoi(words[1]));
+      for (int index = 0; index < 100; ++index) table[index] = malloc(50);
+      table = realloc(table, 16);
+    })c");
+  must("gcc -fno-builtin shrinks.c -o prog");
+  for (const std::string bytes : {"800", "1000000"}) {
+    record("--scan ./prog " + bytes);
+    EXPECT_EQ(losses()[1], 98) << bytes;
+  }
+}
+
+TEST_F(Scans, TakeNoLengthForAChunksHeader) {
+  write("lengths.c", R"c(
+    #include <stdio.h>
+    #include <stdlib.h>
+    struct text { char* bytes; size_t length, capacity, more; } *all[5000];
+    int main(void) {
+      for (int index = 0; index < 5000; ++index) {
+        const size_t length = 16 + rand() % (index % 2 ? 200 : 6000);
+        all[index] = malloc(sizeof(struct text));
+        *all[index] = (struct text){calloc(1, length), length, length, length};
+        if (rand() % 4 == 0) free(calloc(1, rand() % 2000));
+      }
+      puts("ready");
+      fflush(stdout);
+      getchar();
+    })c");
+  must("gcc -fno-builtin lengths.c -o prog");
+  with_waiting_program("cairn run -o whole.cairn", "cairn snapshot $server --scan -o out.cairn");
+  EXPECT_EQ(losses(), Losses{});
+}
+
+TEST_F(Scans, AfterAnAttachTakeNoFreeChunkForAnOwner) {
+  write("loses.c", R"c(
+    #include <signal.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    void *volatile sink, *between[500];
+    int main(void) {
+      sigset_t awaited;
+      sigfillset(&awaited);
+      sigprocmask(SIG_BLOCK, &awaited, NULL);
+      puts("ready");
+      for (fflush(stdout); sigwaitinfo(&awaited, NULL) == SIGUSR1; fflush(stdout)) {
+        for (int index = 0; index < 500; ++index) sink = calloc(1, 1000), between[index] = calloc(1, 300);
+        for (int index = 0; index < 500; ++index) free(between[index]);
+        puts("done");
+      }
+    })c");
+  must(R"sh(gcc -O1 -fno-builtin loses.c -o prog; source "$SRC/tests/attach/attach.sh"
+    serve ./prog; begin --scan; poke; finish; stop_server)sh");
+  EXPECT_GE(losses()[1], 490);
+}
+
 TEST_F(Scans, LeaveANewPidNamespaceToTheProgram) {
   if (run("unshare -pf true").status != 0) GTEST_SKIP() << "pid namespaces are not allowed";
   write("nests.c", R"c(

@@ -41,7 +41,8 @@ namespace {
 constexpr std::size_t kMapsLineBytes = std::size_t{2} * PATH_MAX;
 
 std::string_view mapped_path(std::uintptr_t address, std::span<char> buffer) {
-  const long file = sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+  const char* const path = has_first_thread_ended() ? "/proc/thread-self/maps" : "/proc/self/maps";
+  const long file = sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};
   std::string_view line = find_line(file, address, buffer);
   sys(SYS_close, file);
@@ -72,7 +73,7 @@ ObjectFile::ObjectFile(const link_map& map) {
   open(*map.l_name == '\0' ? "/proc/self/exe" : map.l_name);
   if (is_same()) return;
 
-  // The program was started by running the loader.
+  // The program was started by running the loader, or its first thread has ended.
   close();
   const MappedPath path(address_of(map.l_ld));
   if (!path.text().empty()) open(path.text().data());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -70,6 +71,14 @@ inline void* as_mapping(long result) {
 // rejects the invalid `how`, so this changes nothing, and most sandboxes allow it.
 inline bool is_readable(std::uintptr_t address) {
   return address != 0 && sys(SYS_rt_sigprocmask, -1, address, 0, 8) == -EINVAL;
+}
+
+// /proc/self then has no mappings and no program. /proc/thread-self always has, but an emulator
+// such as QEMU's shows its own there.
+inline bool has_first_thread_ended() {
+  const long file = sys(SYS_openat, AT_FDCWD, "/proc/self/exe", O_PATH | O_CLOEXEC);
+  if (file >= 0) sys(SYS_close, file);
+  return file == -ENOENT;
 }
 
 // False too if a seccomp filter forbids asking.

@@ -13,7 +13,8 @@ namespace {
 // Calls `visit(range)` for each line that begins like "7f00a000-7f00b000 r-xp".
 template <class Visit>
 bool for_each_executable_mapping(const Visit& visit) {
-  const long file = sys(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+  const char* const path = has_first_thread_ended() ? "/proc/thread-self/maps" : "/proc/self/maps";
+  const long file = sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   std::array<char, 4096> text;
   std::array<std::uintptr_t, 2> bounds{};

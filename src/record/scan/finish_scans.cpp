@@ -1,9 +1,11 @@
 #include "record/scan/finish_scans.h"
 
+#include <fmt/format.h>
 #include <tsl/robin_map.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "analysis/blame.h"
@@ -71,9 +73,17 @@ class OwnerMaker {
     return add(std::move(owner), std::nullopt);
   }
 
-  std::string member_for(const RawScan::Group& group) {
-    if (const auto* field = std::get_if<std::string>(&group.link)) return *field;
-    const auto* const offset = std::get_if<std::uint64_t>(&group.link);
+  // Several members can point to blocks of one site.
+  std::string members_for(const RawScan::Group& group) {
+    std::set<std::string> members;
+    for (const RawScan::Link& link : group.links) members.insert(member_for(group, link));
+    members.erase("");
+    return fmt::format("{}", fmt::join(members, ", "));
+  }
+
+  std::string member_for(const RawScan::Group& group, const RawScan::Link& link) {
+    if (const auto* field = std::get_if<std::string>(&link)) return *field;
+    const auto* const offset = std::get_if<std::uint64_t>(&link);
     if (offset == nullptr) return "";
     if (group.parent < raw_.roots.size()) {
       const Root& root = raw_.roots[group.parent];
@@ -91,7 +101,7 @@ class OwnerMaker {
     for (OwnerId above = parent; above != OwnerId::none; above = scan_.owners[above].parent) {
       if (likenesses_[above] == likeness) return above;
     }
-    const StringId member = profile_.strings.intern(member_for(group));
+    const StringId member = profile_.strings.intern(members_for(group));
     const auto [entry, is_new] = children_.try_emplace({parent, likeness, member, group.is_shared});
     if (is_new) {
       entry->second =

@@ -2,6 +2,8 @@
 
 #include <tsl/robin_map.h>
 
+#include <algorithm>
+
 #include "record/scan/dominators.h"
 #include "record/scan/reachability.h"
 
@@ -110,13 +112,17 @@ void find_owners(HeapGraph& graph, const FindLink& find_link, RawScan& raw) {
     // No block is said to retain what others share, unless it is shared itself.
     const bool goes_to_root = is_shared && !raw.groups[group_of[via]].is_shared;
     const GroupId parent = goes_to_root ? grouper.root_of(group_of[via]) : group_of[owner];
-    const std::size_t known_groups = raw.groups.size();
     group_of[node] = grouper.group_under(parent, site_of(graph.blocks[node]), is_shared);
     RawScan::Group& group = raw.groups[group_of[node]];
-    group.live += {graph.blocks[node].size, 1};
-    if (raw.groups.size() > known_groups && group.parent == group_of[owner]) {
-      group.link = find_link(owner, node);
+    // Finding a link reads the process, so it is not done for every block.
+    constexpr std::uint64_t kFirstBlocks = 4;
+    const std::uint64_t size = graph.blocks[node].size;
+    if (group.parent == group_of[owner] &&
+        (group.live.blocks < kFirstBlocks || size > group.live.bytes / 2)) {
+      RawScan::Link link = find_link(owner, node);
+      if (std::ranges::count(group.links, link) == 0) group.links.push_back(std::move(link));
     }
+    group.live += {size, 1};
   }
 }
 

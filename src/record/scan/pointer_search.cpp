@@ -1,6 +1,7 @@
 #include "record/scan/pointer_search.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 
@@ -135,6 +136,15 @@ class PointerSearch {
            word + kWordBytes == block.usable_end() && word != block.address;
   }
 
+  // Whether the word at an address links one of glibc's free chunks to that chunk, which links
+  // back. A chunk has a forward and a backward link from its 16th byte on, and a large one two
+  // more.
+  bool is_free_list_link(std::uint64_t address, std::uint64_t chunk) const {
+    const auto links = copy_.memory().try_read<std::array<std::uint64_t, 4>>(chunk + 16);
+    return links && ((*links)[1] == address - 16 || (*links)[0] == address - 24 ||
+                     (*links)[3] == address - 32 || (*links)[2] == address - 40);
+  }
+
   void search_roots(const RootRegion& region, std::uint64_t begin, Words words) {
     const bool is_libc = region.data != nullptr && region.data->role == LoadedData::Role::libc;
     std::optional<std::size_t> root;
@@ -143,6 +153,11 @@ class PointerSearch {
       const std::optional<Edge> edge = edge_to(words[index], region.doubts);
       // The main arena's lists are in libc's data, which often has no symbols.
       if (!edge || (is_libc && is_next_chunk(blocks_[edge->target], words[index]))) continue;
+      if (region.root.kind == Owner::Kind::unrecorded_heap &&
+          is_next_chunk(blocks_[edge->target], words[index]) &&
+          is_free_list_link(begin + index * kWordBytes, words[index])) {
+        continue;
+      }
       if (region.is_of_ended_thread && words[index] == blocks_[edge->target].address) continue;
       const Variable* const here = variable_at(region, begin + index * kWordBytes);
       if (!root || here != variable) {

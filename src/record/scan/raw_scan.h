@@ -21,7 +21,7 @@ struct RawScan {
     SiteId site{};
     bool is_shared = false;
     Amount live;
-    Link link;  // From the parent to the first of them.
+    std::vector<Link> links;  // From the parent to the first few of them, and to large ones.
   };
 
   Scan scan;  // Its sites have no stacks or pinned bytes yet, and it has no owners.

@@ -123,11 +123,12 @@ class ProcessWriter {
     return json;
   }
 
-  std::string lasting_name(StringId name, bool is_function) const {
+  // Of a type, unless it has a language.
+  std::string lasting_name(StringId name, std::optional<Language> function_language = {}) const {
     const std::string_view text = profile_.strings[name];
-    const LanguageRules& rules = rules_of(profile_.traits().type_language);
-    if (!rules.is_machine_code) return without_serial_numbers(text);
-    return is_function ? rules.short_name(text) : std::string(text);
+    if (!rules_of(profile_.traits().type_language).is_machine_code)
+      return without_serial_numbers(text);
+    return function_language ? rules_of(*function_language).short_name(text) : std::string(text);
   }
 
   LineName line_name_of(LinkId link) const {
@@ -135,7 +136,7 @@ class ProcessWriter {
     const std::string module(file_name_of(profile_.modules[place.module].path));
     if (place.location.function == StringId::empty) return {"", place.offset, "", module};
     const std::string file(file_name_of(profile_.strings[place.location.file]));
-    return {file, place.location.line, lasting_name(place.location.function, true),
+    return {file, place.location.line, lasting_name(place.location.function, place.language),
             file.empty() ? module : ""};
   }
 
@@ -169,7 +170,7 @@ class ProcessWriter {
       Line*& line = by_place[chains_[link].place];
       if (line == nullptr) line = &lines_[line_name_of(link)];
       add_to(line->total, amounts);
-      line->parts.push_back({lasting_name(site.type, false), link, amounts});
+      line->parts.push_back({lasting_name(site.type), link, amounts});
     }
   }
 

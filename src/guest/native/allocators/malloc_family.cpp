@@ -68,7 +68,7 @@ template <MallocFamily& next, class Call>
       are_blocks_zeroed() ? usable_bytes_of(old_block, &next == &next_malloc_family) : SIZE_MAX;
   const Block old = old_block == nullptr ? Block{} : begin_resize(old_block);
   void* block = call_allocator(call);
-  if (kept_bytes != SIZE_MAX) zero_block(block, size, kept_bytes);
+  if (kept_bytes != SIZE_MAX) zero_block(block, size, size < old.size ? size : kept_bytes);
   // For a size of 0, null means that the block was freed.
   if (block == nullptr && size != 0) {
     cancel_resize(old_block, old);

@@ -20,7 +20,9 @@ namespace cairn::guest {
 template <class Visit>
 bool for_each_smaps_line(const Visit& visit) {
   static constinit std::array<char, 2 * PATH_MAX> buffer{};
-  const long file = sys(SYS_openat, AT_FDCWD, "/proc/self/smaps", O_RDONLY | O_CLOEXEC);
+  const char* const path =
+      has_first_thread_ended() ? "/proc/thread-self/smaps" : "/proc/self/smaps";
+  const long file = sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   long got = 0;
   for (std::size_t kept = 0;

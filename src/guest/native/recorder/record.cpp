@@ -188,6 +188,7 @@ template <class Delivery>
 void scan_and_record_free(std::uintptr_t address) {
   scan_if_near_peak(address);
   record_free_by<Delivery>(address);
+  note_if_heap_has_fallen();
 }
 
 void note_and_log_allocation(std::uintptr_t address, std::size_t size, Anchor anchor) {

@@ -12,6 +12,7 @@
 #include "guest/native/allocators/pools.h"
 #include "guest/native/process/hooks.h"
 #include "guest/native/recorder/recorder.h"
+#include "guest/native/scan/chunks.h"
 #include "guest/native/scan/zeroing.h"
 #include "guest/native/unwind/full_unwinder.h"
 #include "guest/python/interpreter.h"
@@ -73,24 +74,6 @@ void note_outer_frames(FullUnwinder& unwinder) {
   note_outer_frames(unwinder);
 }
 
-bool chunk_fits(std::uintptr_t block, std::uint64_t size) {
-  return ChunkHeader::of(block).fits(size);
-}
-
-// A shadow of one plane has rounded the address down to 32 bytes. Where the program's own data
-// looks like a second header, the chunk that follows decides.
-std::uintptr_t exact_address(std::uintptr_t rounded, std::uint64_t size) {
-  const std::uintptr_t later = rounded + 16;
-  if (rounded % cpu::kSmallestPage == 0 && !is_readable(rounded - 8)) return later;
-  if (!chunk_fits(later, size)) return rounded;
-  if (!chunk_fits(rounded, size) || ChunkHeader::of(later).is_mapped()) return later;
-  const std::uintptr_t next = later + ChunkHeader::of(later).chunk_bytes();
-  const bool is_followed = is_readable(next - 8) && ChunkHeader::of(next).word % 16 % 4 == 1 &&
-                           ChunkHeader::of(next).chunk_bytes() % 16 == 0 &&
-                           ChunkHeader::of(next).chunk_bytes() - 32 < std::uint64_t{1} << 36;
-  return is_followed ? later : rounded;
-}
-
 Listing list_blocks(bool is_glibc) {
   std::size_t count = 0;
   recorder.shadow.for_each_block_with_site([&](std::uintptr_t, Block) { ++count; });
@@ -106,8 +89,9 @@ Listing list_blocks(bool is_glibc) {
                block.size & 0xff'ffff'ffff, block.site & 0xff'ffff};
   };
   const bool is_rounded = recorder.shadow.place().planes == 1;
+  ChunkFinder chunks;
   recorder.shadow.for_each_block_with_site([&](std::uintptr_t address, Block block) {
-    if (is_rounded) address = exact_address(address, block.size);
+    if (is_rounded) address = chunks.exact_address(address, block.size);
     const bool is_chunk =
         is_glibc && address % cpu::kSmallestPage != 0 && chunk_fits(address, block.size);
     add(address, block, is_chunk ? ChunkHeader::of(address).usable_bytes() - block.size : 0);

@@ -7,9 +7,11 @@
 namespace cairn::guest {
 namespace {
 
-// A scan is made once the heap has grown by a quarter, which bounds the cost of them all. If the
-// last was long ago, 3% is enough.
+// A scan is made once the heap has grown by a quarter, which bounds the cost of them all. 3% is
+// enough if the last was long ago, or if the heap has fallen by a quarter since, as it may then
+// have other owners. If both hold, any rise is.
 struct PeakScans {
+  std::uint64_t scanned_bytes = 0;
   std::uint64_t overdue_bytes = 0;
   std::uint64_t affordable_nanoseconds = 0;
 };
@@ -54,6 +56,14 @@ bool take_turn_to_ask() { return !std::atomic_ref(this_process.is_asking_for_sca
   recorder.logs.try_to_count_all();
 }
 
+[[gnu::noinline]] void note_heap_has_fallen() {
+  const std::uint64_t scanned = ledger::load(peak_scans.scanned_bytes);
+  ledger::publish(fallen_bytes, 0);
+  if (ledger::load(least_bytes_to_scan) == UINT64_MAX) return;
+  ledger::publish(least_bytes_to_scan, scanned + 1);
+  ledger::publish(peak_scans.overdue_bytes, scanned + scanned / 32);
+}
+
 [[gnu::noinline]] void consider_scan_near_peak(std::uintptr_t freed_block) {
   const ledger::Header& header = recorder.file.header();
   const std::uint64_t bytes = ledger::load(header.now.bytes);
@@ -66,6 +76,8 @@ bool take_turn_to_ask() { return !std::atomic_ref(this_process.is_asking_for_sca
   if (this_thread.is_resizing || this_thread.is_forking || own_pid() != header.pid) return;
   const HeldSignals held;
   if (!take_turn_to_ask()) return;
+  ledger::publish(peak_scans.scanned_bytes, bytes);
+  ledger::publish(fallen_bytes, bytes - bytes / 4);
   ledger::publish(least_bytes_to_scan, bytes + bytes / 32);
   ledger::publish(peak_scans.overdue_bytes, bytes + bytes / 4);
   const std::uint64_t began = monotonic_nanoseconds();

@@ -6,6 +6,7 @@
 
 #include "guest/base/initial_stack.h"
 #include "guest/base/loaded_object.h"
+#include "guest/native/scan/chunks.h"
 
 namespace cairn::guest {
 namespace {
@@ -58,7 +59,7 @@ void start_zeroing(bool is_glibc_alone, std::uintptr_t malloc) {
   if (block == nullptr) return;
   // Under mcheck, a block does not begin where its chunk does.
   if (zeroing.is_glibc_alone && ChunkHeader::of(begin).fits(size)) {
-    if (ChunkHeader::of(begin).is_mapped()) return;
+    if (ChunkHeader::of(begin).is_mapped() && from == 0) return;
     size = ChunkHeader::of(begin).usable_bytes();
   }
   if (from >= size) return;

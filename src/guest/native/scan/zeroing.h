@@ -21,21 +21,4 @@ void zero_block(void* block, std::size_t size, std::size_t from = 0);
 // How much of a block realloc will keep, which may be more than was asked for; or SIZE_MAX.
 std::size_t usable_bytes_of(void* block, bool is_from_programs_malloc);
 
-// The word before a block of glibc's has the size of its chunk, and three flags.
-struct ChunkHeader {
-  std::size_t word;
-
-  static ChunkHeader of(std::uintptr_t block) {
-    return {*reinterpret_cast<const std::size_t*>(block - sizeof(std::size_t))};
-  }
-  bool is_mapped() const { return (word & 2) != 0; }
-  std::size_t chunk_bytes() const { return word & ~std::size_t{7}; }
-  std::size_t usable_bytes() const { return chunk_bytes() - (is_mapped() ? 16 : 8); }
-  // Whether glibc could have made it for so many bytes, and a header of operator new's.
-  bool fits(std::size_t size) const {
-    const std::size_t most_slack = is_mapped() ? 2 * cpu::page_bytes() : 128;
-    return chunk_bytes() % 16 == 0 && chunk_bytes() >= 32 && usable_bytes() - size < most_slack;
-  }
-};
-
 }  // namespace cairn::guest

@@ -156,7 +156,7 @@ void show_owners(const ScanReport& report, Screen& screen) {
       {{fmt::format("Who retains {} {}", format_bytes(top.retained.bytes),
                     when_scanned(report.scan)),
         Style::strong},
-       {lost == 0 ? "" : fmt::format("; {} more is lost, and has no owner", format_bytes(lost))}});
+       {lost == 0 ? "" : fmt::format("; {} more is lost: see cairn leaks", format_bytes(lost))}});
   screen.line();
   OwnerRows(report, top, screen).show(top.owns, 0);
   show_caveats(report.scan, screen);
