@@ -46,6 +46,10 @@ INSTANTIATE_TEST_SUITE_P(
                                      "buffers", "threads", "references")),
     [](const auto& each) { return std::get<0>(each.param) + "_" + std::get<1>(each.param); });
 
+TEST(JavaPeak, IsMeasuredWhileTheProgramIsQuiet) {
+  expect_true_peak(Jdk(), "-XX:+UseG1GC", "rareRequest");
+}
+
 TEST(JavaPeak, FlagsAboutExplicitCollectionsDoNotMatter) {
   on_each_jdk([](const Jdk& jdk) {
     expect_true_peak(jdk, "-XX:+UseG1GC -XX:+DisableExplicitGC", "spike");

@@ -47,7 +47,7 @@ void Agent::enable(jvmtiEvent event) {
           "SetEventNotificationMode");
 }
 
-void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
+void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep, jvmtiStartFunction pace,
                      void(JNICALL* hook)(JNIEnv*, jobject)) {
   const std::uint32_t sample_bytes = options_.settings.sample_bytes;
   const HotSpot hotspot(jvmti_);
@@ -73,6 +73,7 @@ void Agent::on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
     }
     start_agent_thread(jvmti_, jni, "cairn sweeper", sweep);
   }
+  if (options_.settings.force_collections) start_agent_thread(jvmti_, jni, "cairn pacer", pace);
   if (report_) {
     report_->write_header();
     report_->thread_number(jvmti_, jni);
@@ -122,6 +123,15 @@ void Agent::on_allocation(JNIEnv& jni, jthread thread, jobject object, jclass ty
 
 void Agent::on_sweeper_start(JNIEnv& jni) {
   while (!is_stopped_) liveness_->sweep(jni);
+}
+
+// A collection that had to wait is still due if the program now holds its peak and allocates
+// nothing.
+void Agent::on_pacer_start(JNIEnv& jni) {
+  constexpr std::chrono::milliseconds kPause(25);
+  for (std::this_thread::sleep_for(kPause); !is_stopped_; std::this_thread::sleep_for(kPause)) {
+    liveness_->collect_if_due(jvmti_, jni);
+  }
 }
 
 void Agent::on_dump_request(JNIEnv& jni) {

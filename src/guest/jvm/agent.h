@@ -43,12 +43,13 @@ class Agent {
     }
   }
 
-  // `sweep` must call on_sweeper_start, and `hook` on_last_hook.
-  void on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep,
+  // `sweep` must call on_sweeper_start, `pace` on_pacer_start, and `hook` on_last_hook.
+  void on_start(JNIEnv& jni, jthread thread, jvmtiStartFunction sweep, jvmtiStartFunction pace,
                 void(JNICALL* hook)(JNIEnv*, jobject));
   void on_allocation(JNIEnv& jni, jthread thread, jobject object, jclass type, jlong bytes);
   void on_pause_end() { liveness_->on_pause_end(); }
   void on_sweeper_start(JNIEnv& jni);
+  void on_pacer_start(JNIEnv& jni);
   void on_thread_start(JNIEnv& jni) { report_->thread_number(jvmti_, jni); }
   void on_thread_end(JNIEnv& jni) { report_->end_thread(jvmti_, jni); }
   void on_dump_request(JNIEnv& jni);

@@ -70,9 +70,14 @@ bool CollectionPacer::is_due(std::uint32_t site, std::uint64_t bytes) {
   is_on_allowance_ = last_cost_ < 10ms && as_real(bytes) > room / 16 && allowance_ > Seconds();
   if (is_on_allowance_) return true;
 
+  // Debt must not leave a long stretch unmeasured. These take less time than the ration pays back.
+  constexpr int kLongestGapInCollections = 12;
+  const Clock::time_point now = Clock::now();
+  if (now - ended_ > kLongestGapInCollections * last_cost_) return true;
+
   // Collections on weak evidence stop at a lower debt, so that some time is left for those on
   // strong evidence.
-  const Seconds debt = debt_at(Clock::now());
+  const Seconds debt = debt_at(now);
   if (growth_.at_recent_rates > room || was_surprised_) return debt < 500ms + last_cost_;
   if (is_object_enough) return debt < 350ms + last_cost_ / 2;
   return debt < (growth_.at_highest_rates > room ? 200ms : 50ms);

@@ -26,6 +26,7 @@ void handle(Arguments&&... arguments) {
 void JNICALL on_jvm_start(jvmtiEnv* /*jvmti*/, JNIEnv* jni, jthread thread) {
   handle<&Agent::on_start>(
       *jni, thread, [](jvmtiEnv*, JNIEnv* own, void*) { handle<&Agent::on_sweeper_start>(*own); },
+      [](jvmtiEnv*, JNIEnv* own, void*) { handle<&Agent::on_pacer_start>(*own); },
       [](JNIEnv* own, jobject) { handle<&Agent::on_last_hook>(*own); });
 }
 

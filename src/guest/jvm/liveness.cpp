@@ -63,8 +63,13 @@ void Liveness::watch_peak(jvmtiEnv& jvmti, JNIEnv& jni, CollectionPacer::Growth&
                           std::uint32_t site, jlong bytes) {
   if (!pacer_) return;
   pacer_->add(growth, site, bytes);
-  if (growth.allocated < CollectionPacer::kReportBytes || is_over()) return;
-  if (!pacer_->begin_if_due(std::exchange(growth, {}), site, bytes)) return;
+  if (growth.allocated < CollectionPacer::kReportBytes) return;
+  collect_if_due(jvmti, jni, std::exchange(growth, {}), site, bytes);
+}
+
+void Liveness::collect_if_due(jvmtiEnv& jvmti, JNIEnv& jni, const CollectionPacer::Growth& growth,
+                              std::uint32_t site, jlong bytes) {
+  if (is_over() || !pacer_->begin_if_due(growth, site, bytes)) return;
   try {
     pacer_->end(force_count(jvmti, jni, std::chrono::seconds(1)));
   } catch (...) {

@@ -42,6 +42,9 @@ class Liveness {
   // calling thread's own.
   void watch_peak(jvmtiEnv& jvmti, JNIEnv& jni, CollectionPacer::Growth& growth, std::uint32_t site,
                   jlong bytes);
+  // The second half of that. It is only for a recording that forces collections.
+  void collect_if_due(jvmtiEnv& jvmti, JNIEnv& jni, const CollectionPacer::Growth& growth = {},
+                      std::uint32_t site = 0, jlong bytes = 0);
 
   void on_pause_end();
   // Takes a count if there has been a collection, and waits for the end of another pause.

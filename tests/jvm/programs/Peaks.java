@@ -64,6 +64,17 @@ public final class Peaks {
         return 14 * MB;
     }
 
+    /** One stack makes many small lists, and then a large one, which is held for a while. */
+    static long rareRequest() throws InterruptedException {
+        for (int request = 0; request <= 1500; request++) {
+            sink = null;
+            sink = list(request == 1500 ? 14 * MB : 200 * KB, 0);
+        }
+        Thread.sleep(2000);
+        sink = null;
+        return 14 * MB;
+    }
+
     static long slowGrowth() {
         list(12 * MB, 9);
         return 12 * MB;
