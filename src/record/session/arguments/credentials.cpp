@@ -37,9 +37,11 @@ bool ends_with_one_of(std::string_view text, NameList suffixes) {
 // These mean a secret wherever they stand in a name.
 bool is_secret_word(std::string_view part) {
   return ends_with_one_of(
-      part, {"password", "passwords", "passwd", "passphrase", "passcode", "secret", "secrets",
-             "token", "credential", "credentials", "authorization", "apikey", "accesskey",
-             "secretkey", "privatekey", "authkey"});
+      part,
+      {"password",      "passwords",  "passwd",     "passphrase",  "passcode",      "secret",
+       "secrets",       "token",      "credential", "credentials", "authorization", "apikey",
+       "accesskey",     "secretkey",  "privatekey", "authkey",     "apikeys",       "masterkey",
+       "encryptionkey", "signingkey", "sshkey",     "psk"});
 }
 
 // These have other meanings too, and count only at its end.
@@ -61,7 +63,10 @@ bool names_a_credential(std::string_view name, std::string_view value) {
   }
   // As in sort --key=2, or ffmpeg -pass 1.
   const bool is_ordinal = value.size() <= 2 && value.find_first_not_of("0123456789") == value.npos;
-  return std::ranges::any_of(parts, is_secret_word) ||
+  // As in --api-keys, but not --keys=1000.
+  const bool is_plural = parts.size() > 1 && is_any(parts.back(), {"keys", "tokens"}) &&
+                         value.find_first_not_of("0123456789") != value.npos;
+  return std::ranges::any_of(parts, is_secret_word) || is_plural ||
          (may_be_secret_word(parts.back()) && !is_ordinal);
 }
 
@@ -78,8 +83,8 @@ constexpr std::string_view kShellOperators = ";|&()`\n";
 // POSIX expressions, in which the second group is the secret.
 constexpr std::array kShapes = {
     // In a URL, or a database's address.
+    R"((://[^/:@ ]*:)([0-9]*[^0-9/ ][^ ]*)@)",
     R"((://[^/:@ ]*:)([^/ ]+)@)",
-    R"((://[^/:@ ]*:)([0-9]*[^0-9/ ][^@ ]*)@)",
     R"((://)([A-Za-z0-9_-]{20,})[:@])",
     R"((^|[= ])[A-Za-z0-9_.-]+:([^/@ ]+)@[A-Za-z0-9(/])",
     R"((hooks\.slack\.com/services/|/api/webhooks/)([A-Za-z0-9/_-]+))",
@@ -129,9 +134,14 @@ std::string_view name_before(std::string_view text, std::size_t separator) {
 void mask_fields(std::string& text) {
   for (std::size_t at = 0; (at = text.find_first_of("=:", at)) != text.npos; ++at) {
     std::size_t begin = text.find_first_not_of(" \\", at + 1);
-    if (begin == text.npos || text[begin] == ':' || text[begin] == '/') continue;
+    if (begin == text.npos || text[begin] == ':' || (text[begin] == '/' && text[at] == ':'))
+      continue;
     const bool is_header = text[at] == ':' && (text[at + 1] == ' ' || text.find(' ') > at);
     std::string ends = is_header ? "\"'\n" : "\"'\n &;";
+    // In a connection string, only a semicolon ends a value.
+    if (const std::size_t semicolon = text.find(';');
+        !is_header && semicolon < at && text.find('=') < semicolon && text.find(' ') > semicolon)
+      ends = "\"'\n;";
     if (text[begin] == '"' || text[begin] == '\'') ends = text.substr(begin++, 1);
     std::size_t end = text.find_first_of(ends, begin);
     // A quote that is escaped is a part of the value, unless the opening one was escaped too.
