@@ -77,14 +77,16 @@ std::vector<std::size_t> without_launchers(const Profile& profile) {
       name_for_errors(profile.processes[order.front()]), order.front() + 1);
 }
 
-// A signal from a shell or from `timeout` has cut the process short, whatever it was doing.
-bool is_child_of_launcher(const Profile& profile, const Process& process) {
-  const Process* parent = nullptr;
+// Empty if it was not recorded.
+std::string_view parents_program(const Profile& profile, const Process& process) {
+  std::string_view program;
   for (const Process& other : profile.processes) {
-    if (other.pid == process.parent_pid && other.start_microseconds <= process.start_microseconds)
-      parent = &other;
+    if (other.pid == process.parent_pid && other.start_microseconds <= process.start_microseconds &&
+        !other.command.empty()) {
+      program = other.command.front();
+    }
   }
-  return parent != nullptr && !parent->command.empty() && is_launcher_path(parent->command.front());
+  return program;
 }
 
 void require_an_end(const Profile& profile, const Process& process, bool is_main) {
@@ -94,10 +96,11 @@ void require_an_end(const Profile& profile, const Process& process, bool is_main
   if (kind == Ending::Kind::unknown && is_recorded(process)) {
     throw Error("it is cut short: {} did not exit, and how it ended is not known", name);
   }
-  // A program uses these signals to tell its helpers that the work is done.
+  // A program uses these signals to tell its helpers that the work is done. From a shell or from
+  // `timeout`, they have cut the process short.
   const bool was_dismissed =
       !is_main && (code == SIGPIPE || ((code == SIGTERM || code == SIGINT || code == SIGHUP) &&
-                                       !is_child_of_launcher(profile, process)));
+                                       !is_launcher_path(parents_program(profile, process))));
   if (kind == Ending::Kind::killed && !was_dismissed) {
     throw Error("it is cut short: {} was killed by signal {}{}", name, code,
                 code == SIGTERM ? ". If it is meant to end that way, add --allow-sigterm" : "");
@@ -111,6 +114,17 @@ void require_an_end(const Profile& profile, const Process& process, bool is_main
 bool is_own_executable(const Process& process) {
   return !process.command.empty() && process.command.front().find('/') != std::string::npos &&
          !is_system_module(process.command.front());
+}
+
+// Whatever its program, the run then lacks work that it was meant to do.
+bool has_crashed_or_timed_out(const Profile& profile, const Process& process) {
+  const auto [kind, code] = process.ending;
+  if (kind != Ending::Kind::killed) return false;
+  if (code == SIGSEGV || code == SIGABRT || code == SIGBUS || code == SIGILL || code == SIGFPE)
+    return true;
+  return !process.command.empty() && is_launcher_path(process.command.front()) &&
+         (file_name_of(process.command.front()) == "timeout" ||
+          file_name_of(parents_program(profile, process)) == "timeout");
 }
 
 bool is_empty_heap(const Process& process) {
@@ -138,7 +152,8 @@ std::vector<std::size_t> processes_to_judge(const Profile& profile,
     require_an_end(profile, profile.processes[index], index == judged.front());
   }
   for (const Process& process : profile.processes) {
-    if (!chosen && is_own_executable(process)) require_an_end(profile, process, false);
+    if (!chosen && (is_own_executable(process) || has_crashed_or_timed_out(profile, process)))
+      require_an_end(profile, process, false);
   }
   const Process& main = profile.processes[judged.front()];
   if (!chosen && profile.subject == Subject::heap_blocks && program_name_of(main) == "java") {

@@ -118,6 +118,18 @@ TEST_F(CheckOutcomes, ASmallerProgramThatAShellSawKilledIsNotPassed) {
   check(0, "a.cairn --max-peak=10M --allow-sigterm");
 }
 
+TEST_F(CheckOutcomes, AScriptThatTimedOutOrHadACrashIsNotPassed) {
+  build("hold");
+  scratch.must(R"(echo 'int main() { return *(volatile int*)0; }' | gcc -xc - -o late)");
+  for (const std::string command :
+       {"timeout 1 sh -c './hold 5; sleep 9; ./hold 50'",
+        R"(sh -c "timeout -s KILL 1 sh -c './hold 5; sleep 9; ./hold 50' | cat")",
+        "sh -c './hold 5; PATH=. late; true'"}) {
+    scratch.run("cairn run -o a.cairn " + command);
+    EXPECT_THAT(check(2, "a.cairn --max-peak=10M"), HasSubstr("cut short")) << command;
+  }
+}
+
 TEST_F(CheckOutcomes, AForkedChildLeaksOnlyItsOwnBlocks) {
   build("forks");
   record("old", "./forks");
