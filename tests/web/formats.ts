@@ -233,6 +233,14 @@ export function formatTests() {
     });
   });
 
+  inBrowsers("calls a pprof profile's one moment no peak", () => {
+    cairn("run", "-o", "ls.cairn", "ls", "/");
+    cairn("export", "--format=pprof", "--at=exit", "-o", "ls.pb.gz", "ls.cairn");
+    return visit(report("ls.pb.gz"), async (page) => {
+      assert.doesNotMatch(await page.locator("main").innerText(), /at the peak|Last snapshot/);
+    });
+  });
+
   inBrowsers("shows an execution tree's live bytes, and no peak", () => {
     run("valgrind", "--xtree-memory=full", "--xtree-memory-file=tree.ms", "ls", "/");
     const live = Number(/(\d+) curB /.exec(readFileSync("tree.ms", "utf8"))?.[1]);

@@ -77,7 +77,8 @@ export interface ProcessData {
   wasKilled: boolean;
   isRunning: boolean;
   /** One moment that is not the peak: Valgrind's --xtree-memory. */
-  isExecutionTree: boolean;
+  /** Its file has neither a peak nor a timeline, as pprof's. */
+  isSingleMoment: boolean;
   /** Massif does not list a stack under this share of a snapshot. Null for other profiles. */
   thresholdPercent: number | null;
   totals: Totals;

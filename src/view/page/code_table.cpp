@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/languages/language_rules.h"
+#include "analysis/python_code.h"
 #include "base/plain_text.h"
 
 namespace cairn {
@@ -37,6 +38,14 @@ PlaceId CodeTable::intern(const Profile& profile, const CodePlace& place) {
   return entry->second;
 }
 
+void CodeTable::rank_by(const Profile& profile, const Blame& blame) {
+  if (!has_python_frames(profile)) return;
+  for (const PlaceId id : blame.places().ids()) {
+    if (id != PlaceId::none)
+      places_[intern(profile, blame.places()[id])].ranked = blame.relevance(id);
+  }
+}
+
 std::uint32_t CodeTable::number_of(PlaceId place) {
   std::uint32_t& number = places_[place].number;
   if (number == 0 && place != PlaceId::none) {
@@ -63,10 +72,10 @@ nlohmann::json CodeTable::to_json() {
   std::vector<std::size_t> module(2);
   std::vector<std::size_t> relevance(2);
   for (const PlaceId id : numbered_) {
-    const auto& [profile, place, number] = places_[id];
+    const auto& [profile, place, number, ranked] = places_[id];
     if (profile == nullptr) continue;
     const StringId path = paths_.intern(profile->strings[place.location.file]);
-    const Relevance kind = relevance_of(*profile, place);
+    const Relevance kind = places_[id].relevance();
     name.push_back(number_of_name(name_of(*profile, place), brief_name_of(*profile, place)));
     file.push_back(index_of(path));
     line.push_back(place.location.line);
@@ -89,9 +98,9 @@ nlohmann::json CodeTable::to_json() {
 std::vector<CodeTable::OwnLine> CodeTable::own_lines_of(const Profile& profile) {
   std::vector<OwnLine> lines;
   for (const PlaceId id : numbered_) {
-    const auto& [owner, place, number] = places_[id];
+    const auto& [owner, place, number, ranked] = places_[id];
     if (owner != &profile || place.location.line == 0) continue;
-    if (relevance_of(profile, place) != Relevance::own) continue;
+    if (places_[id].relevance() != Relevance::own) continue;
     lines.push_back({number, index_of(paths_.intern(profile.strings[place.location.file])), place});
   }
   return lines;

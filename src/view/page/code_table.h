@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -25,6 +26,8 @@ class CodeTable {
   explicit CodeTable(Subject subject);
 
   PlaceId intern(const Profile& profile, const CodePlace& place);
+  // Beside Python, whose code a native place is depends on its stacks, which the blame has seen.
+  void rank_by(const Profile& profile, const Blame& blame);
   StringId intern_type(std::string_view type) { return types_.intern(type); }
   std::size_t place_count() const { return places_.size(); }
   std::size_t type_count() const { return types_.size(); }
@@ -51,6 +54,9 @@ class CodeTable {
     const Profile* profile = nullptr;
     CodePlace place;
     std::uint32_t number = 0;
+    std::optional<Relevance> ranked;
+
+    Relevance relevance() const { return ranked ? *ranked : relevance_of(*profile, place); }
   };
   using Key = std::tuple<StringId, StringId, std::uint32_t, ModuleId, std::uint64_t, const void*>;
 

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "analysis/execution_tree.h"
 #include "analysis/peak_certainty.h"
 #include "analysis/processes.h"
 #include "analysis/range.h"
@@ -181,7 +180,7 @@ json process_data(const Profile& profile, const Blame& blame, const Process& pro
           {"ending", describe_ending(process.ending)},
           {"wasKilled", process.ending.kind == Ending::Kind::killed},
           {"isRunning", process.ending.kind == Ending::Kind::running},
-          {"isExecutionTree", is_execution_tree(process)},
+          {"isSingleMoment", is_single_moment(profile, process)},
           {"thresholdPercent",
            process.written_header ? json(threshold_percent_of(profile, process)) : json()},
           {"totals", totals_json(profile, process, findings)},

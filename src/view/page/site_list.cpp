@@ -137,6 +137,7 @@ class Pruner {
 
 void WeighedSites::add(const Profile& profile, const Blame& blame, const Process& process,
                        CodeTable& code) {
+  code.rank_by(profile, blame);
   SiteTable table;
   const Table<SiteId, StackId> trace_of_site = trace_sites(profile, process, table);
   Table<FrameId, PlaceId> places;

@@ -17,7 +17,13 @@ export function sourceOf(code: CodeData, place: number, form: "short" | "whole" 
   const { name, file, line, module } = code.places;
   const shown = (path: number) =>
     form === "short" ? fileName(code.paths[path]) : code.paths[path];
-  if (file[place] !== 0) return shown(file[place]) + (line[place] === 0 ? "" : `:${line[place]}`);
+  if (file[place] !== 0) {
+    const hasFolder = form === "short" && namesakesIn(code).has(place);
+    const path = hasFolder
+      ? code.paths[file[place]].split("/").slice(-2).join("/")
+      : shown(file[place]);
+    return path + (line[place] === 0 ? "" : `:${line[place]}`);
+  }
   const path = shown(module[place]);
   return code.names.whole[name[place]].startsWith(`${path}+`) ? "" : path;
 }
@@ -30,6 +36,15 @@ export function cached<Key extends object, Value>(compute: (key: Key) => Value) 
     return known.get(key) as Value;
   };
 }
+
+/** The places whose function has the same name as one in a file of the same name elsewhere. */
+const namesakesIn = cached((code: CodeData): Set<number> => {
+  const { name, file } = code.places;
+  const keys = name.map((own, place) => `${own} ${fileName(code.paths[file[place]])}`);
+  const lastFile = new Map(keys.map((key, place) => [key, file[place]]));
+  const shared = new Set(keys.filter((key, place) => lastFile.get(key) !== file[place]));
+  return new Set([...keys.keys()].filter((place) => shared.has(keys[place])));
+});
 
 /**
  * A frame of a call tree is a function or a type. A function is a name in one file, and is known by

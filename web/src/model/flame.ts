@@ -17,8 +17,8 @@ export interface Frame {
   width: number;
   value: number;
   before: number;
-  /** The search finds one of its lines, or a frame that is folded into it. */
-  isFound: boolean;
+  /** The width for which the search finds one of its lines, or a frame that is folded into it. */
+  foundWidth: number;
   parent: Frame | null;
   /** Widest first. */
   children(): Frame[];
@@ -45,7 +45,11 @@ export function topDown(tree: CallTree, weights: Weights, search: Search | null)
   const width = tree.totals(weights.width);
   const value = weights.value === weights.width ? width : tree.totals(weights.value);
   const before = weights.before ? tree.totals(weights.before) : value;
-  const found = new Set([...foundNodes(tree, weights, search).values()].flat());
+  const found = new Map<number, number>();
+  for (const [site, nodes] of foundNodes(tree, weights, search)) {
+    for (const node of new Set(nodes))
+      found.set(node, (found.get(node) ?? 0) + weights.width[site]);
+  }
   const frameOf = (node: number, parent: Frame | null): Frame => {
     const frame: Frame = {
       key: tree.key[node],
@@ -53,7 +57,7 @@ export function topDown(tree: CallTree, weights: Weights, search: Search | null)
       width: width[node],
       value: value[node],
       before: before[node],
-      isFound: found.has(node),
+      foundWidth: found.get(node) ?? 0,
       parent,
       children: widestFirst(() => {
         const children = [];
@@ -82,7 +86,10 @@ export function bottomUp(tree: CallTree, weights: Weights, search: Search | null
       width: total(width),
       value: total(value),
       before: total(before),
-      isFound: found.size > 0 && sites.some((site, at) => found.get(site)?.includes(nodes[at])),
+      foundWidth: sites.reduce(
+        (sum, site, at) => sum + (found.get(site)?.includes(nodes[at]) ? width[site] : 0),
+        0,
+      ),
       parent,
       children: widestFirst(() => {
         const byKey = new Map<FrameKey, { sites: number[]; nodes: number[] }>();

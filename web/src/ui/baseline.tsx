@@ -74,6 +74,11 @@ function Culprit({ change }: { change: Change }) {
             {phrase} <span class="name">{name}</span>
           </span>
         ))}
+        {change.type.whole && (
+          <span class="types instead">
+            as <span class="name">{change.type[state.names]}</span>
+          </span>
+        )}
       </div>
     </div>
   );
@@ -98,7 +103,7 @@ function Changes({ difference, unit }: { difference: Difference; unit: AmountUni
   const type: TableColumn = {
     id: "type",
     title: "Type",
-    priority: "middle",
+    priority: "low",
     kind: "text",
     sortKey: (row) => changes[row].type.short,
     cell: (row) => (

@@ -46,7 +46,7 @@ function Peak() {
         (hasTimeline(page) ? <b>at {time}</b> : <span>The one moment that is known</span>)}
       {doubtfulPeakTitle && (
         <span>
-          {process.isExecutionTree
+          {process.isSingleMoment
             ? "The peak is not known"
             : "The true peak may be higher or lower"}
         </span>
@@ -93,7 +93,7 @@ function End() {
   const last = process.timeline.heapBytes.length - 1;
   const time = useTime(last);
   if (!liveAtEnd) {
-    return last < 0 || process.isExecutionTree ? null : (
+    return last < 0 || process.isSingleMoment ? null : (
       <Tile label="Last snapshot" figure={<Figure value={process.timeline.heapBytes[last]} />}>
         at {time}
       </Tile>

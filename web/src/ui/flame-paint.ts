@@ -31,10 +31,14 @@ function tintOf(frame: Frame, { hasSearch, isDifference }: Look): [string, numbe
     const change = frame.value - frame.before;
     const strength = change === 0 ? 0 : 0.25 + (0.75 * Math.abs(change)) / frame.width;
     // A search fades the rest, so that what it finds still shows which way it went.
-    const fading = hasSearch && !frame.isFound ? 0.25 : 1;
+    const fading = hasSearch && frame.foundWidth === 0 ? 0.25 : 1;
     return [change > 0 ? "flame-grew" : "flame-shrank", strength * fading];
   }
-  if (hasSearch) return ["flame-found", frame.isFound ? 1 : 0];
+  if (hasSearch) {
+    // A frame of which little matches is paler.
+    const share = frame.foundWidth / frame.width;
+    return ["flame-found", share > 0 ? 0.3 + 0.7 * share : 0];
+  }
   if (frame.kind === "root" || frame.kind === "unknown") return ["flame-plain", 0];
   // Neighbours differ a little, and a function keeps its shade.
   return [`flame-${frame.kind}`, 0.8 + ((Math.abs(frame.key) * 7) % 11) * 0.02];

@@ -46,7 +46,7 @@ export function describeMoment(page: Page, { kind, snapshot, range }: Moment): s
   const time = timeOf(page, snapshot);
   if (range)
     return `from ${timeOf(page, range.start).replace(" allocated and freed", "")} to ${time}`;
-  if (page.process.isExecutionTree) return "when the execution tree was written";
+  if (page.process.isSingleMoment) return "when the profile was written";
   if (kind === "exit" && knowsExit(page)) return "at exit";
   if (kind === "exit") return `at ${time}, the last${page.data.hasCounts ? "" : " with a tree"}`;
   if (kind === "snapshot") return `at ${time}`;
@@ -64,10 +64,11 @@ export function describeMeasure(page: Page, measure = page.measure): string {
 }
 
 export function measureTitles(page: Page): Record<ViewState["measure"], string> {
+  const peak = knowsPeak(page) ? "Bytes at the peak" : "Bytes near the peak";
   return {
     live: "Live bytes",
     blocks: `Live ${page.words.block}s`,
-    peak: knowsPeak(page) ? "Bytes at the peak" : "Bytes near the peak",
+    peak: page.process.isSingleMoment ? "Bytes when written" : peak,
     leaked: knowsExit(page) ? "Bytes live at exit" : "Bytes live at the end",
     allocated: "Allocated bytes",
     allocations: "Allocations",

@@ -28,8 +28,8 @@ const HELP: Record<string, [keys: string, action: string][]> = {
 };
 
 /** The narrowest part of the selection goes first. */
-function widened({ state, scope, moment, row, difference }: Page): Partial<ViewState> {
-  if (row || difference?.changeSites) return { selected: "" };
+function widened({ state, scope, moment, row, item, difference }: Page): Partial<ViewState> {
+  if (row || item !== null || difference?.changeSites) return { selected: "" };
   if (scope.path) return { path: "" };
   if (moment?.range) return { at: String(moment.head) };
   return state.zoom ? { zoom: "" } : { search: "" };

@@ -16,6 +16,8 @@ const ThreadName = ({ thread }: { thread: ThreadData }) =>
 function ThreadPanel({ thread }: { thread: ThreadData }) {
   const { data, process } = usePage();
   const sites = commandFor(data, process, "sites", data.inputForOneThread);
+  // --thread takes a pattern.
+  const literal = thread.name.replace(/[\\*?[\]]/g, "\\$&");
   return (
     <Panel title={<ThreadName thread={thread} />}>
       <section>
@@ -36,7 +38,7 @@ function ThreadPanel({ thread }: { thread: ThreadData }) {
         <>
           <Command
             label="Row"
-            line={`${sites} ${option("--thread", thread.name)} --sort=allocated --by-line`}
+            line={`${sites} ${option("--thread", literal)} --sort=allocated --by-line`}
           />
           <section class="muted small">
             For a whole page of this thread, give that <code>--thread</code> to{" "}
