@@ -47,6 +47,12 @@ TEST_F(Symbolize, AStrippedRunNamedLaterEqualsAnUnstrippedOne) {
   EXPECT_EQ(sites_of("named.cairn"), whole);
 }
 
+TEST_F(Symbolize, FollowsLinksToFoldersButNotInCircles) {
+  must("ln -s ../whole debug/bin; ln -s . debug/again; ln -s ../debug whole/back");
+  must("cairn symbolize out.cairn --debug-dir=debug -o named.cairn");
+  EXPECT_EQ(sites_of("named.cairn"), sites_of("whole.cairn"));
+}
+
 TEST_F(Symbolize, TakesADebugFileAndTheCodeFromASysroot) {
   must(R"(objcopy --only-keep-debug whole/app debug/symbols; mkdir -p "root$PWD"; mv app "root$PWD"
           cairn symbolize out.cairn --debug-dir=debug --sysroot=root -o out.cairn)");
@@ -99,15 +105,23 @@ contains
   subroutine refine()
     allocate(cells(100000))
   end subroutine
+  subroutine spread()
+    real, pointer :: part(:)
+    !$omp parallel private(part) num_threads(2)
+    allocate(part(1000))
+    !$omp end parallel
+  end subroutine
 end module
 program solver
   use grid
   call refine()
+  call spread()
 end program
 )");
-  scratch.must("gfortran -g solver.f90 -o solver; cairn run -o a.cairn ./solver");
-  EXPECT_THAT(scratch.must("cairn export --format=folded a.cairn"),
-              HasSubstr(";solver;grid::refine 400000"));
+  scratch.must("gfortran -g -fopenmp solver.f90 -o solver; cairn run -o a.cairn ./solver");
+  const std::string stacks = scratch.must("cairn export --format=folded a.cairn");
+  EXPECT_THAT(stacks, HasSubstr(";solver;grid::refine 400000"));
+  EXPECT_THAT(stacks, HasSubstr(";grid::spread._omp_fn.0 4000"));
 }
 
 TEST(Libraries, WithPackedRelocationsAreLoaded) {

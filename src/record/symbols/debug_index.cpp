@@ -1,5 +1,6 @@
 #include "record/symbols/debug_index.h"
 
+#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -18,15 +19,16 @@ DebugIndex::DebugIndex(std::vector<std::string> folders) : unsearched_(std::move
 }
 
 void DebugIndex::search() {
-  // Not a recursive iterator, which gives up at the first folder that vanishes. Links to folders
-  // are not followed, since they may go in circles.
+  // Not a recursive iterator, which gives up at the first folder that vanishes.
+  std::set<fs::path> searched;  // Links to folders may go in circles.
   while (!unsearched_.empty()) {
     const std::string folder = std::move(unsearched_.back());
     unsearched_.pop_back();
     std::error_code error;
+    if (!searched.insert(fs::canonical(folder, error)).second) continue;
     for (fs::directory_iterator next(folder, error); next != fs::directory_iterator();
          next.increment(error)) {
-      if (next->symlink_status(error).type() == fs::file_type::directory) {
+      if (next->is_directory(error)) {
         unsearched_.push_back(next->path());
       } else {
         add(next->path());

@@ -10,6 +10,7 @@
 namespace cairn {
 namespace {
 
+constexpr std::string_view kModuleMark = "_MOD_";
 // libiberty keeps about 80 bytes of stack for each byte of a C++ symbol.
 constexpr std::size_t max_symbol_bytes = 16 << 10;
 // Back references let a short symbol stand for a name of any length.
@@ -40,15 +41,18 @@ bool is_mangled(std::string_view symbol) {
   return symbol.starts_with("_Z") || symbol.starts_with("_R");
 }
 
+// gfortran writes both names in lower case.
+bool is_fortran_symbol(std::string_view symbol) {
+  const std::size_t mark = symbol.find(kModuleMark);
+  return symbol.starts_with("__") && mark != std::string_view::npos && mark > 2 &&
+         std::ranges::count_if(symbol,
+                               [](char letter) { return letter >= 'A' && letter <= 'Z'; }) == 3;
+}
+
 std::string demangle(std::string_view symbol, NameDetail detail) {
   std::string mangled(symbol);
-  // gfortran's __module_MOD_procedure. It writes both names in lower case.
-  constexpr std::string_view kModuleMark = "_MOD_";
-  if (const std::size_t mark = symbol.find(kModuleMark);
-      symbol.starts_with("__") && mark != std::string_view::npos && mark > 2 &&
-      std::ranges::count_if(symbol, [](char letter) { return letter >= 'A' && letter <= 'Z'; }) ==
-          3) {
-    return mangled.replace(mark, kModuleMark.size(), "::").substr(2);
+  if (is_fortran_symbol(symbol)) {
+    return mangled.replace(symbol.find(kModuleMark), kModuleMark.size(), "::").substr(2);
   }
   if (!is_mangled(symbol) || symbol.size() > max_symbol_bytes) return mangled;
   const int options = DMGL_ANSI | (detail == NameDetail::signature ? DMGL_PARAMS : 0);

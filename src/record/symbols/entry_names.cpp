@@ -44,6 +44,9 @@ std::string_view EntryNames::function_name(Dwarf_Die die) {
   } else if (!function.mangled_name.empty()) {
     name = options_.demangle ? demangle(without_clone_suffix(function.mangled_name))
                              : function.mangled_name;
+  } else if (is_fortran_symbol(function.name)) {
+    // gfortran gives an OpenMP region its symbol for a name, which has its scopes already.
+    name = demangle(function.name);
   } else if (!function.name.empty()) {
     name = qualified_name(function);
   }
