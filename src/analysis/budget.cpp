@@ -28,8 +28,9 @@ Measurement estimated(const Profile& profile, Bounds bounds, std::uint64_t error
           "it is estimated from samples; record with a smaller --sample, or none"};
 }
 
-Measurement estimated_bytes(const Profile& profile, Bounds bounds) {
-  return estimated(profile, bounds, error_of_bytes(profile, bounds.most, Confidence::sure));
+Measurement estimated_bytes(const Profile& profile, Bounds bounds, const Turnover& turnover = {}) {
+  return estimated(profile, bounds,
+                   error_of_bytes(profile, bounds.most, turnover, Confidence::sure));
 }
 
 Measurement total_bytes_of(const Profile& profile, const Breakdown& breakdown) {
@@ -55,7 +56,8 @@ Measurement measure_peak(const Profile& profile, const Process& process) {
   }
   if (!process.peak_bounds || profile.sample_interval_bytes != 0) {
     const std::uint64_t peak = peak_bytes_of(process);
-    return estimated_bytes(profile, process.peak_bounds.value_or(Bounds{peak, peak}));
+    return estimated_bytes(profile, process.peak_bounds.value_or(Bounds{peak, peak}),
+                           turnover_at(process, peak));
   }
   if (process.has_unordered_events) {
     return {*process.peak_bounds,

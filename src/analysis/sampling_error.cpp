@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/totals.h"
 #include "profile/breakdown.h"
 
 namespace cairn {
@@ -10,17 +11,39 @@ namespace {
 
 // For a sum whose variance is at most its true value times `weight`, which is what one sample adds
 // to it. This is the wider half of the score interval, and so is not 0 where no sample was taken.
-std::uint64_t error_of(double sum, double weight, Confidence confidence) {
-  const auto deviations = static_cast<double>(confidence);
+std::uint64_t error_of(double sum, double weight, double deviations) {
   const double shift = deviations * deviations * weight / 2;
   return static_cast<std::uint64_t>(std::min(shift + std::sqrt(shift * (2 * sum + shift)), 0x1p62));
 }
 
 }  // namespace
 
-std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes, Confidence confidence) {
-  return error_of(static_cast<double>(bytes), static_cast<double>(profile.sample_interval_bytes),
-                  confidence);
+Turnover turnover_at(const Process& process, std::uint64_t heap_bytes) {
+  if (heap_bytes == 0 || heap_bytes < peak_bytes_of(process)) return {};
+  // Massif's files have no allocations, but their clock may count the bytes allocated and freed.
+  double allocated = 0;
+  for (const Site& site : process.sites) allocated += static_cast<double>(site.allocated.bytes);
+  if (!process.timeline.empty()) {
+    allocated = std::max(allocated, static_cast<double>(process.timeline.back().time.bytes) / 2);
+  }
+  return {std::max(allocated / static_cast<double>(heap_bytes), 1.0), heap_bytes};
+}
+
+std::uint64_t error_of_bytes(const Profile& profile, std::uint64_t bytes, const Turnover& turnover,
+                             Confidence confidence) {
+  // The highest of N normal values lies near sqrt(2 ln N) deviations. An estimate also wavers while
+  // its blocks are being replaced, which 3 ln N allows for. A holder has its share of that excess.
+  const auto sum = static_cast<double>(bytes);
+  const double share =
+      bytes >= turnover.peak_bytes ? 1 : sum / static_cast<double>(turnover.peak_bytes);
+  const double deviations =
+      std::hypot(static_cast<double>(confidence), std::sqrt(3 * share * std::log(turnover.times)));
+  return error_of(sum, static_cast<double>(profile.sample_interval_bytes), deviations);
+}
+
+std::uint64_t error_of_peak(const Profile& profile, const Process& process, Confidence confidence) {
+  const std::uint64_t peak = peak_bytes_of(process);
+  return error_of_bytes(profile, peak, turnover_at(process, peak), confidence);
 }
 
 std::uint64_t error_of_blocks(const Profile& profile, std::uint64_t blocks,
@@ -32,7 +55,7 @@ std::uint64_t error_of_blocks(const Profile& profile, std::uint64_t blocks,
   return error_of(
       static_cast<double>(blocks),
       static_cast<double>(profile.sample_interval_bytes) / static_cast<double>(smallest),
-      confidence);
+      static_cast<double>(confidence));
 }
 
 std::uint64_t error_of_allocations(const Profile& profile, const Process& process,

@@ -158,6 +158,7 @@ SiteTable tabulate_sites(const Profile& profile, const Process& process, const S
     keep_changed_rows(table);
     return table;
   }
+  table.turnover = turnover_at(process, process.timeline[at.index].heap_bytes);
   table.whole = table.total.measure(table.order);
   if (const Snapshot& snapshot = process.timeline[at.index]; table.order == SiteOrder::live_bytes &&
                                                              snapshot.unlisted_bytes != 0 &&

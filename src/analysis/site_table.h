@@ -9,6 +9,7 @@
 
 #include "analysis/code_place.h"
 #include "analysis/range.h"
+#include "analysis/sampling_error.h"
 #include "analysis/site_selection.h"
 #include "analysis/snapshot_choice.h"
 
@@ -51,6 +52,7 @@ struct SiteTable {
   bool is_range = false;
   // What percentages are of. It is more than the total if HPROF's own cutoff left sites out.
   std::uint64_t whole = 0;
+  Turnover turnover;  // For the error of sampled live bytes.
 
   // Each frame of these stacks is one place.
   Table<StackId, Stack> traces{1};

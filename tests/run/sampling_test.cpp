@@ -99,6 +99,29 @@ TEST_F(Sampling, StatesAnErrorOfCountsThatAllowsForUnseenSmallBlocks) {
   }
 }
 
+TEST_F(Sampling, StatesAnErrorThatCoversThePeakOfALevelHeap) {
+  write("level.c", R"(
+    #include <stdlib.h>
+    void* cache[10000];
+    int main(void) {
+      for (int i = 0; i < 3000000; ++i) {
+        free(cache[i % 10000]);
+        cache[i % 10000] = malloc(200);
+      }
+    })");
+  must("gcc -g -fno-builtin -o prog level.c");
+  constexpr double kTruth = 2'000'000;
+  for (int seed = 1; seed <= 10; ++seed) {
+    sample("./prog", seed, "64K");
+    const auto json = nlohmann::json::parse(must("cairn summary --json out.cairn"));
+    EXPECT_NEAR(json["peak_bytes"].get<double>(), kTruth,
+                json["errors"]["peak_bytes"].get<double>());
+    const nlohmann::json& holder = json["holders"][0];
+    EXPECT_NEAR(holder["bytes"].get<double>(), kTruth, holder["error_bytes"].get<double>());
+    EXPECT_EQ(run("cairn check out.cairn --max-peak=2000000").status, 2);
+  }
+}
+
 TEST_F(Sampling, NumberedProfilesShowNoPeakThatNeverWas) {
   write("moves.c", R"(
     #include <stdlib.h>
@@ -158,8 +181,15 @@ TEST_F(Sampling, ReportsShowTheErrorAndCheckRespectsIt) {
   }
   const auto json = nlohmann::json::parse(must("cairn summary --json out.cairn"));
   const auto peak = json.at("peak_bytes").get<std::uint64_t>();
-  EXPECT_NEAR(json.at("errors").at("peak_bytes").get<double>(), 2 * std::sqrt(peak * 65536.0), 2e5);
-  EXPECT_EQ(run(fmt::format("cairn check out.cairn --max-peak={}", peak + 1)).status, 2);
+  const double turnover = json.at("allocated_bytes").get<double>() / static_cast<double>(peak);
+  EXPECT_NEAR(json.at("errors").at("peak_bytes").get<double>(),
+              std::sqrt((4 + 3 * std::log(turnover)) * static_cast<double>(peak) * 65536), 3e5);
+  EXPECT_THAT(must("cairn tree out.cairn"), HasSubstr(": ~"));
+  EXPECT_THAT(must("cairn churn out.cairn"), testing::StartsWith("~"));
+  must("cairn export --format=massif out.cairn -o massif.out; cairn print out.cairn > report.txt");
+  for (const char* file : {"out.cairn", "massif.out", "report.txt"}) {
+    EXPECT_EQ(run(fmt::format("cairn check {} --max-peak={}", file, peak + 1)).status, 2) << file;
+  }
   EXPECT_EQ(run(fmt::format("cairn check out.cairn --max-peak={}", peak * 2)).status, 0);
   EXPECT_EQ(run(fmt::format("cairn check out.cairn --max-peak={}", peak / 2)).status, 1);
   // The leak is too small to be sampled, and must not pass for none.

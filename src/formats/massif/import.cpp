@@ -17,6 +17,17 @@ std::vector<std::string> command_words(std::string_view command) {
   return words;
 }
 
+// cairn's own export of a sampled profile says so where Massif lists its options.
+void interpret_description(Profile& profile, std::string_view description) {
+  if (!consume(description, " --sample=")) return;
+  profile.sample_interval_bytes = take_number(description).value_or(0);
+  if (profile.sample_interval_bytes != 0) {
+    profile.warnings.push_back(
+        fmt::format("every amount is an estimate, from one sample in about {} bytes allocated",
+                    profile.sample_interval_bytes));
+  }
+}
+
 void interpret_roots(Profile& profile, Process& process) {
   for (std::size_t index = 0; index < process.timeline.size(); ++index) {
     const WrittenTree& tree = process.timeline[index].written_tree;
@@ -78,7 +89,10 @@ std::string Tally::places(std::string_view noun) const {
 
 void finish_import(Profile& profile) {
   Process& process = profile.processes.front();
-  if (process.written_header) process.command = command_words(process.written_header->command);
+  if (process.written_header) {
+    process.command = command_words(process.written_header->command);
+    interpret_description(profile, process.written_header->description);
+  }
   interpret_roots(profile, process);
   const auto time_of = [&](const Snapshot& snapshot) {
     return time_in(profile.time_units.front(), snapshot.time);

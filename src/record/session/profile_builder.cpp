@@ -19,9 +19,13 @@ namespace {
 
 std::string estimate_warning(const Profile& profile) {
   const std::uint64_t interval = profile.sample_interval_bytes;
-  std::uint64_t peak = 1;
-  for (const Process& process : profile.processes) peak = std::max(peak, peak_bytes_of(process));
-  const std::uint64_t error = error_of_bytes(profile, peak);
+  std::uint64_t peak = 0;
+  std::uint64_t error = 0;
+  for (const Process& process : profile.processes) {
+    if (peak_bytes_of(process) <= peak) continue;
+    peak = peak_bytes_of(process);
+    error = error_of_peak(profile, process);
+  }
   const bool is_round = interval % 1024 == 0;
   return fmt::format("every amount is an estimate, from one sample in about {} {} allocated; {}",
                      is_round ? interval / 1024 : interval, is_round ? "KiB" : "bytes",

@@ -132,13 +132,13 @@ Screen TopView::render(const TopOptions& options) const {
     growth.line({{"Gained in the last " + format_duration(window), Style::strong},
                  {fmt::format(" ({}/s) by", format_bytes(static_cast<std::uint64_t>(
                                                 std::min(per_second, 1e18))))}});
-    show_holders(profile_, growing_, gained_bytes_, lines * 2 / 5 - 1, growth);
+    show_holders(profile_, growing_, gained_bytes_, {}, lines * 2 / 5 - 1, growth);
   }
 
   screen.line();
   const std::uint64_t held = profile_.processes.front().timeline.back().heap_bytes;
   screen.line({{held == 0 ? "Nothing is held now" : "Held now by", Style::strong}});
-  show_holders(profile_, largest_, held, lines - growth.height() - 2, screen);
+  show_holders(profile_, largest_, held, {}, lines - growth.height() - 2, screen);
   screen.append(growth);
   return screen;
 }

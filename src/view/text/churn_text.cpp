@@ -145,18 +145,22 @@ std::string describe_advice(const ChurnAdvice& advice) {
 
 void show_churn(const Profile& profile, const Process& process, const Churn& churn,
                 Screen& screen) {
-  const bool is_sampled = std::ranges::any_of(churn.busiest, [](const ChurnSite& site) {
-    return site.samples != 0 && !(site.sizes.is_exact() && site.lifetimes.is_exact());
-  });
-  screen.line({{format_count(churn.allocations, "allocation"), Style::strong},
+  const std::string count_mark = profile.sample_interval_bytes == 0 ? "" : "~";
+  const bool is_sampled =
+      !count_mark.empty() || std::ranges::any_of(churn.busiest, [](const ChurnSite& site) {
+        return site.samples != 0 && !(site.sizes.is_exact() && site.lifetimes.is_exact());
+      });
+  screen.line({{count_mark + format_count(churn.allocations, "allocation"), Style::strong},
                {is_sampled ? fmt::format("; figures with ~ are estimates from {}",
                                          format_count(process.samples.size(), "sample"))
                            : "",
                 Style::faint}});
-  const std::size_t columns = std::max<std::size_t>(format_count(churn.allocations).size(), 5);
+  const std::size_t columns =
+      std::max<std::size_t>(count_mark.size() + format_count(churn.allocations).size(), 5);
   const auto figures = [&](std::uint64_t count) {
-    return std::vector<Span>{{fmt::format("{:>{}}", format_count(count), columns), Style::strong},
-                             {fmt::format("{:>6}  ", format_share(count, churn.allocations))}};
+    return std::vector<Span>{
+        {fmt::format("{:>{}}", count_mark + format_count(count), columns), Style::strong},
+        {fmt::format("{:>6}  ", format_share(count, churn.allocations))}};
   };
   const auto label = [&](std::string_view word) {
     return Span{fmt::format("{:>{}}  ", word, columns + 6), Style::faint};

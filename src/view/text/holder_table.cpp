@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <span>
 
-#include "analysis/sampling_error.h"
 #include "base/plain_text.h"
 #include "view/text/findings.h"
 #include "view/text/place_text.h"
@@ -66,10 +65,11 @@ std::string context_of(const Profile& profile, const Holder& holder, std::size_t
 
 class HolderRows {
  public:
-  HolderRows(const Profile& profile, std::uint64_t heap_bytes, std::uint64_t most_blocks,
-             std::size_t width)
+  HolderRows(const Profile& profile, std::uint64_t heap_bytes, const Turnover& turnover,
+             std::uint64_t most_blocks, std::size_t width)
       : profile_(profile),
         heap_bytes_(heap_bytes),
+        turnover_(turnover),
         blocks_columns_(format_count(most_blocks, block_noun(profile)).size()),
         indent_(columns_of(figures({}).front().text) + columns_of(figures({}).back().text)),
         room_(width - std::min(width, indent_)) {}
@@ -107,7 +107,7 @@ class HolderRows {
     const std::string blocks = fmt::format(
         "{:>{}}  ", format_count(live.blocks, block_noun(profile_)) + (live.blocks == 1 ? " " : ""),
         blocks_columns_);
-    const std::uint64_t error = error_of_bytes(profile_, live.bytes);
+    const std::uint64_t error = error_of_bytes(profile_, live.bytes, turnover_);
     return {{fmt::format("{:>10}", format_bytes(live.bytes)), Style::strong},
             {fmt::format("{}{:>6}  {}",
                          error == 0 ? "" : fmt::format(" {:<6}", format_error(error, live.bytes)),
@@ -117,6 +117,7 @@ class HolderRows {
 
   const Profile& profile_;
   std::uint64_t heap_bytes_;
+  Turnover turnover_;
   std::size_t blocks_columns_;
   std::size_t indent_;
   std::size_t room_;
@@ -151,13 +152,13 @@ void show_steady_growth(const Profile& profile, std::span<const SteadyGrowth> gr
 }
 
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
-                  std::size_t lines, Screen& screen) {
+                  const Turnover& turnover, std::size_t lines, Screen& screen) {
   const bool some_unnamed = holders.without_stack.bytes > 0;
   Amount rest = holders.others;
   rest += holders.without_stack;
   for (const Holder& holder : holders.largest) rest += holder.live;
   std::size_t rest_places = holders.other_places + holders.largest.size();
-  const HolderRows rows(profile, heap_bytes, std::max<std::uint64_t>(rest.blocks, 2),
+  const HolderRows rows(profile, heap_bytes, turnover, std::max<std::uint64_t>(rest.blocks, 2),
                         screen.width());
 
   // Beyond the first few, a holder of under 1% is noise.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analysis/growth.h"
+#include "analysis/sampling_error.h"
 #include "view/text/screen.h"
 
 namespace cairn {
@@ -20,6 +21,6 @@ void show_steady_growth(const Profile& profile, std::span<const SteadyGrowth> gr
 // As many holders as fit in so many lines, and a row for the rest. kEveryHolder shows them all.
 inline constexpr std::size_t kEveryHolder = SIZE_MAX;
 void show_holders(const Profile& profile, const Holders& holders, std::uint64_t heap_bytes,
-                  std::size_t lines, Screen& screen);
+                  const Turnover& turnover, std::size_t lines, Screen& screen);
 
 }  // namespace cairn

@@ -36,7 +36,7 @@ void add_amounts(const Profile& profile, const SiteTable& table, const SiteRow& 
         profile.has(Measure::allocations) ? SitesJson(row.change.blocks) : SitesJson();
   }
   if (profile.sample_interval_bytes == 0) return;
-  json["live_error_bytes"] = error_of_bytes(profile, row.live.bytes);
+  json["live_error_bytes"] = error_of_bytes(profile, row.live.bytes, table.turnover);
   json["allocated_error_bytes"] = error_of_bytes(profile, row.allocated.bytes);
 }
 

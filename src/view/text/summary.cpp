@@ -85,8 +85,8 @@ class SummaryPage {
   }
 
   // Nothing in an exact profile. Where no sample was taken, a share would say nothing.
-  std::string error_before_detail(std::uint64_t bytes) const {
-    const std::uint64_t error = error_of_bytes(profile_, bytes);
+  std::string error_before_detail(std::uint64_t bytes, const Turnover& turnover = {}) const {
+    const std::uint64_t error = error_of_bytes(profile_, bytes, turnover);
     if (error == 0) return "";
     return (error < bytes ? format_error(error, bytes) : "±" + format_bytes(error)) + " ";
   }
@@ -157,8 +157,10 @@ class SummaryPage {
     }
     const PeakCertainty certainty = peak_certainty_of(profile_, process_);
     if (certainty.is_vouched_for()) {
-      return show_figure(is_of_pages() ? "Peak mapped" : "Peak heap", totals.peak_bytes,
-                         error_before_detail(totals.peak_bytes) + detail, screen);
+      return show_figure(
+          is_of_pages() ? "Peak mapped" : "Peak heap", totals.peak_bytes,
+          error_before_detail(totals.peak_bytes, turnover_at(process_, totals.peak_bytes)) + detail,
+          screen);
     }
     if (!detail.empty()) detail += "; ";
     // A filter may have dropped some of what the lower bound counts.
@@ -323,6 +325,7 @@ class SummaryPage {
     screen.line(holders_heading(*findings_.holders_snapshot));
     if (findings_.held_bytes == 0) screen.line({{"  nothing"}});
     show_holders(profile_, findings_.holders, findings_.held_bytes,
+                 turnover_at(process_, findings_.held_bytes),
                  options_.top ? kEveryHolder : std::max(lines, kLeastHolderLines + 2) - 2, screen);
   }
 

@@ -78,10 +78,10 @@ Json types_json(const Profile& profile, const std::vector<TypeShare>& types, std
   return list;
 }
 
-Json holder_json(const Profile& profile, const Holder& holder) {
+Json holder_json(const Profile& profile, const Holder& holder, const Turnover& turnover = {}) {
   Json json = place_json(profile, holder.place);
   json["bytes"] = holder.live.bytes;
-  json["error_bytes"] = error_of_bytes(profile, holder.live.bytes);
+  json["error_bytes"] = error_of_bytes(profile, holder.live.bytes, turnover);
   json["blocks"] = known_if(profile.has(Measure::live_blocks), holder.live.blocks);
   json["kept_by_runtime"] = known_if(profile.has(Measure::exit), holder.kept_by_runtime);
   json["types"] = types_json(profile, holder.types, kJsonShares);
@@ -139,7 +139,7 @@ Json errors_json(const Profile& profile, const Process& process, const Totals& t
   const auto error_of = [&](const std::optional<Amount>& amount) {
     return amount ? Json(error_of_bytes(profile, amount->bytes)) : Json();
   };
-  return {{"peak_bytes", error_of_bytes(profile, totals.peak_bytes)},
+  return {{"peak_bytes", error_of_peak(profile, process)},
           {"allocations",
            known_if(totals.allocated.has_value(), error_of_allocations(profile, process))},
           {"allocated_bytes", error_of(totals.allocated)},
@@ -209,9 +209,10 @@ std::string render_summary_json(const Profile& profile, std::size_t process,
   const std::optional<std::size_t> snapshot = findings.holders_snapshot;
   json["holders_time"] = snapshot_time_json(profile, shown, snapshot);
   json["holders_heap_bytes"] = snapshot ? Json(findings.held_bytes) : Json();
+  const Turnover turnover = turnover_at(shown, findings.held_bytes);
   Json holders = Json::array();
   for (const Holder& holder : findings.holders.largest) {
-    holders.push_back(holder_json(profile, holder));
+    holders.push_back(holder_json(profile, holder, turnover));
   }
   json["holders"] = std::move(holders);
   json["types"] = types_json(profile, findings.holders.types, kJsonHolders);

@@ -73,7 +73,7 @@ std::string TreeText::moment(std::size_t snapshot) const {
 }
 
 std::string TreeText::title() const {
-  std::string total = amount(tree_.total());
+  std::string total = (profile_.sample_interval_bytes == 0 ? "" : "~") + amount(tree_.total());
   if (subject_.measure == TreeMeasure::allocations) return "Allocations in the whole run: " + total;
   if (subject_.measure == TreeMeasure::allocated_bytes) {
     return "Allocated in the whole run: " + total;
