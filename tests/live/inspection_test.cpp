@@ -43,6 +43,13 @@ TEST_F(Inspection, SnapshotHasTheTreeSoFarAndAnIdleThreadsLastEvents) {
   EXPECT_EQ(held_under(profile, profile.processes[0], "later_block").bytes, 4 << 20);
 }
 
+TEST_F(Inspection, FindsAProgramWhoseFirstThreadHasEnded) {
+  while_stopped("hand-over 0 sleep 100 large 3 stop 1", "cairn snapshot $pid -o now");
+  const Profile profile = load_profile(scratch / "now");
+  EXPECT_EQ(profile.processes.at(0).ending.kind, Ending::Kind::running);
+  EXPECT_EQ(held_under(profile, profile.processes[0], "large_block"), (Amount{3 << 20, 1}));
+}
+
 TEST_F(Inspection, ABusyProgramAlwaysAddsUp) {
   scratch.must(kPrelude + R"(
     (cairn run -o out.cairn ./holder busy 4 stop 1 >/dev/null 2>&1 &); await test -e at-1)");

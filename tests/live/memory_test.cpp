@@ -62,6 +62,11 @@ TEST_F(Memory, ABlockIsHeapHoweverItsMappingIsSplit) {
                {.live_heap = 20, .allocator = 20, .other_mappings = 10});
 }
 
+TEST_F(Memory, IsWatchedAfterTheFirstThreadsHaveEnded) {
+  expect_split("hand-over 0 sleep 100 hand-over 0 sleep 100 large 30 mapping 20",
+               {.live_heap = 30, .other_mappings = 20});
+}
+
 TEST_F(Memory, MappedFilesGetNoHint) {
   EXPECT_THAT(expect_split("file 60", {.files = 61}), testing::Not(testing::HasSubstr("--pages")));
 }

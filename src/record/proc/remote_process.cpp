@@ -9,6 +9,19 @@
 #include <sstream>
 
 namespace cairn {
+namespace {
+
+std::vector<std::uint32_t> threads_of(std::uint32_t pid) {
+  std::vector<std::uint32_t> ids;
+  std::error_code error;
+  for (std::filesystem::directory_iterator task(proc_folder(pid) / "task", error), end;
+       !error && task != end; task.increment(error)) {
+    ids.push_back(static_cast<std::uint32_t>(std::stoul(task->path().filename())));
+  }
+  return ids;
+}
+
+}  // namespace
 
 ProcStatus::ProcStatus(const std::filesystem::path& folder) {
   std::ostringstream text;
@@ -42,9 +55,8 @@ RemoteProcess::RemoteProcess(std::uint32_t pid) : pid_(pid), folder_(proc_folder
     throw Error("{} is a thread; name its process, {}", pid, group);
   }
   if (!status.is_alive()) {
-    const std::vector<std::uint32_t> all = threads();
-    if (all.size() < 2) throw ProcessEnded(pid);
-    folder_ = proc_folder(all[1]);
+    folder_ = memory_folder_of(pid);
+    if (folder_ == proc_folder(pid)) throw ProcessEnded(pid);
   }
   memory_ = Descriptor(::open((folder_ / "mem").c_str(), O_RDWR | O_CLOEXEC));
   if (!memory_ && (errno == EACCES || errno == EPERM)) explain_refusal(folder_);
@@ -92,14 +104,13 @@ std::filesystem::path RemoteProcess::folder_of(std::uint32_t thread) const {
   return fmt::format("/proc/{}/task/{}", pid_, thread);
 }
 
-std::vector<std::uint32_t> RemoteProcess::threads() const {
-  std::vector<std::uint32_t> ids;
-  std::error_code error;
-  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid_), error), end;
-       !error && task != end; task.increment(error)) {
-    ids.push_back(static_cast<std::uint32_t>(std::stoul(task->path().filename())));
+std::vector<std::uint32_t> RemoteProcess::threads() const { return threads_of(pid_); }
+
+std::filesystem::path memory_folder_of(std::uint32_t pid) {
+  for (const std::uint32_t thread : threads_of(pid)) {
+    if (ProcStatus(proc_folder(thread)).is_alive()) return proc_folder(thread);
   }
-  return ids;
+  return proc_folder(pid);
 }
 
 std::uint32_t outer_pid_in(const std::filesystem::path& pid_namespace, std::uint32_t inner_pid) {

@@ -38,6 +38,10 @@ class ProcStatus {
   std::string text_;
 };
 
+// The folder in /proc that shows a process's memory. The process's own shows none once its first
+// thread has ended, so it is then that of another thread, if there is one.
+std::filesystem::path memory_folder_of(std::uint32_t pid);
+
 // cairn's pid for a process of another pid namespace, which is named as by /proc/PID/ns/pid. 0 if
 // there is none.
 std::uint32_t outer_pid_in(const std::filesystem::path& pid_namespace, std::uint32_t inner_pid);

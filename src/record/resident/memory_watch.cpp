@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <fstream>
 
 #include "base/monotonic_clock.h"
 #include "record/ledger_reader/ledger_notes.h"
+#include "record/proc/remote_process.h"
 #include "record/resident/estimate.h"
 
 namespace cairn {
@@ -19,12 +19,12 @@ std::int64_t live_bytes_at(const ledger::Level& level, const ledger::Header& hea
       std::min(level.bytes + level.overhead_bytes, std::uint64_t{1} << 56));
 }
 
-std::int64_t read_high_water_mark(std::uint32_t pid) {
-  std::ifstream status(fmt::format("/proc/{}/status", pid));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("VmHWM:")) return std::strtoll(&line[6], nullptr, 10) * 1024;
-  }
-  return 0;
+std::int64_t read_high_water_mark(const std::filesystem::path& process_folder) {
+  return static_cast<std::int64_t>(ProcStatus(process_folder).number("VmHWM")) * 1024;
+}
+
+Descriptor open_statm(const std::filesystem::path& process_folder) {
+  return Descriptor(::open((process_folder / "statm").c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 // Only the timeline is read. Copying a large ledger would use up the budget of many seconds.
@@ -51,9 +51,21 @@ MemoryWatch::MemoryWatch(const std::filesystem::path& folder, LedgerReader& ledg
     : ledger_(ledger),
       ledger_path_(folder / std::to_string(ledger.number())),
       pid_(ledger.header().pid),
-      totals_(::open(fmt::format("/proc/{}/statm", pid_).c_str(), O_RDONLY | O_CLOEXEC)) {}
+      process_folder_(proc_folder(pid_)),
+      totals_(open_statm(process_folder_)) {}
 
 std::optional<RssCounters> MemoryWatch::read_counters() {
+  std::optional<RssCounters> counters = read_statm();
+  if (counters || !totals_) return counters;
+  // The thread that was being watched has ended, but others may go on.
+  const std::filesystem::path folder = memory_folder_of(pid_);
+  if (folder == process_folder_) return std::nullopt;
+  process_folder_ = folder;
+  totals_ = open_statm(folder);
+  return read_statm();
+}
+
+std::optional<RssCounters> MemoryWatch::read_statm() {
   const std::int64_t page = ::getpagesize();
   std::array<char, 160> text{};
   if (::pread(totals_.get(), text.data(), text.size() - 1, 0) <= 0) return std::nullopt;
@@ -61,7 +73,7 @@ std::optional<RssCounters> MemoryWatch::read_counters() {
   const std::int64_t mapped = std::strtoll(next, &next, 10) * page;
   const std::int64_t resident = std::strtoll(next, &next, 10) * page;
   const std::int64_t shared = std::strtoll(next, &next, 10) * page;
-  if (resident == 0) return std::nullopt;  // The process has ended.
+  if (resident == 0) return std::nullopt;
 
   std::int64_t ledger_bytes = counters_ ? counters_->ledger_bytes : 0;
   if (struct stat file{}; (!counters_ || counters_->shared_bytes != shared) &&
@@ -112,7 +124,7 @@ void MemoryWatch::add_missed_peak() {
   const std::uint64_t since = std::exchange(peak_checked_microseconds_, now);
   const std::int64_t seen = most_resident_bytes_;
   const std::int64_t enough = std::max<std::int64_t>(4 << 20, seen / 16);
-  const std::int64_t mark = read_high_water_mark(pid_);
+  const std::int64_t mark = read_high_water_mark(process_folder_);
   if (mark < seen + enough) return;
   // It may simply have gone on rising.
   if (!read_counters() || mark < most_resident_bytes_ + enough) return;
@@ -167,8 +179,9 @@ void MemoryWatch::take_snapshot() {
   std::error_code is_no_link;
   const std::filesystem::path folder = read_symlink(ledger_path_.parent_path(), is_no_link);
   std::optional<SmapsSnapshot> snapshot =
-      read_smaps(ledger_.header(), is_no_link ? ledger_path_ : folder / ledger_path_.filename(),
-                 *before, latest_ ? latest_->heap_addresses : std::vector<std::uint64_t>());
+      read_smaps(process_folder_, ledger_.header(),
+                 is_no_link ? ledger_path_ : folder / ledger_path_.filename(), *before,
+                 latest_ ? latest_->heap_addresses : std::vector<std::uint64_t>());
   // /proc/PID/smaps is out of reach, as after a change of user. The counters alone could be another
   // process's.
   if (!snapshot) totals_ = {};

@@ -46,6 +46,7 @@ class MemoryWatch {
   };
 
   std::optional<RssCounters> read_counters();
+  std::optional<RssCounters> read_statm();
   std::uint64_t microseconds() const;
   void add_missed_peak();
   const SmapsSnapshot& nearest_snapshot() const;
@@ -56,6 +57,7 @@ class MemoryWatch {
   LedgerReader& ledger_;
   std::filesystem::path ledger_path_;
   std::uint32_t pid_;
+  std::filesystem::path process_folder_;
   Descriptor totals_;
   std::optional<RssCounters> counters_;
   std::optional<SmapsSnapshot> latest_;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "ledger/proc_files.h"
-#include "record/proc/remote_process.h"
 #include "record/resident/process_memory.h"
 
 namespace cairn {
@@ -38,7 +37,8 @@ bool is_thread_stack(const RemoteMapping& mapping, const RemoteMapping& below) {
 
 class SmapsClassifier {
  public:
-  SmapsClassifier(const ledger::Header& header, std::string folder, const RssCounters& counters,
+  SmapsClassifier(const std::filesystem::path& process_folder, const ledger::Header& header,
+                  std::string folder, const RssCounters& counters,
                   const std::vector<std::uint64_t>& known_heap)
       : has_size_classes_(header.allocator == ledger::Allocator::size_classes),
         is_sampled_(header.sample_bytes != 0),
@@ -47,7 +47,7 @@ class SmapsClassifier {
         tracked_objects_(header.collections.most_tracked_objects),
         folder_(std::move(folder)),
         known_heap_(known_heap),
-        memory_(proc_folder(header.pid), header.shadow),
+        memory_(process_folder, header.shadow),
         snapshot_{{0, 0, counters.ledger_bytes, counters.live_bytes, counters.mapped_bytes}} {}
 
   // Adds the first of `rest`, which goes on to the highest mapping.
@@ -197,15 +197,17 @@ class SmapsClassifier {
 
 }  // namespace
 
-std::optional<SmapsSnapshot> read_smaps(const ledger::Header& header,
+std::optional<SmapsSnapshot> read_smaps(const std::filesystem::path& process_folder,
+                                        const ledger::Header& header,
                                         const std::filesystem::path& ledger_path,
                                         const RssCounters& counters,
                                         const std::vector<std::uint64_t>& heap_addresses) {
-  const RemoteMappings mappings = detailed_mappings_in(proc_folder(header.pid));
+  const RemoteMappings mappings = detailed_mappings_in(process_folder);
   // In another pid namespace, the same number is some other process's.
   if (std::ranges::count(mappings, ledger_path.native(), &RemoteMapping::path) == 0)
     return std::nullopt;
-  SmapsClassifier classifier(header, ledger_path.parent_path(), counters, heap_addresses);
+  SmapsClassifier classifier(process_folder, header, ledger_path.parent_path(), counters,
+                             heap_addresses);
   const RemoteMapping none;
   for (std::size_t index = 0; index < mappings.size(); ++index) {
     classifier.add(index == 0 ? none : mappings[index - 1], std::span(mappings).subspan(index));

@@ -37,7 +37,8 @@ struct SmapsSnapshot {
 };
 
 // Nothing, if the process with the header's pid cannot be read or is not that ledger's.
-std::optional<SmapsSnapshot> read_smaps(const ledger::Header& header,
+std::optional<SmapsSnapshot> read_smaps(const std::filesystem::path& process_folder,
+                                        const ledger::Header& header,
                                         const std::filesystem::path& ledger_path,
                                         const RssCounters& counters,
                                         const std::vector<std::uint64_t>& heap_addresses);

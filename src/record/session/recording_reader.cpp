@@ -50,7 +50,8 @@ bool RecordingReader::is_recording(const fs::path& folder) {
 }
 
 RecordingReader RecordingReader::of_process(std::uint32_t pid) {
-  std::ifstream maps(fmt::format("/proc/{}/maps", pid));
+  const fs::path process = memory_folder_of(pid);
+  std::ifstream maps(process / "maps");
   if (!maps && errno == EACCES) {
     throw Error("process {} is not yours to inspect; run this as its user, or as root", pid);
   }
@@ -62,7 +63,6 @@ RecordingReader RecordingReader::of_process(std::uint32_t pid) {
     const fs::path path = mapping->path;
     if (path.filename() == ledger::kSessionFileName &&
         path.parent_path().filename().native().starts_with("cairn-")) {
-      const fs::path process = proc_folder(pid);
       Descriptor folder =
           open_folder_in(process / "root", path_inside(process, path.parent_path()));
       // The process may have changed its root since.

@@ -128,10 +128,16 @@ void stop_at(long number) {
   while (access(name, F_OK) != 0 && access("holder", F_OK) == 0) usleep(2000);
 }
 
-int main(int count, char** words) {
-  for (int index = 1; index + 1 < count; index += 2) {
-    const long number = atol(words[index + 1]);
-#define ON(word) if (strcmp(words[index], word) == 0)
+void* obey(void* steps) {
+  for (char** step = steps; step[0] != 0 && step[1] != 0; step += 2) {
+    const long number = atol(step[1]);
+#define ON(word) if (strcmp(step[0], word) == 0)
+    ON("hand-over") {
+      pthread_t thread;
+      pthread_create(&thread, 0, obey, step + 2);
+      pthread_exit(0);
+    }
+    ON("sleep") usleep(number * 1000);
     ON("large") large_block(number);
     ON("later") later_block(number);
     ON("untouched") untouched_block(number);
@@ -150,7 +156,9 @@ int main(int count, char** words) {
     ON("killed-child") in_child(number * MIB, SIGKILL);
     ON("children") for (long child = 1; child <= number; ++child) in_child(child * 8, 0);
     ON("stop") stop_at(number);
-    ON("exit") return number;
+    ON("exit") exit(number);
   }
   return 0;
 }
+
+int main(int count, char** words) { return count == 0 || obey(words + 1) != 0; }
