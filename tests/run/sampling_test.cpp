@@ -122,6 +122,24 @@ TEST_F(Sampling, StatesAnErrorThatCoversThePeakOfALevelHeap) {
   }
 }
 
+TEST_F(Sampling, ADiffTellsAChangeFromChance) {
+  write("two.c", R"(
+    #include <stdlib.h>
+    void same(void) { for (int i = 0; i < 50000; ++i) malloc(200); }
+    void grows(int count) { for (int i = 0; i < count; ++i) malloc(200); }
+    int main(int count, char** words) { same(); grows(atoi(words[1])); })");
+  must(R"(gcc -g -w -fno-builtin -o prog two.c
+          cairn run --sample=64K --seed=1 -o old.cairn ./prog 50000
+          cairn run --sample=64K --seed=2 -o new.cairn ./prog 100000)");
+  const auto changes =
+      nlohmann::json::parse(must("cairn diff --json old.cairn new.cairn")).at("changes");
+  ASSERT_EQ(changes.size(), 2);
+  EXPECT_NEAR(changes[0]["delta_bytes"].get<double>(), 10e6, changes[0]["error"].get<double>());
+  EXPECT_NEAR(changes[1]["delta_bytes"].get<double>(), 0, changes[1]["error"].get<double>());
+  EXPECT_THAT(must("cairn diff old.cairn new.cairn"),
+              testing::ContainsRegex("grows.*\n +sampling error ±.*same.*\n +within the sampling"));
+}
+
 TEST_F(Sampling, NumberedProfilesShowNoPeakThatNeverWas) {
   write("moves.c", R"(
     #include <stdlib.h>

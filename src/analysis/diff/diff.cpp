@@ -1,11 +1,13 @@
 #include "analysis/diff/diff.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <span>
 
 #include "analysis/diff/callers.h"
 #include "analysis/diff/rows.h"
+#include "analysis/sampling_error.h"
 #include "base/error.h"
 
 namespace cairn {
@@ -69,6 +71,26 @@ void sort_rows(const Sides& sides, std::vector<DiffRow>& rows) {
   });
 }
 
+// Of one side's part in a row.
+class SamplingError {
+ public:
+  SamplingError(const HeapView& heap, const Amount& total, Metric metric)
+      : profile_(heap.profile),
+        metric_(metric),
+        turnover_(metric == Metric::live ? turnover_at(heap.process, total.bytes) : Turnover{}) {}
+
+  double of(const Amount& amount) const {
+    return static_cast<double>(metric_ == Metric::count
+                                   ? error_of_blocks(profile_, amount.blocks, 0)
+                                   : error_of_bytes(profile_, amount.bytes, turnover_));
+  }
+
+ private:
+  const Profile& profile_;
+  Metric metric_;
+  Turnover turnover_;
+};
+
 }  // namespace
 
 BlamedPlace Change::blamed() const {
@@ -108,9 +130,13 @@ Diff diff_heaps(const HeapView& before, const HeapView& after, const DiffOptions
            row.callers.empty();
   });
   sort_rows(sides, rows);
+  const SamplingError old_error(before, diff.before, diff.metric);
+  const SamplingError new_error(after, diff.after, diff.metric);
   for (DiffRow& row : rows) {
+    const double error = std::hypot(old_error.of(row.amounts[0]), new_error.of(row.amounts[1]));
     diff.changes.push_back({blamed_in(sides, row, 0), blamed_in(sides, row, 1), row.amounts[0],
-                            row.amounts[1], std::move(row.callers), sides[1].has_types()});
+                            row.amounts[1], std::move(row.callers), sides[1].has_types(),
+                            static_cast<std::uint64_t>(error)});
     if (options.with_successors) diff.sites_of_changes.push_back(std::move(row.sites));
   }
   return diff;

@@ -51,6 +51,7 @@ struct Change {
   // and the nameless last. They add up to the line's change.
   std::vector<CallerShare> callers;
   bool new_has_types = true;  // A Massif file has none.
+  std::uint64_t error = 0;    // Of the change, in the metric's unit, if a side was sampled.
 
   // The caller that has 99% of the change; empty if there is none.
   std::string sole_caller(Metric metric) const;

@@ -107,6 +107,12 @@ std::vector<ChangeWords> word_changes(const Diff& diff, Subject subject, std::si
                       ? format_bytes(change.after.bytes)
                       : format_count(change.after.blocks, kSubjects[index_of(subject)].block_noun);
     }
+    if (change.error != 0) {
+      const bool may_be_chance =
+          distance_between(change.before, change.after, diff.metric) <= change.error;
+      words.notes.emplace_back(may_be_chance ? "within the sampling error of" : "sampling error",
+                               "±" + format_measure(change.error, diff.metric));
+    }
     add_notes(change, words);
     add_callers(change, diff.metric, blamed.language, amount, words);
   }

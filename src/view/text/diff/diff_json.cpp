@@ -45,6 +45,7 @@ std::string render_diff_json(const DiffReport& report) {
     DiffJson row = blamed_json(change.blamed());
     add_change(change.before, change.after, diff.has_blocks, row);
     row["how"] = describe_growth(diff, change, report.subject);
+    row["error"] = change.error;
     row["caller"] = text_if_known(change.sole_caller(diff.metric));
     row["callers"] = DiffJson::array();
     for (const CallerShare& caller : change.callers) {
