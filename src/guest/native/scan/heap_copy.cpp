@@ -37,14 +37,15 @@ bool is_in_glibc(std::uintptr_t address) {
 // A handler's stack or a coroutine's may be an array within the thread's own, above live frames.
 // Unwinding leads from the first to those frames. From the second it does not lead to the two
 // frames of glibc's with which each thread begins.
-void note_outer_frames(FullUnwinder& unwinder) {
+void note_outer_frames(FullUnwinder& unwinder, AddressRange own_code) {
   constexpr int kMostFrames = 1 << 20;
   constexpr std::uintptr_t kRedZoneBytes = 128;
   std::uintptr_t second_outermost = 0;
   for (int frames = 0; frames < kMostFrames; ++frames) {
     const std::uintptr_t address = unwinder.address();
     if (!unwinder.step()) break;
-    second_outermost = address;
+    // The recorder's __libc_start_main has a frame, unless the compiler made a tail call of it.
+    if (!own_code.contains(address)) second_outermost = address;
     if (unwinder.sp() < heap_copy.stack_pointer)
       heap_copy.stack_pointer = unwinder.sp() - kRedZoneBytes;
   }
@@ -71,7 +72,7 @@ void note_outer_frames(FullUnwinder& unwinder) {
   heap_copy.registers = {held_block};
   static_assert(cpu::kRegisterCount < heap_copy.registers.size());
   std::ranges::copy(registers, heap_copy.registers.begin() + 1);
-  note_outer_frames(unwinder);
+  note_outer_frames(unwinder, own);
 }
 
 Listing list_blocks(bool is_glibc) {
