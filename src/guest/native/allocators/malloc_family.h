@@ -44,7 +44,7 @@ inline std::size_t product_of(std::size_t count, std::size_t size) {
 void record_unusual_free(void* block, std::uintptr_t caller);
 
 [[gnu::always_inline]] inline void observe_free(void* block, std::uintptr_t caller) {
-  if (is_plain_call() && !recorder.code.is_loader(caller)) {
+  if (is_plain_call() && !recorder.code.is_loader(caller)) [[likely]] {
     if (!recorder.sampler.skips_free(address_of(block))) record_free(block);
   } else {
     record_unusual_free(block, caller);

@@ -72,8 +72,8 @@ void BlockSampler::release() {
   drop_zeroed_pages(followed_);
 }
 
-[[gnu::noinline, gnu::cold]] void BlockSampler::pick(Thread& thread, std::uintptr_t address,
-                                                     std::uint64_t size, std::uint32_t site) {
+[[gnu::noinline]] void BlockSampler::pick(Thread& thread, std::uintptr_t address,
+                                          std::uint64_t size, std::uint32_t site) {
   constexpr std::uint32_t kSamplesPerNameCheck = 64;
   SampleCountdown& countdown = thread.countdown;
   LedgerFile& file = recorder.file;
@@ -122,10 +122,8 @@ void BlockSampler::follow(std::uintptr_t address, std::uint32_t sample, std::uin
   }
 }
 
-[[gnu::noinline, gnu::cold]] void BlockSampler::note_freed(const Thread& thread,
-                                                           std::uintptr_t address,
-                                                           std::uint32_t site,
-                                                           std::uint64_t new_size) {
+[[gnu::noinline]] void BlockSampler::note_freed(const Thread& thread, std::uintptr_t address,
+                                                std::uint32_t site, std::uint64_t new_size) {
   const std::uint64_t now = read_sample_clock();
   for (Followed& followed : followed_[pair_of(address)]) {
     Followed seen = ledger::load(followed);

@@ -119,7 +119,7 @@ void submit_samples(std::span<const Event> events) {
 // False if recording has stopped.
 [[gnu::always_inline]] inline bool enter_block(Thread& thread, const Event& event) {
   Block block{event.site, event.size};
-  if (!recorder.shadow.exchange(event.address, block)) {
+  if (!recorder.shadow.exchange(event.address, block)) [[unlikely]] {
     stop_recording(ledger::StopReason::no_memory);
     return false;
   }
@@ -134,7 +134,8 @@ void submit_samples(std::span<const Event> events) {
 template <class Delivery>
 [[gnu::always_inline]] inline bool place_block(Thread& thread, Event& event, Anchor anchor) {
   event.site = thread.sites.find(anchor, recorder.code.generation());
-  if (event.site == 0) return false;
+  if (event.site == 0) [[unlikely]]
+    return false;
   if (Delivery::kMayCheckStacks && recorder.stack_check.is_on()) {
     recorder.stack_check.check(event.site, anchor);
   }
@@ -161,7 +162,8 @@ void record_free_by(std::uintptr_t address) {
   recorder.shadow.prefetch(address);
   const Delivery delivery;
   Event event = event_of(Event::release, address, recorder.shadow.take(address));
-  if (event.site == 0) return;
+  if (event.site == 0) [[unlikely]]
+    return;
   note_release(delivery.thread, event);
   delivery.submit(event);
 }

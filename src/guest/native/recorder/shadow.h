@@ -70,7 +70,8 @@ class Shadow {
       return exchange_odd(address, block);
     }
     std::uint32_t* word = make_word(address);
-    if (word == nullptr) return false;
+    if (word == nullptr) [[unlikely]]
+      return false;
     const Block added = block;
     block = {};
     // Writing first spares a fresh page the second fault that reading it first would bring.
@@ -79,7 +80,10 @@ class Shadow {
     if ((before & 1) != 0) [[unlikely]] {
       block = decode(address, before);
     }
-    return added.size < kLarge || write_large_size(address, added.size);
+    if (added.size >= kLarge) [[unlikely]] {
+      return write_large_size(address, added.size);
+    }
+    return true;
   }
 
   [[gnu::always_inline]] Block take(std::uintptr_t address) {
@@ -87,7 +91,8 @@ class Shadow {
       return odd_blocks_.take(address);
     }
     std::uint32_t* word = find_word(address);
-    if (word == nullptr || (*word & 1) == 0) return {};
+    if (word == nullptr || (*word & 1) == 0) [[unlikely]]
+      return {};
     return decode(address, std::exchange(*word, 0));
   }
 
@@ -96,7 +101,8 @@ class Shadow {
   // If another thread is changing the block, its size may be anything.
   Block find(std::uintptr_t address);
   [[gnu::always_inline]] void prefetch(std::uintptr_t address) const {
-    if ((address & kOddBits) == 0) __builtin_prefetch(find_word(address), 1);
+    if ((address & kOddBits) == 0) [[likely]]
+      __builtin_prefetch(find_word(address), 1);
   }
 
   // Calls `visit(address, size)` for each block that `find` would give. With one plane, the
@@ -149,18 +155,22 @@ class Shadow {
     return leaf + (address >> 5 & ((1 << kPlaneBits) - 1)) +
            ((address & plane_mask_) << (kPlaneBits - 3));
   }
-  std::uint32_t* find_word(std::uintptr_t address) const {
+  [[gnu::always_inline]] std::uint32_t* find_word(std::uintptr_t address) const {
     std::uint32_t* leaf = ledger::load(leaves_[address >> kLeafBits]);
-    return leaf == nullptr ? nullptr : word_in(leaf, address);
+    if (leaf == nullptr) [[unlikely]]
+      return nullptr;
+    return word_in(leaf, address);
   }
-  std::uint32_t* make_word(std::uintptr_t address) {
+  [[gnu::always_inline]] std::uint32_t* make_word(std::uintptr_t address) {
     std::uint32_t* word = find_word(address);
-    return word != nullptr || !add_leaf(address) ? word : find_word(address);
+    if (word != nullptr) [[likely]]
+      return word;
+    return add_leaf(address) ? find_word(address) : nullptr;
   }
 
   [[gnu::always_inline]] Block decode(std::uintptr_t address, std::uint32_t word) const {
     std::uint64_t size = word >> 1 & kLarge;
-    if (size == kLarge) {
+    if (size == kLarge) [[unlikely]] {
       const std::uint32_t low = *find_word(address + 32);
       size = low >> 2;
       if ((low & 2) != 0) size |= std::uint64_t{*find_word(address + 64) >> 1} << kLowSizeBits;

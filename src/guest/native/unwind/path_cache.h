@@ -55,7 +55,9 @@ class PathCache {
   void remember(const Miss& miss, std::span<const std::uint64_t> checks, std::uint32_t site);
 
   // While nearly every stack is new, as in a recursive builder, walking is quicker than looking.
-  bool skip_this_lookup() { return rest_ != 0 && (--rest_, true); }
+  [[gnu::always_inline]] bool skip_this_lookup() {
+    return __builtin_expect(rest_ != 0, 0) && (--rest_, true);
+  }
   void count_miss();
 
   void clear();
@@ -89,11 +91,14 @@ class PathCache {
     return ((from << 13) + value) * 0x9e3779b97f4a7c15 >> 40 & branch_mask_;
   }
 
-  const std::uint64_t* follow(std::uintptr_t from, std::uintptr_t value) const {
+  [[gnu::always_inline]] const std::uint64_t* follow(std::uintptr_t from,
+                                                     std::uintptr_t value) const {
     for (std::size_t slot = slot_of(from, value);; slot = (slot + 1) & branch_mask_) {
       const Branch& branch = branches_[slot];
-      if (branch.value == value && branch.from_and_run >> kRunBits == from / 8) {
-        return entries_ + (branch.from_and_run & ((1 << kRunBits) - 1));
+      if (branch.value == value && branch.from_and_run >> kRunBits == from / 8) [[likely]] {
+        const std::uint64_t* const run = entries_ + (branch.from_and_run & ((1 << kRunBits) - 1));
+        if (run == nullptr) __builtin_unreachable();
+        return run;
       }
       if (branch.from_and_run == 0) return nullptr;
     }
