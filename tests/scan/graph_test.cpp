@@ -16,8 +16,8 @@ HeapGraph random_graph(std::mt19937& random) {
     graph.first_edge.push_back(static_cast<std::uint32_t>(graph.edges.size()));
     for (auto left = random() % most_edges; left > 0; --left) {
       const auto target = static_cast<Node>(random() % graph.blocks.size());
-      const auto doubts = static_cast<std::uint32_t>(random() % 4 == 0 ? random() : 0);
-      graph.edges.push_back({target & (kMostNodes - 1), doubts & (kRanks - 1)});
+      const auto doubts = static_cast<std::uint32_t>(random() % 4 == 0 ? random() % kRanks : 0);
+      graph.edges.emplace_back(target, doubts);
     }
   }
   graph.first_edge.push_back(static_cast<std::uint32_t>(graph.edges.size()));
@@ -34,7 +34,7 @@ std::vector<bool> reached_from(const HeapGraph& graph, std::vector<Node> pending
     if (reached[node]) continue;
     reached[node] = true;
     for (const Edge edge : graph.edges_of(node)) {
-      if (follows(node, edge)) pending.push_back(edge.target);
+      if (follows(node, edge)) pending.push_back(edge.target());
     }
   }
   return reached;

@@ -36,9 +36,9 @@ std::vector<Number> search(const HeapGraph& graph, const Reachability& reachabil
     edges_left.emplace_back(graph.first_edge[node], graph.first_edge[node + 1]);
     const std::span edges = graph.edges_of(node);
     for (const Edge edge : edges.first(std::min<std::size_t>(edges.size(), 4))) {
-      __builtin_prefetch(&graph.first_edge[edge.target]);
-      __builtin_prefetch(&numbers[edge.target]);
-      __builtin_prefetch(&reachability.ranks[edge.target]);
+      __builtin_prefetch(&graph.first_edge[edge.target()]);
+      __builtin_prefetch(&numbers[edge.target()]);
+      __builtin_prefetch(&reachability.ranks[edge.target()]);
     }
   };
   for (Node root = graph.first_root(); root < graph.node_count(); ++root) {
@@ -50,8 +50,8 @@ std::vector<Number> search(const HeapGraph& graph, const Reachability& reachabil
         continue;
       }
       const Edge edge = graph.edges[next++];
-      if (numbers[edge.target] == 0 && reachability.may_own(tree.nodes[current], edge))
-        enter(edge.target);
+      if (numbers[edge.target()] == 0 && reachability.may_own(tree.nodes[current], edge))
+        enter(edge.target());
     }
   }
   return numbers;
@@ -79,12 +79,12 @@ void list_predecessors(const HeapGraph& graph, const Reachability& reachability,
       for (std::size_t index = graph.first_edge[node]; index < graph.first_edge[node + 1];
            ++index) {
         const Node later =
-            graph.edges[std::min(index + kBatchEdges / 2, graph.edges.size() - 1)].target;
+            graph.edges[std::min(index + kBatchEdges / 2, graph.edges.size() - 1)].target();
         __builtin_prefetch(&numbers[later]);
         __builtin_prefetch(&reachability.ranks[later]);
         const Edge edge = graph.edges[index];
         if (reachability.may_own(node, edge))
-          batch.emplace_back(numbers[node], numbers[edge.target]);
+          batch.emplace_back(numbers[node], numbers[edge.target()]);
       }
       if (batch.size() >= kBatchEdges) flush();
     }

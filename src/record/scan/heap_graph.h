@@ -21,9 +21,17 @@ inline constexpr Node kMostNodes = 1 << 29;
 enum Doubt : std::uint32_t { kFromStack = 1, kInterior = 2, kIncidental = 4 };
 inline constexpr std::uint32_t kRanks = 8;
 
-struct Edge {
-  Node target : 29;
-  std::uint32_t doubts : 3;
+// Packed by hand, since GCC writes bit-fields by the byte, and a load of the whole then stalls.
+class Edge {
+ public:
+  Edge() = default;
+  Edge(Node target, std::uint32_t doubts) : word_(target * kRanks + doubts) {}
+
+  Node target() const { return word_ / kRanks; }
+  std::uint32_t doubts() const { return word_ % kRanks; }
+
+ private:
+  std::uint32_t word_ = 0;
 };
 
 struct Root {

@@ -65,7 +65,7 @@ void add_edges(const std::vector<ledger::GraphEdge>& edges, HeapGraph& graph) {
         graph.roots[edge.from - graph.first_root()].kind == Owner::Kind::thread_stack;
     const std::uint32_t doubts =
         (edge.is_incidental != 0 ? kIncidental : 0U) | (is_local ? kFromStack : 0U);
-    graph.edges[--first[edge.from]] = {edge.to & (kMostNodes - 1), doubts & (kRanks - 1)};
+    graph.edges[--first[edge.from]] = Edge(edge.to, doubts);
   }
 }
 

@@ -108,7 +108,7 @@ class PointerSearch {
       if (word == previous) continue;
       const bool is_link = index - links < 2;
       const std::optional<Edge> edge = edge_to(word, is_link ? kIncidental : 0U);
-      if (!edge || edge->target == next_block_) continue;
+      if (!edge || edge->target() == next_block_) continue;
       graph_.edges.push_back(*edge);
       if (!is_link) previous = word;
     }
@@ -127,7 +127,7 @@ class PointerSearch {
       if (offset > kLongestHeader || offset % kWordBytes != 0) doubts |= kInterior;
       if (is_next_chunk(block, word)) doubts |= kIncidental;
     }
-    return Edge{node & (kMostNodes - 1), doubts & (kRanks - 1)};
+    return Edge(node, doubts);
   }
 
   // A chunk of glibc's begins within the last word of the block before it.
@@ -152,13 +152,13 @@ class PointerSearch {
     for (std::size_t index = 0; index < words.size(); ++index) {
       const std::optional<Edge> edge = edge_to(words[index], region.doubts);
       // The main arena's lists are in libc's data, which often has no symbols.
-      if (!edge || (is_libc && is_next_chunk(blocks_[edge->target], words[index]))) continue;
+      if (!edge || (is_libc && is_next_chunk(blocks_[edge->target()], words[index]))) continue;
       if (region.root.kind == Owner::Kind::unrecorded_heap &&
-          is_next_chunk(blocks_[edge->target], words[index]) &&
+          is_next_chunk(blocks_[edge->target()], words[index]) &&
           is_free_list_link(begin + index * kWordBytes, words[index])) {
         continue;
       }
-      if (region.is_of_ended_thread && words[index] == blocks_[edge->target].address) continue;
+      if (region.is_of_ended_thread && words[index] == blocks_[edge->target()].address) continue;
       const Variable* const here = variable_at(region, begin + index * kWordBytes);
       if (!root || here != variable) {
         variable = here;

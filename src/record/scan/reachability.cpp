@@ -22,11 +22,11 @@ void rank_nodes(const HeapGraph& graph, Reachability& found) {
       if (found.ranks[node] != rank) continue;
       found.order.push_back(node);
       for (const Edge edge : graph.edges_of(node)) {
-        const auto through_here = static_cast<std::uint8_t>(rank | edge.doubts);
-        if (through_here >= found.ranks[edge.target]) continue;
-        found.ranks[edge.target] = through_here;
-        found.via[edge.target] = node;
-        queues[through_here].push_back(edge.target);
+        const auto through_here = static_cast<std::uint8_t>(rank | edge.doubts());
+        if (through_here >= found.ranks[edge.target()]) continue;
+        found.ranks[edge.target()] = through_here;
+        found.via[edge.target()] = node;
+        queues[through_here].push_back(edge.target());
       }
     }
   }
@@ -42,7 +42,7 @@ void group_lost_blocks(const HeapGraph& graph, Reachability& found) {
       const Node node = pending.back();
       pending.pop_back();
       for (const Edge edge : graph.edges_of(node)) {
-        const Node target = edge.target;
+        const Node target = edge.target();
         if (leaders[target] == kNoNode) pending.push_back(target);
         if (leaders[target] == kNoNode || leaders[target] == target) leaders[target] = leader;
       }

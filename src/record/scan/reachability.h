@@ -17,7 +17,7 @@ struct Reachability {
   std::vector<Node> via;
 
   bool may_own(Node from, Edge edge) const {
-    return (ranks[from] | edge.doubts) <= ranks[edge.target];
+    return (ranks[from] | edge.doubts()) <= ranks[edge.target()];
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -142,11 +143,26 @@ class Shadow {
       if (!ledger::load(is_group_used_[group])) continue;
       const std::uintptr_t end = std::min((group + 1) * kLeavesPerGroup, kLeafCount);
       for (std::uintptr_t leaf = group * kLeavesPerGroup; leaf < end; ++leaf) {
-        const std::uint32_t* const words = ledger::load(leaves_[leaf]);
-        for (std::uintptr_t index = 0; words != nullptr && index < leaf_words(); ++index) {
-          if ((ledger::load(words[index]) & 1) == 0) continue;
-          visit(leaf << kLeafBits | index % (1 << kPlaneBits) << 5 | index >> kPlaneBits << 3);
+        if (const std::uint32_t* words = ledger::load(leaves_[leaf])) {
+          for_each_start_in(leaf, {words, leaf_words()}, visit);
         }
+      }
+    }
+  }
+  // Most of a leaf is empty, so it is tested a cache line at a time.
+  template <class Visit>
+  static void for_each_start_in(std::uintptr_t leaf, std::span<const std::uint32_t> words,
+                                const Visit& visit) {
+    constexpr std::size_t kLineWords = 16;
+    for (std::uintptr_t first = 0; first < words.size(); first += kLineWords) {
+      std::uint32_t starts = 0;
+#pragma GCC unroll 16
+      for (std::size_t index = 0; index < kLineWords; ++index) {
+        starts |= (ledger::load(words[first + index]) & 1) << index;
+      }
+      for (; starts != 0; starts &= starts - 1) {
+        const std::uintptr_t index = first + std::countr_zero(starts);
+        visit(leaf << kLeafBits | index % (1 << kPlaneBits) << 5 | index >> kPlaneBits << 3);
       }
     }
   }
