@@ -20,6 +20,38 @@ bool EventSink::start() {
   return aggregator_.start(recorder.file);
 }
 
+// Waits if cairn has fallen behind in reading. `fill` writes the entry in place: a copy of one that
+// was just built, field by field, would stall on those stores.
+template <class Fill>
+[[gnu::always_inline]] inline void EventSink::write_journal(ledger::JournalEntry::Kind kind,
+                                                            const Fill& fill) {
+  constexpr std::uint32_t kEntriesAhead = 16;
+  if (!has_journal_) return;
+  ledger::Header& header = recorder.file.header();
+  const std::uint32_t written = header.journal_written;
+  const std::uint32_t slot = written % ledger::kJournalEntries;
+  if (written == journal_room_ends_ && !wait_for_journal_room()) return;
+  if (!recorder.file.reserve<ledger::JournalEntry>(ledger::kJournal, slot + 1)) {
+    has_journal_ = false;
+    return recorder.stop_for_full_ledger();
+  }
+  ledger::JournalEntry* const entry =
+      recorder.file.rows<ledger::JournalEntry>(ledger::kJournal) + slot;
+  __builtin_prefetch(entry + kEntriesAhead, 1);  // cairn's core has read it since.
+  entry->kind = kind;
+  entry->instructions = header.clock.origin + header.now.instructions;
+  fill(*entry);
+  ledger::publish(header.journal_written, written + 1);
+  if ((written + 1) % (ledger::kJournalEntries / 2) == 0) recorder.session.wake_launcher();
+}
+
+[[gnu::always_inline]] inline void EventSink::write_journal(const ledger::Event& event) {
+  write_journal(ledger::JournalEntry::of_event, [&](ledger::JournalEntry& entry) {
+    entry.event = {event.address, event.size,           event.site,
+                   event.kind,    event.is_short_lived, event.is_announced};
+  });
+}
+
 void EventSink::apply_in_detail(const ledger::Event& event, std::uint64_t stamp) {
   if (recorder.clock.is_counting()) {
     ledger::Header& header = recorder.file.header();
@@ -30,7 +62,7 @@ void EventSink::apply_in_detail(const ledger::Event& event, std::uint64_t stamp)
     }
     header.now.instructions = std::max(header.now.instructions, now);
   }
-  write_journal({.kind = ledger::JournalEntry::of_event, .event = event});
+  write_journal(event);
   apply(recorder.file, event,
         ledger::blocks_per_sample(event.size, recorder.settings().sample_bytes));
 }
@@ -90,18 +122,19 @@ void EventSink::add_mark(std::string_view name) {
 }
 
 void EventSink::note_fork(std::uint32_t child_ledger) {
-  write_journal({.kind = ledger::JournalEntry::of_fork, .child_ledger = child_ledger});
+  write_journal(ledger::JournalEntry::of_fork,
+                [&](ledger::JournalEntry& entry) { entry.child_ledger = child_ledger; });
 }
 
-void EventSink::note_inherited(const ledger::Event& event) {
-  write_journal({.kind = ledger::JournalEntry::of_event, .event = event});
-}
+void EventSink::note_inherited(const ledger::Event& event) { write_journal(event); }
 
 void EventSink::set_time(std::uint64_t microseconds) {
   ledger::Header& header = recorder.file.header();
   header.now.microseconds = microseconds;
   const bool has_stopped = header.clock.stop_reason != ledger::ClockStopReason::none;
-  write_journal({.kind = ledger::JournalEntry::of_tick, .tick = {microseconds, has_stopped}});
+  write_journal(ledger::JournalEntry::of_tick, [&](ledger::JournalEntry& entry) {
+    entry.tick = {microseconds, has_stopped};
+  });
 }
 
 [[gnu::noinline]] void EventSink::close_full_interval() {
@@ -120,23 +153,6 @@ void EventSink::close_interval() {
   const ledger::Level& now = recorder.file.header().now;
   interval_ends_microseconds_ = now.microseconds + aggregator_.spacing().microseconds;
   interval_ends_instructions_ = now.instructions + aggregator_.spacing().instructions;
-}
-
-// Waits if cairn has fallen behind in reading.
-[[gnu::always_inline]] inline void EventSink::write_journal(ledger::JournalEntry entry) {
-  if (!has_journal_) return;
-  ledger::Header& header = recorder.file.header();
-  const std::uint32_t written = header.journal_written;
-  const std::uint32_t slot = written % ledger::kJournalEntries;
-  if (written == journal_room_ends_ && !wait_for_journal_room()) return;
-  if (!recorder.file.reserve<ledger::JournalEntry>(ledger::kJournal, slot + 1)) {
-    has_journal_ = false;
-    return recorder.stop_for_full_ledger();
-  }
-  entry.instructions = header.clock.origin + header.now.instructions;
-  recorder.file.rows<ledger::JournalEntry>(ledger::kJournal)[slot] = entry;
-  ledger::publish(header.journal_written, written + 1);
-  if ((written + 1) % (ledger::kJournalEntries / 2) == 0) recorder.session.wake_launcher();
 }
 
 bool EventSink::wait_for_journal_room() {

@@ -55,7 +55,9 @@ class EventSink {
   void set_time(std::uint64_t microseconds);
   void close_full_interval();
   void close_interval();
-  void write_journal(ledger::JournalEntry entry);
+  template <class Fill>
+  void write_journal(ledger::JournalEntry::Kind kind, const Fill& fill);
+  void write_journal(const ledger::Event& event);
   bool wait_for_journal_room();
 
   // Other threads read these two at every event, and the rest changes more often.
