@@ -199,14 +199,20 @@ void CodeImporter::read_new_rows() {
                              });
   read_more(ledger_, ledger::kFrames, rows[ledger::kFrames], frames_);
   read_more(ledger_, ledger::kSourceFrames, rows[ledger::kSourceFrames], source_frames_);
+  read_more(ledger_, ledger::kText, rows[ledger::kText], letters_);
   frame_ids_.resize(frames_.size());
 }
 
 StringId CodeImporter::import_text(ledger::Text text) {
   if (text.length == 0) return StringId::empty;
   StringId& id = texts_[text.offset];
-  if (id == StringId::empty) id = code_.intern(ledger_.text(text));
-  return id;
+  if (id != StringId::empty) return id;
+  const std::string_view all(letters_.data(), letters_.size());
+  const std::string_view known =
+      all.substr(std::min<std::size_t>(text.offset, all.size()), text.length);
+  // It may have been only claimed, or not even that, when the table was read.
+  const bool is_whole = known.size() == text.length && known.find('\0') == known.npos;
+  return id = is_whole ? code_.intern(known) : code_.intern(ledger_.text(text));
 }
 
 FrameId CodeImporter::import_frame(std::uint32_t frame) {

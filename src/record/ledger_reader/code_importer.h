@@ -87,6 +87,7 @@ class CodeImporter {
   std::vector<ledger::Ancestor> ancestors_;
   std::vector<ledger::SiteKey> site_keys_;
   std::vector<ledger::SourceFrame> source_frames_;
+  std::vector<char> letters_;
   tsl::robin_map<std::uint32_t, StringId> texts_;  // By offset.
   std::vector<Node> nodes_;
   std::vector<ledger::Frame> frames_;

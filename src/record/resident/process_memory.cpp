@@ -62,10 +62,13 @@ std::uint64_t ProcessMemory::word_address(std::uint64_t plane, std::uint64_t blo
   return leaf == 0 ? 0 : leaf + word * sizeof(std::uint32_t);
 }
 
+// `known` has the block's word, and perhaps those after it.
 std::uint64_t ProcessMemory::size_of(std::uint64_t plane, std::uint64_t block,
-                                     std::uint32_t word) const {
-  if (const std::uint64_t size = word >> 1 & shadow::kLarge; size != shadow::kLarge) return size;
+                                     std::span<const std::uint32_t> known) const {
+  if (const std::uint64_t size = known[0] >> 1 & shadow::kLarge; size != shadow::kLarge)
+    return size;
   const auto later_word = [&](std::uint64_t words) -> std::uint64_t {
+    if (words < known.size()) return known[words];
     return value_at<std::uint32_t>(word_address(plane, block + words * kHeapPerWord));
   };
   const std::uint64_t low = later_word(1);
@@ -110,10 +113,10 @@ bool ProcessMemory::visit_leaf(std::uint64_t plane, RemoteRange& span,
     for (std::uint64_t at = written.begin; at < written.end; at += page_bytes()) {
       if (!read_values<std::uint32_t>(memory_, at, words)) continue;
       std::uint64_t block = start + (at - first_word) * kHeapPerByte - kHeapPerWord;
-      for (const std::uint32_t word : words) {
+      for (std::span rest(words); !rest.empty(); rest = rest.subspan(1)) {
         block += kHeapPerWord;
-        if ((word & 1) == 0 || block < start || block >= end) continue;
-        const std::uint64_t block_end = block + size_of(plane, block, word);
+        if ((rest[0] & 1) == 0 || block < start || block >= end) continue;
+        const std::uint64_t block_end = block + size_of(plane, block, rest);
         if (!visit({block, block_end})) return false;
         span.begin = std::max(span.begin, block_end / page_bytes() * page_bytes());
       }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "base/descriptor.h"
 #include "ledger/shadow_layout.h"
@@ -30,7 +31,8 @@ class ProcessMemory {
   bool visit_leaf(std::uint64_t plane, RemoteRange& span,
                   const std::function<bool(RemoteRange)>& visit) const;
   std::uint64_t word_address(std::uint64_t plane, std::uint64_t block) const;
-  std::uint64_t size_of(std::uint64_t plane, std::uint64_t block, std::uint32_t word) const;
+  std::uint64_t size_of(std::uint64_t plane, std::uint64_t block,
+                        std::span<const std::uint32_t> known) const;
   std::vector<RemoteRange> find_pages(PageTable::Pages wanted, RemoteRange range) const;
   template <class Value>
   Value value_at(std::uint64_t address) const;
