@@ -64,7 +64,8 @@ int main(void) {
   pthread_join(thread, &result);
   printf("cancelled: %d\n", result == PTHREAD_CANCELED);
 
-  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_all}, NULL);
+  // The child that was continued may not yet have run, and so sent its SIGCHLD.
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_all, .sa_flags = SA_NOCLDSTOP}, NULL);
   const pid_t awaited = start_child(3);
   show("under a handler", awaited, 0, awaited);
   printf("stolen: %d\n", stolen);
