@@ -74,8 +74,9 @@ enum class Content : bool { uninitialized, defined };
     // An earlier object's type must not be taken for this one's.
     auto* const words = reinterpret_cast<std::uintptr_t*>(block);
     const std::size_t last = (size / 8 - 2) | 1;
-    words[1] = words[std::min<std::size_t>(3, last)] = words[std::min<std::size_t>(5, last)] =
-        kUnwrittenWord;
+    words[1] = kUnwrittenWord;
+    words[std::min<std::size_t>(3, last)] = kUnwrittenWord;
+    words[std::min<std::size_t>(5, last)] = kUnwrittenWord;
   }
   const std::size_t offset = guess.pointer_offset() + 8 <= size ? guess.pointer_offset() : 0;
   newest_object = {reinterpret_cast<const std::uintptr_t*>(block + offset), guess.type(), block,

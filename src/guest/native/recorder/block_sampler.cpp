@@ -72,6 +72,7 @@ void BlockSampler::release() {
   drop_zeroed_pages(followed_);
 }
 
+// Not `cold`, or GCC 12 takes all that follows in its callers for cold too.
 [[gnu::noinline]] void BlockSampler::pick(Thread& thread, std::uintptr_t address,
                                           std::uint64_t size, std::uint32_t site) {
   constexpr std::uint32_t kSamplesPerNameCheck = 64;

@@ -134,8 +134,9 @@ void submit_samples(std::span<const Event> events) {
 template <class Delivery>
 [[gnu::always_inline]] inline bool place_block(Thread& thread, Event& event, Anchor anchor) {
   event.site = thread.sites.find(anchor, recorder.code.generation());
-  if (event.site == 0) [[unlikely]]
+  if (event.site == 0) [[unlikely]] {
     return false;
+  }
   if (Delivery::kMayCheckStacks && recorder.stack_check.is_on()) {
     recorder.stack_check.check(event.site, anchor);
   }
@@ -162,8 +163,9 @@ void record_free_by(std::uintptr_t address) {
   recorder.shadow.prefetch(address);
   const Delivery delivery;
   Event event = event_of(Event::release, address, recorder.shadow.take(address));
-  if (event.site == 0) [[unlikely]]
+  if (event.site == 0) [[unlikely]] {
     return;
+  }
   note_release(delivery.thread, event);
   delivery.submit(event);
 }

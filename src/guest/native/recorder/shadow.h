@@ -71,8 +71,9 @@ class Shadow {
       return exchange_odd(address, block);
     }
     std::uint32_t* word = make_word(address);
-    if (word == nullptr) [[unlikely]]
+    if (word == nullptr) [[unlikely]] {
       return false;
+    }
     const Block added = block;
     block = {};
     // Writing first spares a fresh page the second fault that reading it first would bring.
@@ -92,8 +93,9 @@ class Shadow {
       return odd_blocks_.take(address);
     }
     std::uint32_t* word = find_word(address);
-    if (word == nullptr || (*word & 1) == 0) [[unlikely]]
+    if (word == nullptr || (*word & 1) == 0) [[unlikely]] {
       return {};
+    }
     return decode(address, std::exchange(*word, 0));
   }
 
@@ -102,8 +104,9 @@ class Shadow {
   // If another thread is changing the block, its size may be anything.
   Block find(std::uintptr_t address);
   [[gnu::always_inline]] void prefetch(std::uintptr_t address) const {
-    if ((address & kOddBits) == 0) [[likely]]
+    if ((address & kOddBits) == 0) [[likely]] {
       __builtin_prefetch(find_word(address), 1);
+    }
   }
 
   // Calls `visit(address, size)` for each block that `find` would give. With one plane, the
@@ -173,14 +176,16 @@ class Shadow {
   }
   [[gnu::always_inline]] std::uint32_t* find_word(std::uintptr_t address) const {
     std::uint32_t* leaf = ledger::load(leaves_[address >> kLeafBits]);
-    if (leaf == nullptr) [[unlikely]]
+    if (leaf == nullptr) [[unlikely]] {
       return nullptr;
+    }
     return word_in(leaf, address);
   }
   [[gnu::always_inline]] std::uint32_t* make_word(std::uintptr_t address) {
     std::uint32_t* word = find_word(address);
-    if (word != nullptr) [[likely]]
+    if (word != nullptr) [[likely]] {
       return word;
+    }
     return add_leaf(address) ? find_word(address) : nullptr;
   }
 

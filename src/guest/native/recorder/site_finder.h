@@ -31,8 +31,9 @@ class SiteFinder {
     }
     PathCache::Miss miss;
     const std::uint32_t site = paths_.find(anchor, miss);
-    if (site != 0) [[likely]]
+    if (site != 0) [[likely]] {
       return site;
+    }
     return walk_and_remember(anchor, miss);
   }
 

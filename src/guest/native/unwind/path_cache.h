@@ -97,7 +97,7 @@ class PathCache {
       const Branch& branch = branches_[slot];
       if (branch.value == value && branch.from_and_run >> kRunBits == from / 8) [[likely]] {
         const std::uint64_t* const run = entries_ + (branch.from_and_run & ((1 << kRunBits) - 1));
-        if (run == nullptr) __builtin_unreachable();
+        if (run == nullptr) __builtin_unreachable();  // Spares the caller a test.
         return run;
       }
       if (branch.from_and_run == 0) return nullptr;
