@@ -6,6 +6,7 @@
 #include "formats/massif/scanning.h"
 #include "formats/massif/snapshot_selection.h"
 #include "formats/massif/text_limits.h"
+#include "formats/sampled.h"
 
 namespace cairn {
 namespace {
@@ -20,12 +21,8 @@ std::vector<std::string> command_words(std::string_view command) {
 // cairn's own export of a sampled profile says so where Massif lists its options.
 void interpret_description(Profile& profile, std::string_view description) {
   if (!consume(description, " --sample=")) return;
-  profile.sample_interval_bytes = take_number(description).value_or(0);
-  if (profile.sample_interval_bytes != 0) {
-    profile.warnings.push_back(
-        fmt::format("every amount is an estimate, from one sample in about {} bytes allocated",
-                    profile.sample_interval_bytes));
-  }
+  const std::uint64_t interval = take_number(description).value_or(0);
+  if (interval != 0) mark_as_sampled(profile, interval);
 }
 
 void interpret_roots(Profile& profile, Process& process) {

@@ -10,6 +10,7 @@
 #include "formats/cairn/message.h"
 #include "formats/massif/text_limits.h"
 #include "formats/pprof/fields.h"
+#include "formats/sampled.h"
 #include "formats/site_importer.h"
 
 namespace cairn {
@@ -232,15 +233,7 @@ class PprofDecoder {
       profile_.warnings.emplace_back(text_at(comment).substr(0, kLongestComment));
     }
     const std::uint64_t period = message_.number(pprof::period);
-    if (period <= 1 || period > UINT32_MAX) return;
-    profile_.sample_interval_bytes = period;
-    const auto says_so = [](const std::string& warning) {
-      return warning.starts_with("every amount is an estimate");
-    };
-    if (std::ranges::none_of(profile_.warnings, says_so)) {
-      profile_.warnings.push_back(fmt::format(
-          "every amount is an estimate, from one sample in about {} bytes allocated", period));
-    }
+    if (period > 1 && period <= UINT32_MAX) mark_as_sampled(profile_, period);
   }
 
   std::string_view content_;

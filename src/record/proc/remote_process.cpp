@@ -9,7 +9,6 @@
 #include <sstream>
 
 namespace cairn {
-namespace {
 
 std::vector<std::uint32_t> threads_of(std::uint32_t pid) {
   std::vector<std::uint32_t> ids;
@@ -20,8 +19,6 @@ std::vector<std::uint32_t> threads_of(std::uint32_t pid) {
   }
   return ids;
 }
-
-}  // namespace
 
 ProcStatus::ProcStatus(const std::filesystem::path& folder) {
   std::ostringstream text;

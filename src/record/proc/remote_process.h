@@ -38,6 +38,9 @@ class ProcStatus {
   std::string text_;
 };
 
+// The first thread comes first. Empty if the process has gone.
+std::vector<std::uint32_t> threads_of(std::uint32_t pid);
+
 // The folder in /proc that shows a process's memory. The process's own shows none once its first
 // thread has ended, so it is then that of another thread, if there is one.
 std::filesystem::path memory_folder_of(std::uint32_t pid);

@@ -11,6 +11,7 @@
 #include <sstream>
 #include <utility>
 #include "ledger/shared_word.h"
+#include "record/proc/remote_process.h"
 #include "record/session/recording_folder.h"
 
 namespace cairn {
@@ -107,10 +108,9 @@ std::optional<ProcessState> inspect_process(std::uint32_t pid) {
 
 std::vector<std::uint32_t> children_of(std::uint32_t pid) {
   std::vector<std::uint32_t> children;
-  std::error_code error;
-  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", pid), error), end;
-       !error && task != end; task.increment(error)) {
-    std::istringstream list(read_process_file(task->path() / "children"));
+  for (const std::uint32_t thread : threads_of(pid)) {
+    std::istringstream list(
+        read_process_file(fmt::format("/proc/{}/task/{}/children", pid, thread)));
     for (std::uint32_t child = 0; list >> child;) children.push_back(child);
   }
   return children;

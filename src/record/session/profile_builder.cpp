@@ -1,5 +1,6 @@
 #include "record/session/profile_builder.h"
 
+#include "analysis/processes.h"
 #include "analysis/python_code.h"
 #include "analysis/sampling_error.h"
 #include "analysis/scans.h"
@@ -19,13 +20,9 @@ namespace {
 
 std::string estimate_warning(const Profile& profile) {
   const std::uint64_t interval = profile.sample_interval_bytes;
-  std::uint64_t peak = 0;
-  std::uint64_t error = 0;
-  for (const Process& process : profile.processes) {
-    if (peak_bytes_of(process) <= peak) continue;
-    peak = peak_bytes_of(process);
-    error = error_of_peak(profile, process);
-  }
+  const Process& largest = profile.processes[processes_by_peak(profile).front()];
+  const std::uint64_t peak = peak_bytes_of(largest);
+  const std::uint64_t error = error_of_peak(profile, largest);
   const bool is_round = interval % 1024 == 0;
   return fmt::format("every amount is an estimate, from one sample in about {} {} allocated; {}",
                      is_round ? interval / 1024 : interval, is_round ? "KiB" : "bytes",
